@@ -1,0 +1,1 @@
+"""The algorithms: NumPy arrays in and out, and no frame library."""

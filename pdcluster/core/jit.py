@@ -1,0 +1,53 @@
+"""The two ways in which the core compiles a function."""
+
+import contextlib
+import sys
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fastmath: it reorders sums and assumes away NaN, and R's ties depend on the last bit.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on the first call, keep the machine code on disk, and run without the GIL."""
+    # Numba names the cache file after the function, and would miss an edit to a callee in
+    # another file, or a change of bounds checking.
+    stamp = _source_stamp(function.__module__)
+    function.__qualname__ += f"_{stamp:x}_{numba.config.BOUNDSCHECK or 0}"
+    compiled = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no directory is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile for kernels to call. It has no entry from Python, which saves compile time."""
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
+
+
+@cache
+def _source_stamp(module_name: str) -> int:
+    """A checksum of a module's source and of the core modules that it draws on."""
+    pending, reached = [module_name], set()
+    while pending:
+        name = pending.pop()
+        reached.add(name)
+        for key, value in vars(sys.modules[name]).items():
+            is_module = isinstance(value, ModuleType)
+            origin = str(getattr(value, "__name__" if is_module else "__module__", ""))
+            # A package gains an attribute for each submodule that happens to be loaded.
+            is_submodule = origin == f"{name}.{key}"
+            if origin.startswith("pdcluster.core.") and origin not in reached and not is_submodule:
+                pending.append(origin)
+    files = (Path(str(sys.modules[name].__file__)) for name in sorted(reached))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))

@@ -1,0 +1,209 @@
+"""Vectors of 64 bytes for kernels: 8 lanes of float64 or 16 of float32.
+
+LLVM vectorises a plain loop only when it feels like it, and never keeps a tile of sums in
+registers. These operations always compile to vector instructions, split into two or four on a
+narrower processor, with the same bits on each. They work inside compiled code only.
+
+Vectors support `+ - * /`, and `< <= ==`, which give a mask for `where` and `bits`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector: TypeAlias = Any
+Emit: TypeAlias = Callable[..., Any]
+
+LANES = 8
+LANES_FLOAT32 = 16
+
+_INT32 = ir.IntType(32)
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, lanes: int) -> None:
+        self.element, self.lanes = element, lanes
+        super().__init__(name=f"Vector({element}x{lanes})")
+
+
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+register_model(VectorType)(_VectorModel)
+
+
+def _vector_of(element: Any) -> VectorType:
+    return VectorType(element, 512 // element.bitwidth)
+
+
+def _operation(result_type: Callable[..., Any]) -> Callable[[Emit], Any]:
+    """Turn `emit(context, builder, signature, values)` into a function for compiled code."""
+
+    def define(emit: Emit) -> Any:
+        def typer(typing_context: Any, *arguments: Any) -> Any:
+            return result_type(*arguments)(*arguments), emit
+
+        # Numba reads the number of arguments from the typer's signature.
+        by_arity = {
+            1: lambda context, a: typer(context, a),
+            2: lambda context, a, b: typer(context, a, b),
+            3: lambda context, a, b, c: typer(context, a, b, c),
+        }
+        fixed = by_arity[result_type.__code__.co_argcount]
+        fixed.__name__ = fixed.__qualname__ = emit.__name__
+        fixed.__doc__ = emit.__doc__
+        return intrinsic(fixed)
+
+    return define
+
+
+def _call_llvm(builder: Any, name: str, result: Any, values: Any) -> Any:
+    vector = values[0].type
+    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    signature = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, values)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array_type, offset_type = signature.args[:2]
+    if array_type.layout != "C":
+        raise TypeError("Vectors are loaded from and stored in C-contiguous arrays only.")
+    vector = _vector_of(array_type.dtype)
+    array = context.make_array(array_type)(context, builder, values[0])
+    offset = context.cast(builder, values[1], offset_type, types.intp)
+    if context.enable_boundscheck:
+        for end in (offset, builder.add(offset, offset.type(vector.lanes - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    first = builder.gep(array.data, [offset], inbounds=True)
+    return builder.bitcast(first, context.get_value_type(vector).as_pointer())
+
+
+@_operation(lambda array, offset: _vector_of(array.dtype))
+def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`load(array, offset)`: the vector at `array.flat[offset:]`, which must hold all lanes."""
+    vector = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, values), align=1, typ=vector)
+
+
+@_operation(lambda array, offset, vector: types.none)
+def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`store(array, offset, vector)`: write all lanes to `array.flat[offset:]`."""
+    builder.store(values[2], _address(context, builder, signature, values), align=1)
+    return context.get_dummy_value()
+
+
+@_operation(lambda scalar: _vector_of(scalar))
+def splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`splat(scalar)`: the scalar in every lane."""
+    vector = context.get_value_type(signature.return_type)
+    seeded = builder.insert_element(vector(ir.Undefined), values[0], _INT32(0))
+    return builder.shuffle_vector(seeded, seeded, ir.VectorType(_INT32, vector.count)(None))
+
+
+@_operation(lambda mask, chosen, otherwise: chosen)
+def where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`where(mask, chosen, otherwise)`, lane by lane."""
+    return builder.select(*values)
+
+
+@_operation(lambda mask: types.int64)
+def bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`bits(mask)`: an integer whose bit i is lane i; zero if no lane is set."""
+    packed = builder.bitcast(values[0], ir.IntType(values[0].type.count))
+    return builder.zext(packed, ir.IntType(64))
+
+
+@_operation(lambda integer: types.int64)
+def first_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`first_bit(integer)`: the position of the lowest set bit of an int64."""
+    return builder.cttz(values[0], cgutils.false_bit)
+
+
+@_operation(lambda a, b: a)
+def minimum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`minimum(a, b)`, lane by lane; `b` where either is NaN."""
+    return builder.select(builder.fcmp_ordered("<", *values), *values)
+
+
+@_operation(lambda a, b: a)
+def maximum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`maximum(a, b)`, lane by lane; `b` where either is NaN."""
+    return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+
+@_operation(lambda a: a)
+def absolute(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`absolute(a)`, lane by lane."""
+    return _call_llvm(builder, "fabs", values[0].type, values)
+
+
+@_operation(lambda a: a)
+def sqrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`sqrt(a)`, lane by lane."""
+    return _call_llvm(builder, "sqrt", values[0].type, values)
+
+
+@_operation(lambda a, b, c: a)
+def multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`a * b + c`, fused where the processor can: the one operation whose last bit may vary."""
+    return _call_llvm(builder, "fmuladd", values[0].type, values)
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """Combine the lanes by halving, which fixes the order of a sum."""
+    count = vector.type.count
+    for step in (count >> power for power in range(1, count.bit_length())):
+        partners = ir.VectorType(_INT32, count)([lane ^ step for lane in range(count)])
+        vector = combine(vector, builder.shuffle_vector(vector, vector, partners))
+    return builder.extract_element(vector, _INT32(0))
+
+
+@_operation(lambda vector: vector.element)
+def total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`total(vector)`: the sum of the lanes."""
+    return _fold(builder, values[0], builder.fadd)
+
+
+@_operation(lambda vector: vector.element)
+def lowest(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`lowest(vector)`: the smallest lane."""
+    return _fold(
+        builder, values[0], lambda *ab: builder.select(builder.fcmp_ordered("<", *ab), *ab)
+    )
+
+
+@_operation(lambda vector: vector.element)
+def highest(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`highest(vector)`: the largest lane."""
+    return _fold(
+        builder, values[0], lambda *ab: builder.select(builder.fcmp_ordered(">", *ab), *ab)
+    )
+
+
+def _define_operator(function: Any, instruction: str, *comparison: str) -> None:
+    def typer(a: Any, b: Any) -> VectorType | None:
+        if not isinstance(a, VectorType) or a != b:
+            return None
+        return VectorType(types.boolean, a.lanes) if comparison else a
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*comparison, *values)
+
+    type_callable(function)(lambda context: typer)
+    lower_builtin(function, VectorType, VectorType)(emit)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+for _name, _comparison in {"lt": "<", "le": "<=", "eq": "=="}.items():
+    _define_operator(getattr(operator, _name), "fcmp_ordered", _comparison)

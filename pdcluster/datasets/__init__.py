@@ -1,0 +1,55 @@
+"""Three small public data sets, as pandas frames. `SOURCES.md` beside them gives the credits."""
+
+from pathlib import Path
+
+import pandas as pd
+
+__all__ = ["college", "gapminder", "usarrests"]
+
+
+def _read(name: str, index: str | None = None) -> pd.DataFrame:
+    return pd.read_csv(
+        Path(__file__).with_name(name), index_col=index, float_precision="round_trip"
+    )
+
+
+def usarrests() -> pd.DataFrame:
+    """Arrests per 100,000 residents, and percent urban, for the 50 US states in 1973.
+
+    From R's ``datasets`` package, after the World Almanac and Book of Facts 1975 and the
+    Statistical Abstracts of the United States 1975.
+
+    Examples
+    --------
+    >>> pdcluster.datasets.usarrests().loc["Ohio"].tolist()
+    [7.3, 120.0, 75.0, 21.4]
+    """
+    return _read("usarrests.csv", "state")
+
+
+def college() -> pd.DataFrame:
+    """777 US colleges by name: the text column ``Private`` and 17 numeric ones.
+
+    From the 1995 US News and World Report, by way of StatLib and the R package ``ISLR`` (James,
+    Witten, Hastie and Tibshirani).
+
+    Examples
+    --------
+    >>> pdcluster.datasets.college().shape
+    (777, 18)
+    """
+    return _read("college.csv.gz", "college")
+
+
+def gapminder() -> pd.DataFrame:
+    """Health and income of 185 countries, one row for each country and year from 1960 to 2016.
+
+    From the Gapminder Foundation, by way of the R package ``dslabs`` (Irizarry and Gill). Many
+    values are missing.
+
+    Examples
+    --------
+    >>> len(pdcluster.datasets.gapminder().query("year == 2011").dropna(subset="gdp"))
+    168
+    """
+    return _read("gapminder.csv.gz")
