@@ -1,0 +1,12 @@
+"""Errors that the core raises by position and the edge restates by name."""
+
+
+class RowError(ValueError):
+    """A fault of certain rows. Each `{}` in the template stands for one of them."""
+
+    def __init__(self, template: str, *rows: int) -> None:
+        super().__init__(template, *rows)
+        self.template, self.rows = template, rows
+
+    def __str__(self) -> str:
+        return self.template.format(*self.rows)
