@@ -109,6 +109,24 @@ def splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.shuffle_vector(seeded, seeded, ir.VectorType(_INT32, vector.count)(None))
 
 
+@_operation(lambda vector, index: vector.element)
+def lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`lane(vector, index)`: one lane as a scalar."""
+    return builder.extract_element(*values)
+
+
+@_operation(lambda array, offset: types.none)
+def prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`prefetch(array, offset)`: start to fetch `array.flat[offset]`. Any offset is harmless."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    address = builder.bitcast(builder.gep(array.data, [values[1]]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading, second_level_cache, of_data = _INT32(0), _INT32(2), _INT32(1)
+    builder.call(function, [address, for_reading, second_level_cache, of_data])
+    return context.get_dummy_value()
+
+
 @_operation(lambda mask, chosen, otherwise: chosen)
 def where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`where(mask, chosen, otherwise)`, lane by lane."""
@@ -152,6 +170,12 @@ def sqrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _call_llvm(builder, "sqrt", values[0].type, values)
 
 
+@_operation(lambda a, b: a)
+def power(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`power(a, b)`: the C library's `pow`, called once for each lane."""
+    return _call_llvm(builder, "pow", values[0].type, values)
+
+
 @_operation(lambda a, b, c: a)
 def multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`a * b + c`, fused where the processor can: the one operation whose last bit may vary."""
@@ -162,7 +186,7 @@ def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     """Combine the lanes by halving, which fixes the order of a sum."""
     count = vector.type.count
     for step in (count >> power for power in range(1, count.bit_length())):
-        partners = ir.VectorType(_INT32, count)([lane ^ step for lane in range(count)])
+        partners = ir.VectorType(_INT32, count)([index ^ step for index in range(count)])
         vector = combine(vector, builder.shuffle_vector(vector, vector, partners))
     return builder.extract_element(vector, _INT32(0))
 

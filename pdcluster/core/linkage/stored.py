@@ -1,0 +1,55 @@
+"""From distances to the dissimilarities that a method starts with, and on to its tree."""
+
+import math
+
+import numpy as np
+
+from pdcluster.core import memory
+from pdcluster.core.arrays import Floats
+from pdcluster.core.distances import row_origins
+from pdcluster.core.linkage.dendrogram import Dendrogram
+from pdcluster.core.linkage.matrix import agglomerate, leaf_count
+from pdcluster.core.linkage.methods import METHODS, WARD
+from pdcluster.core.threads import run_blocks
+
+_BLOCK = 1 << 19
+
+
+def require_matrix(count: int, method: str, metric_name: str) -> None:
+    """Refuse a tree whose working matrix would not fit."""
+    bookkeeping = 16 * count * (math.isqrt(count) + 8)
+    memory.require(
+        4 * count * (count - 1) + bookkeeping,
+        f"The matrix for {method} linkage on the {metric_name} distances of {count:,} rows",
+        "On a frame, these need no matrix: single, complete, average, ward.D2, centroid.D2 and "
+        "median.D2 with the Euclidean metric, and single with any metric. Or pass precluster=2000 "
+        "for an approximate tree on that many k-means centres.",
+    )
+
+
+def from_distances(
+    distances: Floats, workspace: Floats, method: str, weights: Floats | None = None
+) -> Dendrogram:
+    """The tree of condensed `distances`. `workspace` is overwritten, and may be the same array."""
+    formula, on_squares = METHODS[method]
+    count = leaf_count(distances)
+    # The first row shows the scale of the rest. A power of two changes no other bit.
+    magnitude = math.frexp(distances[: count - 1].max())[1] if on_squares else 0
+    unit = 2.0 ** (magnitude - 1) if abs(magnitude) > 100 else 1.0
+
+    def load(start: int, stop: int) -> None:
+        block = distances[start:stop] if unit == 1 else distances[start:stop] / unit
+        if on_squares:
+            with np.errstate(over="ignore"):  # refused if it reaches a height
+                np.square(block, out=workspace[start:stop])
+        else:
+            workspace[start:stop] = block
+
+    if on_squares or workspace is not distances:
+        run_blocks(load, len(distances), _BLOCK)
+    if formula == WARD and weights is not None:
+        for row, origin in enumerate(row_origins(count)):
+            own, others = weights[row], weights[row + 1 :]
+            workspace[origin + row + 1 : origin + count] *= 2 * own * others / (own + others)
+    merges, heights, sizes = agglomerate(workspace, method, weights)
+    return Dendrogram(merges, heights * unit, sizes)
