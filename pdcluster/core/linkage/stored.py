@@ -6,7 +6,7 @@ import numpy as np
 
 from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import row_origins
+from pdcluster.core.distances import Metric, condensed, row_origins
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import agglomerate, leaf_count
 from pdcluster.core.linkage.methods import METHODS, WARD
@@ -25,6 +25,13 @@ def require_matrix(count: int, method: str, metric_name: str) -> None:
         "median.D2 with the Euclidean metric, and single with any metric. Or pass precluster=2000 "
         "for an approximate tree on that many k-means centres.",
     )
+
+
+def by_matrix(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
+    """The tree of (n, d) `points` by way of all their distances."""
+    require_matrix(len(points), method, metric.name)
+    distances = condensed(points, metric)
+    return from_distances(distances, distances, method, weights)
 
 
 def from_distances(

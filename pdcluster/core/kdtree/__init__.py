@@ -1,0 +1,1 @@
+"""The k-d tree that every matrix-free linkage searches."""

@@ -1,0 +1,169 @@
+"""Walking a k-d tree outward from one of its own points, to the candidates that a caller wants.
+
+The caller takes one candidate at a time and narrows its `Reach` as it learns more. A gap to a box
+is summed as a distance is, so that even in floating point it never exceeds one to a point inside.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pdcluster.core import simd
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances.space import Space
+from pdcluster.core.distances.tiles import include, tile
+from pdcluster.core.jit import subroutine
+from pdcluster.core.kdtree.tree import LEAF, KdTree
+from pdcluster.core.simd import LANES, Vector
+from pdcluster.core.threads import run_blocks
+
+NOBODY = -1
+# Beyond every real distance, yet nearer than an empty slot.
+FAR = 1e300
+# The length of a walk's scratch array: a vector for each level of any tree, and a leaf.
+SCRATCH = 16 * LANES + LEAF
+
+_MOST_COLUMNS_FOR_ONE_REGION = 11
+_CACHED_VALUES = 70_000
+_MOST_VALUES_PER_TASK = 2_000_000_000
+
+
+class Tags(NamedTuple):
+    """A number for each slot and node, which `Reach` refers to."""
+
+    slots: Floats  # (slots,)
+    nodes: Floats  # (nodes - 1,) as `over_nodes` arranges them
+
+
+class Reach(NamedTuple):
+    """Admits what lies within `base + slope * tag`, unless its tag is `barred`."""
+
+    base: float
+    slope: float
+    barred: float
+
+
+class Walk(NamedTuple):
+    node: int
+    depth: int  # below the node where the walk began; -1 before the first step
+    tiles: int  # the leaves and branches measured so far
+
+
+class Regions(NamedTuple):
+    """Sibling subtrees that cover a tree."""
+
+    first: int  # node
+    number: int
+    slots: int  # in each
+
+
+def search_blocks(
+    tree: KdTree, queries: Ints, search: Callable[[Ints, Regions], int], rows_each: int = 1
+) -> int:
+    """Call `search` for blocks of `queries` (slots, ascending) on all threads, and sum the results.
+
+    With many columns little is pruned, and each query alone would read the whole tree from memory.
+    So a block goes through it together, one cached region at a time, by way of `region_root`.
+    `rows_each` is the number of rows that a slot stands for.
+    """
+    slots, width = tree.points.shape
+    first, region_slots = len(tree.lows), LEAF
+    while first and (
+        region_slots == LEAF
+        or width <= _MOST_COLUMNS_FOR_ONE_REGION
+        or region_slots * LANES * width <= _CACHED_VALUES
+    ):
+        first, region_slots = first // LANES, region_slots * LANES
+    regions = Regions(first, -(-slots // region_slots), region_slots)
+    most = _MOST_VALUES_PER_TASK // (tree.points.size * rows_each**2)
+    block = max(min(max(len(queries) // 16, 64), most), 4)
+    return sum(
+        run_blocks(lambda start, stop: search(queries[start:stop], regions), len(queries), block)
+    )
+
+
+@subroutine
+def region_root(regions: Regions, home: int, turn: int) -> int:
+    """The regions in turn, from the one that holds the slot `home`."""
+    return regions.first + (home // regions.slots + turn) % regions.number
+
+
+@subroutine
+def next_candidate(
+    tree: KdTree, tags: Tags, formula: int, query: int, reach: Reach, walk: Walk, scratch: Floats
+) -> tuple[int, float, Walk]:
+    """A slot within reach of `query` that this walk has not yet given, or NOBODY; and its distance.
+
+    Nearer children and slots come first. `formula` is SQUARES, MANHATTAN or MAXIMUM. For each
+    level, `scratch` holds the distances to the children, or infinity for those already visited.
+    """
+    node, depth, tiles = walk
+    first_leaf, far = len(tree.lows), simd.splat(np.inf)
+    is_new = depth < 0
+    depth = max(depth, 0)
+    while depth >= 0:
+        level = depth * LANES
+        tiles += is_new
+        if node >= first_leaf:
+            first = (node - first_leaf) * LEAF
+            if is_new:
+                _measure_leaf(tree, formula, query, first // LANES, scratch, level)
+            a = _admitted(scratch, level, tags.slots, first, reach)
+            b = _admitted(scratch, level + LANES, tags.slots, first + LANES, reach)
+            c = _admitted(scratch, level + 2 * LANES, tags.slots, first + 2 * LANES, reach)
+            d = _admitted(scratch, level + 3 * LANES, tags.slots, first + 3 * LANES, reach)
+            nearest = simd.minimum(simd.minimum(a, b), simd.minimum(c, d))
+            if simd.bits(nearest < far):
+                distance = simd.lowest(nearest)
+                lowest = simd.splat(distance)
+                lane = simd.first_bit(
+                    simd.bits(a == lowest)
+                    | simd.bits(b == lowest) << LANES
+                    | simd.bits(c == lowest) << 2 * LANES
+                    | simd.bits(d == lowest) << 3 * LANES
+                )
+                scratch[level + lane] = np.inf
+                return first + lane, distance, Walk(node, depth, tiles)
+        else:
+            if is_new:
+                simd.store(scratch, level, _gaps_to_children(tree, formula, query, node))
+            gaps = _admitted(scratch, level, tags.nodes, node * LANES, reach)
+            if simd.bits(gaps < far):
+                lane = simd.first_bit(simd.bits(gaps == simd.splat(simd.lowest(gaps))))
+                scratch[level + lane] = np.inf
+                node, depth, is_new = LANES * node + 1 + lane, depth + 1, True
+                continue
+        node, depth, is_new = (node - 1) // LANES, depth - 1, False
+    return NOBODY, np.inf, Walk(node, depth, tiles)
+
+
+@subroutine
+def _admitted(scratch: Floats, level: int, tags: Floats, first: int, reach: Reach) -> Vector:
+    """A vector of `scratch`, with infinity in the lanes that are out of reach."""
+    distances, own_tags, far = simd.load(scratch, level), simd.load(tags, first), simd.splat(np.inf)
+    limits = simd.splat(reach.base) + simd.splat(reach.slope) * own_tags
+    distances = simd.where(own_tags == simd.splat(reach.barred), far, distances)
+    return simd.where(distances <= limits, distances, far)
+
+
+@subroutine
+def _measure_leaf(
+    tree: KdTree, formula: int, query: int, panel: int, scratch: Floats, level: int
+) -> None:
+    space = Space(tree.points, tree.panels, formula, None, None)
+    a, b, c, d = tile(space, (query, query, query, query), (panel, panel + 1, panel + 2, panel + 3))
+    simd.store(scratch, level, a)
+    simd.store(scratch, level + LANES, b)
+    simd.store(scratch, level + 2 * LANES, c)
+    simd.store(scratch, level + 3 * LANES, d)
+
+
+@subroutine
+def _gaps_to_children(tree: KdTree, formula: int, query: int, branch: int) -> Vector:
+    width, total = tree.points.shape[1], simd.splat(0.0)
+    for column in range(width):
+        own, offset = simd.splat(tree.points[query, column]), (branch * width + column) * LANES
+        inside = simd.minimum(own, simd.load(tree.highs, offset))
+        total = include(formula, total, own - simd.maximum(inside, simd.load(tree.lows, offset)))
+    return total

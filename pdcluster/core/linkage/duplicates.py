@@ -1,0 +1,40 @@
+"""Finding equal rows. Every method merges them first, at height zero, and they tie every search."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.jit import kernel
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+def first_equal_rows(points: Floats) -> Ints:
+    """For each row, the first row with the same values, which may be itself."""
+    firsts = np.arange(len(points))
+    table = np.full(2 << len(points).bit_length(), -1)
+    _look_up((points + 0.0).view(np.uint64), table, firsts)  # adding turns -0.0 into 0.0
+    return firsts
+
+
+@kernel
+def _look_up(words: NDArray[np.uint64], table: Ints, firsts: Ints) -> None:
+    """Hashing with linear probing; the length of `table` is a power of two."""
+    count, width = words.shape
+    half_word = np.uint64(32)
+    for row in range(count):
+        code = np.uint64(0)
+        for column in range(width):
+            code ^= words[row, column]
+            code = (code ^ code >> half_word) * _GOLDEN_RATIO
+        position = np.int64(code >> half_word) & len(table) - 1
+        while table[position] >= 0:
+            column = 0
+            while column < width and words[row, column] == words[table[position], column]:
+                column += 1
+            if column == width:
+                firsts[row] = table[position]
+                break
+            position = position + 1 & len(table) - 1
+        else:
+            table[position] = row

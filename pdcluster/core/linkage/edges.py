@@ -1,0 +1,64 @@
+"""A tree as a list of merges that name each cluster by any one of its rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.linkage.dendrogram import Dendrogram
+
+
+class Edges(NamedTuple):
+    pairs: Ints  # (merges, 2)
+    heights: Floats  # (merges,)
+
+
+def concatenate(parts: list[Edges]) -> Edges:
+    pairs, heights = zip(*parts, strict=True)
+    return Edges(np.concatenate(pairs), np.concatenate(heights))
+
+
+def by_height(edges: Edges) -> Edges:
+    """Sorted stably, so that a cluster still forms before it merges again at the same height."""
+    order = np.argsort(edges.heights, kind="stable")
+    return Edges(edges.pairs.take(order, axis=0), edges.heights[order])
+
+
+def from_dendrogram(dendrogram: Dendrogram) -> Edges:
+    """The first row of each pair goes on to name the merged cluster."""
+    rows = list(range(len(dendrogram.merges) + 1))
+    for node in dendrogram.merges[:, 0].tolist():
+        rows.append(rows[node])
+    return Edges(np.array(rows)[dendrogram.merges], dendrogram.heights)
+
+
+def to_dendrogram(edges: Edges) -> Dendrogram:
+    """The tree of all n - 1 edges, which are in merge order."""
+    count = len(edges.pairs) + 1
+    merges, sizes = np.empty((count - 1, 2), np.int64), np.ones(2 * count - 1, np.int64)
+    _number(edges.pairs, np.arange(2 * count - 1), merges, sizes)
+    return Dendrogram(merges, edges.heights, sizes[count:])
+
+
+@subroutine
+def find_root(parents: Ints, node: int) -> int:
+    """Union-find with path halving (Tarjan and van Leeuwen, 1984)."""
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _number(
+    pairs: Ints,  # (n - 1, 2)
+    parents: Ints,  # (2n - 1,) at first each node itself
+    merges: Ints,  # (n - 1, 2)
+    sizes: Ints,  # (2n - 1,) at first 1
+) -> None:
+    for step in range(len(pairs)):
+        a, b = find_root(parents, pairs[step, 0]), find_root(parents, pairs[step, 1])
+        parents[a] = parents[b] = node = len(pairs) + 1 + step
+        merges[step, 0], merges[step, 1] = min(a, b), max(a, b)
+        sizes[node] = sizes[a] + sizes[b]

@@ -1,0 +1,71 @@
+"""Trees of many rows: the choice of algorithm, which rests on the data alone.
+
+Free memory and threads play no part in it, so they cannot change how a tie resolves.
+"""
+
+import math
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats
+from pdcluster.core.distances import Metric, prepare
+from pdcluster.core.distances.space import EUCLIDEAN, GOWER, MINKOWSKI, Space
+from pdcluster.core.linkage import boruvka, prim
+from pdcluster.core.linkage.closest_first import merge_closest_first
+from pdcluster.core.linkage.dendrogram import Dendrogram
+from pdcluster.core.linkage.duplicates import first_equal_rows
+from pdcluster.core.linkage.edges import (
+    Edges,
+    by_height,
+    concatenate,
+    from_dendrogram,
+    to_dendrogram,
+)
+from pdcluster.core.linkage.rounds import merge_in_rounds
+from pdcluster.core.linkage.stored import by_matrix
+from pdcluster.core.progress import Progress
+
+_IN_ROUNDS = ("complete", "average", "ward.D2")
+_CLOSEST_FIRST = ("centroid.D2", "median.D2")
+# From so many columns on, a k-d tree may prune too little to beat a matrix.
+_WIDE = 32
+
+
+def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
+    """Merge equal rows, and then the distinct ones with their numbers as weights."""
+    space, rows = prepare(points, metric), np.arange(len(points))
+    # Two equal rows may have nothing in common by Gower's rules, which must come to light.
+    firsts = rows if space.formula == GOWER else first_equal_rows(space.points)
+    distinct, copies = rows[firsts == rows], rows[firsts != rows]
+    parts = [Edges(np.column_stack([firsts[copies], copies]), np.zeros(len(copies)))]
+    if len(copies):
+        weights = np.bincount(firsts, weights)[distinct].astype(np.float64)
+        points = points.take(distinct, axis=0)
+        space = prepare(points, metric)
+    if len(distinct) > 1:
+        pairs, heights = _merge_distinct(points, space, method, metric, weights)
+        parts.append(Edges(distinct[pairs], heights))
+    return to_dendrogram(concatenate(parts))
+
+
+def largest_matrix(count: int, width: int) -> int:
+    """The most clusters in a matrix that is optional: it takes 32 times the data, or 1 GB."""
+    return min(8 * math.isqrt(count * width), 16_000)
+
+
+def _merge_distinct(
+    points: Floats, space: Space, method: str, metric: Metric, weights: Floats | None
+) -> Edges:
+    count, width = points.shape
+    has_centers = space.formula == EUCLIDEAN and method in _IN_ROUNDS + _CLOSEST_FIRST
+    needs_matrix = not has_centers and method != "single"
+    if needs_matrix or (width >= _WIDE and count <= largest_matrix(count, width)):
+        return from_dendrogram(by_matrix(points, method, metric, weights))
+    weights = np.ones(count) if weights is None else weights.astype(np.float64)
+    with Progress("Merging", count - 1, "merge") as progress:
+        if method in _IN_ROUNDS:
+            return merge_in_rounds(points, weights, method, largest_matrix(count, width), progress)
+        if method in _CLOSEST_FIRST:
+            return merge_closest_first(points, weights, method, progress)
+        algorithm = prim if space.formula in (MINKOWSKI, GOWER) else boruvka
+        return by_height(algorithm.spanning_tree(space, progress))

@@ -1,0 +1,188 @@
+"""Euclidean complete, average and Ward linkage in linear memory, by rounds of merges.
+
+These methods are reducible (Bruynooghe, 1977): a union is never nearer to a third cluster than the
+nearer of its parts was. So all pairs of mutual nearest neighbours can merge at once, a cluster
+keeps a neighbour that did not merge, and sorting the merges by height gives the textbook's order.
+
+On a chain of widening gaps, or round a hub, hardly any pair is mutual. Such a round takes a
+*window* instead: the clusters whose neighbours are nearest. No other cluster can merge below the
+highest of those heights, so up to there the window's own small matrix gives the true merges. The
+last window holds every cluster that is left.
+"""
+
+import math
+
+import numpy as np
+
+from pdcluster.core import memory
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.distances.matrix import condensed_bytes
+from pdcluster.core.jit import kernel
+from pdcluster.core.kdtree.walk import NOBODY
+from pdcluster.core.linkage import cluster_matrix
+from pdcluster.core.linkage.clusters import (
+    Clusters,
+    Members,
+    absorb,
+    group,
+    plant,
+    regroup,
+    singletons,
+    subset,
+)
+from pdcluster.core.linkage.edges import Edges, by_height, concatenate, from_dendrogram
+from pdcluster.core.linkage.matrix import agglomerate
+from pdcluster.core.linkage.methods import METHODS, WARD
+from pdcluster.core.linkage.neighbors import Search, find_neighbors, start_search
+from pdcluster.core.progress import Progress
+
+# A round stalls if it merges less than this share of the clusters.
+_STALLED = 1 / 32
+# The rounds to come cost about so many times the present one.
+_ROUNDS_AHEAD = 6
+# A search and a matrix sum in different orders, so they may disagree on a tie by this factor.
+_ROUNDING = 1 + 1e-14
+
+
+def merge_in_rounds(
+    points: Floats, weights: Floats, method: str, largest_matrix: int, progress: Progress
+) -> Edges:
+    """The merges in order. No matrix holds more than `largest_matrix` clusters, at least 2."""
+    formula, count = METHODS[method].formula, len(points)
+    clusters, destinations = singletons(points, weights), np.arange(count)
+    members = None if formula == WARD else group(points, weights, destinations, count)
+    neighbors, bounds = np.full(count, NOBODY), np.zeros(count)
+    parts = []
+    while count > 1:
+        search, members = _next_search(formula, clusters, members, destinations, neighbors, bounds)
+        clusters, neighbors, bounds = search.clusters, search.neighbors, search.bounds
+        affordable = _matrix_as_costly(search, members, find_neighbors(search, members, progress))
+        if count <= min(affordable * math.sqrt(_ROUNDS_AHEAD), largest_matrix):
+            merges = _merge_window(clusters, members, method, np.arange(count), progress)
+        else:
+            merges = _mutual_pairs(search)
+            if len(merges.pairs) < _STALLED * count:
+                size = min(affordable, largest_matrix // 2, count - 1)
+                merges = _merges_below_the_rest(search, members, method, size, progress)
+        parts.append(Edges(clusters.names[merges.pairs], merges.heights))
+        destinations = np.arange(count)
+        _apply(clusters, formula, merges, destinations, neighbors)
+        count -= len(merges.pairs)
+        progress.advance(len(merges.pairs))
+    return by_height(concatenate(parts))
+
+
+def _next_search(
+    formula: int,
+    clusters: Clusters,
+    members: Members | None,
+    destinations: Ints,
+    neighbors: Ints,
+    bounds: Floats,
+) -> tuple[Search, Members | None]:
+    """Renumber everything by a new tree over the clusters that are their own destinations."""
+    tree, clusters, origins = plant(
+        clusters, np.flatnonzero(destinations == np.arange(len(destinations)))
+    )
+    count = len(origins)
+    slots = np.full(len(destinations) + 1, NOBODY)  # the last entry maps NOBODY to itself
+    slots[origins] = np.arange(count)
+    if members is not None:
+        members = regroup(members, slots[destinations], count)
+    births = np.zeros(count, np.int64)
+    neighbors = slots[neighbors[origins]]
+    return start_search(formula, tree, clusters, neighbors, bounds[origins], births), members
+
+
+def _matrix_as_costly(search: Search, members: Members | None, tiles: int) -> int:
+    """The number of clusters whose matrix takes as long as this round did.
+
+    The costs are rough nanoseconds, counted and not timed so that every run decides alike.
+    """
+    count, width = search.clusters.residuals.shape
+    rows = 0 if members is None else len(members.points)
+    cost = 300_000 + count * (100 + 8 * width) + rows * (10 + 2 * width) + tiles * (15 + 2 * width)
+    cost_of_entry = 16 + (width // 3 if members is None else 0)
+    return math.isqrt(2 * cost // cost_of_entry)
+
+
+def _mutual_pairs(search: Search) -> Edges:
+    count = len(search.bounds)
+    pairs = np.empty((count // 2, 2), np.int64)
+    pairs = pairs[: _match(search.neighbors, search.bounds, np.zeros(count, np.bool_), pairs)]
+    return Edges(pairs, np.sqrt(search.bounds[pairs[:, 0]]))
+
+
+@kernel
+def _match(neighbors: Ints, bounds: Floats, is_taken: Bools, pairs: Ints) -> int:
+    found = 0
+    for own in range(len(neighbors)):
+        other = neighbors[own]
+        # On a grid, the neighbour may have named another cluster that is just as near.
+        is_mutual = neighbors[other] == own or bounds[own] <= bounds[other]
+        if is_mutual and not is_taken[own] and not is_taken[other]:
+            is_taken[own] = is_taken[other] = True
+            pairs[found, 0], pairs[found, 1] = own, other
+            found += 1
+    return found
+
+
+def _merges_below_the_rest(
+    search: Search, members: Members | None, method: str, size: int, progress: Progress
+) -> Edges:
+    """The certain merges in a window of the `size` lowest bounds and their neighbours."""
+    lowest = np.argsort(search.bounds, kind="stable")[: size + 1]
+    ceiling = math.sqrt(search.bounds[lowest[-1]]) * _ROUNDING
+    window = np.union1d(lowest[:-1], search.neighbors[lowest[:-1]])
+    pairs, heights = _merge_window(search.clusters, members, method, window, progress)
+    certain = max(int(heights.searchsorted(ceiling, side="right")), 1)
+    return Edges(pairs[:certain], heights[:certain])
+
+
+def _merge_window(
+    clusters: Clusters, members: Members | None, method: str, window: Ints, progress: Progress
+) -> Edges:
+    """The whole tree of the clusters in `window`, as if there were no others."""
+    memory.require(
+        condensed_bytes(len(window)),
+        f"The matrix of {len(window):,} clusters within {method} linkage",
+        "Pass precluster=2000 for an approximate tree on that many k-means centres.",
+    )
+    if members is None:
+        matrix = cluster_matrix.from_centers(subset(clusters, window), progress)
+    else:
+        # The pass is quickest with the clusters of many rows first.
+        window = window[np.argsort(-np.diff(members.starts)[window], kind="stable")]
+        destinations = np.full(len(clusters.sizes), NOBODY)
+        destinations[window] = np.arange(len(window))
+        members = regroup(members, destinations, len(window))
+        formula = METHODS[method].formula
+        matrix = cluster_matrix.from_members(members, clusters.sizes[window], formula, progress)
+    pairs, heights = from_dendrogram(agglomerate(matrix, method, clusters.sizes[window]))
+    return Edges(window[pairs], heights)
+
+
+@kernel
+def _apply(
+    clusters: Clusters,
+    formula: int,
+    merges: Edges,
+    destinations: Ints,  # (m,) the cluster that each ends up in; at first itself
+    neighbors: Ints,
+) -> None:
+    """Make the merges, and forget the neighbours that they outdate."""
+    pairs, heights = merges
+    for step in range(len(pairs)):
+        keep, gone = pairs[step, 0], pairs[step, 1]
+        absorb(clusters, formula, keep, gone)
+        # Rounding must not sort a merge before those that formed its parts.
+        heights[step] = max(heights[step], max(clusters.heights[keep], clusters.heights[gone]))
+        clusters.heights[keep] = heights[step]
+    has_merged = np.zeros(len(neighbors), np.bool_)
+    for step in range(len(pairs) - 1, -1, -1):
+        keep, gone = pairs[step, 0], pairs[step, 1]
+        destinations[gone] = destinations[keep]
+        has_merged[keep] = has_merged[gone] = True
+    for own in range(len(neighbors)):
+        if has_merged[own] or has_merged[neighbors[own]]:
+            neighbors[own] = NOBODY

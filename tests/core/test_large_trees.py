@@ -1,0 +1,180 @@
+"""The matrix-free algorithms, on inputs small enough for the naive oracle and for a replay."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist
+
+import pdcluster
+from pdcluster.core.distances import Metric, condensed
+from pdcluster.core.errors import RowError
+from pdcluster.core.linkage import cut, from_points, large
+from pdcluster.core.linkage.large import large_tree
+from tests.reference.naive_trees import METHODS, naive_tree, replay
+
+EUCLIDEAN = Metric("euclidean")
+SCIPY_NAMES = {
+    "single": "single",
+    "complete": "complete",
+    "average": "average",
+    "ward.D2": "ward",
+    "centroid.D2": "centroid",
+    "median.D2": "median",
+}
+matrix_free = pytest.mark.parametrize("method", SCIPY_NAMES)
+
+SHAPES = {
+    "normal": lambda rng, n, d: rng.normal(size=(n, d)),
+    "grid": lambda rng, n, d: rng.integers(2 + int(n ** (1 / d)), size=(n, d)) * 1.0,
+    "duplicates": lambda rng, n, d: rng.normal(size=(n // 4 + 1, d))[
+        rng.integers(n // 4 + 1, size=n)
+    ],
+    "chain": lambda rng, n, d: np.outer(np.arange(n) ** 2.0, rng.random(d)),
+    "hub": lambda rng, n, d: rng.normal(size=(n, d)) * rng.lognormal(size=(n, 1)),
+    "simplex": lambda rng, n, d: np.eye(n)[:, : 8 * d].copy(),
+}
+
+
+def tree_with_matrix_limit(limit, points, method, metric=EUCLIDEAN, weights=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(large, "largest_matrix", lambda count, width: limit)
+        return large_tree(points, method, metric, weights)
+
+
+def assert_same_tree(tree, expected):
+    np.testing.assert_array_equal(tree.merges, expected[0])
+    np.testing.assert_allclose(tree.heights, expected[1], rtol=1e-11)
+    np.testing.assert_array_equal(tree.sizes, expected[2])
+
+
+@matrix_free
+@given(
+    seed=st.integers(0, 999),
+    count=st.integers(2, 150),
+    width=st.sampled_from([1, 2, 5, 40]),
+    limit=st.sampled_from([2, 10, 60]),
+    is_weighted=st.booleans(),
+)
+def test_without_ties_the_tree_is_the_textbook_one(method, seed, count, width, limit, is_weighted):
+    rng = np.random.default_rng(seed)
+    points = SHAPES["hub"](rng, count, width)
+    weights = rng.integers(1, 30, count) * 1.0 if is_weighted else None
+    tree = tree_with_matrix_limit(limit, points, method, weights=weights)
+    assert_same_tree(tree, naive_tree(pdist(points), method, weights))
+
+
+@matrix_free
+@given(
+    seed=st.integers(0, 999),
+    shape=st.sampled_from(list(SHAPES)),
+    count=st.integers(2, 200),
+    width=st.sampled_from([1, 2, 3, 14]),
+    limit=st.sampled_from([2, 10, 60]),
+)
+def test_under_ties_each_merge_joins_a_closest_pair(method, seed, shape, count, width, limit):
+    points = SHAPES[shape](np.random.default_rng(seed), count, width)
+    replay(tree_with_matrix_limit(limit, points, method), pdist(points), method)
+
+
+@matrix_free
+def test_a_tied_tree_of_over_2000_rows_is_valid(method):
+    points = SHAPES["grid"](np.random.default_rng(0), 2100, 3)
+    replay(from_points(points, method, EUCLIDEAN), pdist(points), method)
+
+
+@matrix_free
+@pytest.mark.parametrize(("shape", "width"), [("normal", 3), ("hub", 20)])
+def test_over_2000_rows_the_tree_is_scipys(method, shape, width):
+    points = SHAPES[shape](np.random.default_rng(1), 2400, width)
+    before, expected = points.copy(), linkage(points, SCIPY_NAMES[method])
+    tree = from_points(points, method, EUCLIDEAN)
+    assert_same_tree(tree, (np.sort(expected[:, :2]), expected[:, 2], expected[:, 3]))
+    np.testing.assert_array_equal(points, before)
+
+
+@matrix_free
+@pytest.mark.parametrize("offsets", [(1.7e9, 1.7e9), (0, 1.7e9), (-1e13, 1e13)])
+def test_offsets_cost_no_accuracy(method, offsets):
+    points = np.random.default_rng(2).normal(size=(300, 3))
+    points[:150, 0] += offsets[0]
+    points[150:, 0] += offsets[1]
+    assert_same_tree(tree_with_matrix_limit(10, points, method), naive_tree(pdist(points), method))
+
+
+@matrix_free
+@pytest.mark.parametrize("unit", [2.0**-460, 2.0**460])
+def test_the_unit_only_scales_the_heights(method, unit):
+    points = np.random.default_rng(3).normal(size=(300, 3))
+    merges, heights, sizes = tree_with_matrix_limit(10, points, method)
+    tree = tree_with_matrix_limit(10, points * unit, method)
+    assert_same_tree(tree, (merges, heights * unit, sizes))
+
+
+@matrix_free
+@pytest.mark.parametrize("shape", ["grid", "normal"])
+def test_threads_change_no_bit(method, shape):
+    points = SHAPES[shape](np.random.default_rng(4), 8000, 3)
+    trees = []
+    for threads in (1, 3):
+        with pdcluster.config(threads=threads):
+            trees.append(from_points(points, method, EUCLIDEAN))
+    np.testing.assert_equal(tuple(trees[0]), tuple(trees[1]))
+
+
+@matrix_free
+def test_a_tree_fits_where_its_matrix_would_not(method):
+    points = np.random.default_rng(5).normal(size=(10_000, 2))
+    points[5000:] += 100
+    with pdcluster.config(max_memory=20_000_000):
+        labels = cut(from_points(points, method, EUCLIDEAN), 2)
+    np.testing.assert_array_equal(labels, np.repeat([0, 1], 5000))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_equal_rows_merge_first_under_every_method(method, metric):
+    rng = np.random.default_rng(6)
+    points, weights = SHAPES["duplicates"](rng, 80, 3), rng.integers(1, 5, 80) * 1.0
+    tree = large_tree(points, method, Metric(metric), weights)
+    replay(tree, condensed(points, Metric(metric)), method, weights)
+
+
+def test_rows_that_are_all_equal_give_a_flat_tree():
+    points = np.zeros((3000, 2))
+    points[::2] = -0.0
+    tree = from_points(points, "average", EUCLIDEAN)
+    assert not tree.heights.any()
+    assert tree.sizes[-1] == 3000
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        *map(Metric, ["sqeuclidean", "manhattan", "maximum", "cosine", "correlation"]),
+        *(Metric("minkowski", p) for p in (0.5, 1.5, 3.0)),
+        Metric("gower", kinds=("interval", "nominal", "interval", "interval")),
+    ],
+)
+@pytest.mark.parametrize("shape", ["normal", "grid"])
+def test_single_linkage_under_other_metrics(metric, shape):
+    points = SHAPES[shape](np.random.default_rng(7), 400, 4) + np.array([0.5, 0, 0, 0])
+    points[:, 1] = points[:, 1].round()
+    replay(large_tree(points, "single", metric, None), condensed(points, metric), "single")
+
+
+def test_rows_with_nothing_in_common_are_named():
+    points = np.random.default_rng(8).normal(size=(50, 2))
+    points[7, 0] = points[31, 1] = np.nan
+    with pytest.raises(RowError) as caught:
+        large_tree(points, "single", Metric("gower", kinds=("interval",) * 2), None)
+    assert caught.value.rows == (7, 31)
+
+
+def test_an_undefined_cosine_names_its_row_among_duplicates():
+    points = np.ones((50, 2))
+    points[40] = 0
+    with pytest.raises(RowError) as caught:
+        large_tree(points, "complete", Metric("cosine"), None)
+    assert caught.value.rows == (40,)
