@@ -1,34 +1,109 @@
-"""Silhouette widths in linear memory. Rousseeuw (1987), J. Comput. Appl. Math. 20."""
+"""Silhouette widths in linear memory. Rousseeuw (1987), J. Comput. Appl. Math. 20.
+
+With the rows sorted by cluster, each meets the clusters one after another, and needs only a
+running sum and the best mean so far. Each distance is computed once and serves both of its rows:
+a band of rows is measured against itself and all later ones, which finishes the band and brings
+the later rows one band further.
+"""
+
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import Metric, prepare, rectangle
+from pdcluster.core.distances import Metric, Space, prepare, rectangle
+from pdcluster.core.distances.matrix import pair_cost
 from pdcluster.core.distances.space import nothing_in_common
+from pdcluster.core.errors import RowError
+from pdcluster.core.jit import kernel
 from pdcluster.core.progress import Progress
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.simd import LANES
+from pdcluster.core.threads import run_tasks
+
+_BAND = 256
+_MOST_COLUMNS = 1024
+_WORK_PER_TASK = 30_000_000  # in units of `pair_cost`
+
+
+class _Tally(NamedTuple):
+    labels: Ints  # (n,) ascending
+    ends: Ints  # (clusters + 1,) cluster c is rows ends[c]..ends[c + 1]
+    running: Floats  # (n,) the sum of distances to the cluster that a row has met only in part
+    within: Floats  # (n,) the mean distance to the rest of its own cluster
+    between: Floats  # (n,) the lowest mean distance to another cluster
+    neighbors: Ints  # (n,) that cluster
 
 
 def widths(points: Floats, labels: Ints, count: int, metric: Metric) -> tuple[Ints, Floats]:
     """Each row's nearest other cluster and its width. Every label in `0..count-1` occurs."""
-    space, total = prepare(points, metric), len(points)
+    total = len(points)
     order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count)
-    neighbor, width = np.empty(total, np.int64), np.zeros(total)
+    running, within, between = np.zeros(total), np.zeros(total), np.full(total, np.inf)
+    ends = np.append(0, sizes.cumsum())
+    tally = _Tally(labels[order].astype(np.int64), ends, running, within, between, order * 0)
+    try:
+        _meet_all(prepare(points[order], metric), tally)
+    except RowError as error:
+        raise RowError(error.template, *sorted(order[list(error.rows)].tolist())) from None
+    neighbors, width = np.empty(total, np.int64), np.zeros(total)
+    neighbors[order] = tally.neighbors
+    defined = (sizes[tally.labels] > 1) & (within != between)
+    width[order[defined]] = (between - within)[defined] / np.maximum(within, between)[defined]
+    return neighbors, width
 
-    def measure(start: int, stop: int) -> None:
-        distances = rectangle(space, range(start, stop), range(total))
-        rows, own = np.arange(stop - start), labels[start:stop]
-        distances[rows, rows + start] = 0
-        for row, other in np.argwhere(np.isnan(distances))[:1]:
-            raise nothing_in_common(int(row) + start, int(other))
-        sums = np.add.reduceat(distances[:, order], sizes.cumsum() - sizes, axis=1)
-        within = sums[rows, own] / np.maximum(sizes[own] - 1, 1)
-        sums[rows, own] = np.inf
-        neighbor[start:stop], between = (sums / sizes).argmin(axis=1), (sums / sizes).min(axis=1)
-        defined = (sizes[own] > 1) & (within != between)
-        np.divide(between - within, np.maximum(within, between), width[start:stop], where=defined)
-        progress.advance(stop - start)
 
-    with Progress("Silhouette", total, "row") as progress:
-        run_blocks(measure, total, 32)
-    return neighbor, width
+def _meet_all(space: Space, tally: _Tally) -> None:
+    total = len(space.points)
+    step = min(_WORK_PER_TASK // (_BAND * pair_cost(space)), _MOST_COLUMNS)
+    step = max(step // LANES, 4) * LANES
+    with Progress("Silhouette", total * (total + 1) // 2, "pair") as progress:
+        for first in range(0, total, _BAND):
+            band = range(first, min(first + _BAND, total))
+            pieces = [range(start, min(start + step, total)) for start in range(first, total, step)]
+            for sums, reached in run_tasks(partial(_measure, space, tally, band), pieces):
+                _absorb(tally, sums, reached, band.start, 0)
+            progress.advance(len(band) * (2 * total - band.start - band.stop + 1) // 2)
+
+
+def _measure(space: Space, tally: _Tally, band: range, piece: range) -> tuple[Floats, Ints]:
+    """Let a piece of the later rows meet the band; return the reverse, which must wait its turn."""
+    distances = rectangle(space, band, piece)
+    if piece.start < band.stop:
+        # Under Gower, even a row's distance to itself can be undefined.
+        np.fill_diagonal(distances[piece.start - band.start :], 0.0)
+    last_rows = np.arange(band.start, band.stop)
+    _absorb(tally, distances, last_rows, piece.start, max(band.stop - piece.start, 0))
+    ends = tally.ends[tally.labels[piece.start] : tally.labels[piece.stop - 1] + 2]
+    ends = ends.clip(piece.start, piece.stop)
+    sums = np.add.reduceat(distances, ends[:-1] - piece.start, axis=1)
+    if np.isnan(sums).any():
+        row, other = np.argwhere(np.isnan(distances))[0]
+        raise nothing_in_common(band[row], piece[other])
+    return sums.T.copy(), ends[1:] - 1
+
+
+@kernel
+def _absorb(
+    tally: _Tally,
+    sums: Floats,  # (runs, rows) distances from rows `first` onward, summed over runs of rows
+    last_rows: Ints,  # (runs,) where each run ends; none spans two clusters
+    first: int,
+    skipped: int,  # leading columns of `sums` to ignore
+) -> None:
+    labels, ends, running, within, between, neighbors = tally
+    start, stop = first + skipped, first + sums.shape[1]
+    for run in range(len(sums)):
+        totals, added = running[start:stop], sums[run, skipped:]
+        for index in range(len(totals)):
+            totals[index] += added[index]
+        cluster = labels[last_rows[run]]
+        if last_rows[run] + 1 < ends[cluster + 1]:
+            continue
+        size = ends[cluster + 1] - ends[cluster]
+        for row in range(start, stop):
+            if labels[row] == cluster:
+                within[row] = running[row] / max(size - 1, 1)
+            elif running[row] / size < between[row]:
+                between[row], neighbors[row] = running[row] / size, cluster
+            running[row] = 0.0

@@ -56,6 +56,7 @@ def _operation(result_type: Callable[..., Any]) -> Callable[[Emit], Any]:
             1: lambda context, a: typer(context, a),
             2: lambda context, a, b: typer(context, a, b),
             3: lambda context, a, b, c: typer(context, a, b, c),
+            5: lambda context, a, b, c, d, e: typer(context, a, b, c, d, e),
         }
         fixed = by_arity[result_type.__code__.co_argcount]
         fixed.__name__ = fixed.__qualname__ = emit.__name__
@@ -98,6 +99,26 @@ def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`store(array, offset, vector)`: write all lanes to `array.flat[offset:]`."""
     builder.store(values[2], _address(context, builder, signature, values), align=1)
+    return context.get_dummy_value()
+
+
+@_operation(lambda target, to, source, start, count: types.none)
+def copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`copy(target, to, source, start, count)`: C's `memmove` between flat arrays of one type.
+
+    Assigning a slice does the same, but takes seconds to compile.
+    """
+    count, addresses = values[4], []
+    for position in (0, 2):
+        array = context.make_array(signature.args[position])(context, builder, values[position])
+        offset = values[position + 1]
+        if context.enable_boundscheck:
+            for end in (offset, builder.add(offset, count)):
+                cgutils.do_boundscheck(
+                    context, builder, end, builder.add(array.nitems, end.type(1))
+                )
+        addresses.append(builder.gep(array.data, [offset]))
+    cgutils.raw_memmove(builder, *addresses, count, array.itemsize)
     return context.get_dummy_value()
 
 

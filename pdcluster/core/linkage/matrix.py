@@ -11,6 +11,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
@@ -25,21 +26,25 @@ from pdcluster.core.simd import LANES
 ROWS_WITH_R_TIES = 2000
 
 _UNKNOWN = -1
-_UPDATES_PER_CALL = 4_000_000
-_PREFETCH_AHEAD = 16
+_STRETCH = 128
+_PREFETCH_AHEAD = 12
+_UPDATES_PER_CALL = 10_000_000
 
 
 class _State(NamedTuple):
     matrix: Floats  # condensed
     origins: Ints  # (n,) the pair i < j is at matrix[origins[i] + j]
-    live: Ints  # (n,) begins with the slots in use, ascending
+    live: NDArray[np.uint32]  # begins with the slots in use, ascending
     nodes: Ints  # (n,) the node of the tree in each slot
     neighbors: Ints  # (n,) the nearest later slot, or _UNKNOWN
-    bounds: Floats  # (n,) the dissimilarity to it, or a lower bound if it is unknown
-    weights: Floats  # (n,)
-    penalties: Floats  # (n,) 0 for a slot in use, else infinity
+    pending: Ints  # a stack of the slots to search before the next merge
+    # These five have a vector's worth of padding.
+    bounds: Floats  # the dissimilarity to the neighbour, or a lower bound if that is unknown
+    weights: Floats
+    penalties: Floats  # 0 for a slot in use, else infinity
+    from_low: Floats  # room for the rows of the two slots that merge
+    from_high: Floats
     floors: Floats  # (stretches, n + 1) lower bounds on a stretch of each row, then of `bounds`
-    shift: int  # a stretch is 2**shift slots
 
 
 def agglomerate(matrix: Floats, method: str, weights: Floats | None = None) -> Dendrogram:
@@ -50,27 +55,17 @@ def agglomerate(matrix: Floats, method: str, weights: Floats | None = None) -> D
     """
     formula, on_squares = chosen = METHODS[method]
     count = leaf_count(matrix)
-    shift = max(4, count.bit_length() // 2)
-    state = _State(
-        matrix,
-        row_origins(count),
-        np.arange(count),
-        np.arange(count),
-        np.full(count, _UNKNOWN),
-        np.full(count, -np.inf),
-        np.ones(count) if weights is None else weights.astype(np.float64),
-        np.zeros(count),
-        np.full(((count - 1 >> shift) + 1, count + 1), -np.inf),
-        shift,
-    )
+    state = _initial_state(matrix, count, weights)
     merges, heights = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
-    sizes = np.ones(2 * count - 1, np.int64)
-    steps = _UPDATES_PER_CALL // count + 1
+    sizes = np.empty(count - 1, np.int64)
+    # Among ties, R's choice depends on when a row was searched: it searches at once.
+    eager = count <= ROWS_WITH_R_TIES
+    steps, waiting = _UPDATES_PER_CALL // count + 1, count
     with Progress("Merging", count - 1, "merge") as progress:
         for start in range(0, count - 1, steps):
             stop = min(start + steps, count - 1)
-            eager = count <= ROWS_WITH_R_TIES
-            if not _merge(state, formula, eager, start, stop, merges, heights, sizes):
+            waiting = _merge(state, formula, eager, waiting, start, stop, merges, heights, sizes)
+            if waiting < 0:
                 raise ValueError(
                     f"The distances are too large for {method} linkage: its heights overflow. "
                     "Divide the data or the distances by a constant."
@@ -79,11 +74,28 @@ def agglomerate(matrix: Floats, method: str, weights: Floats | None = None) -> D
     if chosen.is_monotone:
         # Rounding can leave a height one bit below its predecessor, which would bar a cut there.
         np.maximum.accumulate(heights, out=heights)
-    return Dendrogram(merges, np.sqrt(heights) if on_squares else heights, sizes[count:])
+    return Dendrogram(merges, np.sqrt(heights) if on_squares else heights, sizes)
 
 
 def leaf_count(matrix: Floats) -> int:
     return math.isqrt(2 * len(matrix)) + 1
+
+
+def bookkeeping_bytes(count: int) -> int:
+    """What `agglomerate` needs beside the matrix."""
+    return 8 * count * (count // _STRETCH + 16)
+
+
+def _initial_state(matrix: Floats, count: int, weights: Floats | None) -> _State:
+    padded = np.zeros((5, count + LANES))
+    padded[1, :count] = 1.0 if weights is None else weights
+    slots = np.arange(count)
+    live = np.zeros(count + _PREFETCH_AHEAD, np.uint32)
+    live[:count] = slots
+    floors = np.empty((count // _STRETCH + 1, count + 1))
+    floors.fill(-np.inf)
+    origins, neighbors, pending = row_origins(count), slots.copy(), slots.copy()
+    return _State._make((matrix, origins, live, slots, neighbors, pending, *padded, floors))
 
 
 @kernel
@@ -91,96 +103,130 @@ def _merge(
     state: _State,
     formula: int,
     eager: bool,
+    waiting: int,
     start: int,
     stop: int,
     merges: Ints,  # (n - 1, 2)
     heights: Floats,  # (n - 1,)
-    sizes: Ints,  # (2n - 1,) leaves under each node
-) -> bool:
-    """Make merges start..stop, and say whether their heights were finite."""
-    matrix, origins, live, nodes, neighbors, bounds, weights, penalties, floors, shift = state
-    count = len(live)
+    sizes: Ints,  # (n - 1,)
+) -> int:
+    """Make merges start..stop. Returns the slots still `waiting` in the stack, or -1 on overflow.
+
+    Indices are unsigned in the inner loops, which spares Numba's test for negative ones.
+    """
+    matrix, origins, live, nodes, neighbors, pending, bounds, weights = state[:8]
+    penalties, from_low, from_high, floors = state[8:]
+    count = len(nodes)
     for step in range(start, stop):
         while True:
-            low, height = _first_minimum(state, bounds, 0, 0, count)
-            if low == _UNKNOWN:
-                return False
-            if neighbors[low] != _UNKNOWN:
-                break
-            neighbors[low], bounds[low] = _first_minimum(state, matrix, origins[low], low + 1, low)
+            if waiting:
+                waiting -= 1
+                low = pending[waiting]
+            else:
+                low, height = _first_minimum(bounds, 0, 0, penalties, floors, count)
+                if low == _UNKNOWN:
+                    return -1
+                if neighbors[low] != _UNKNOWN:
+                    break
+            found = _first_minimum(matrix, origins[low], low + 1, penalties, floors, low)
+            neighbors[low], bounds[low] = found
+            _lower(floors, low, count, bounds[low])
         high = neighbors[low]
-        merges[step, 0] = min(nodes[low], nodes[high])
-        merges[step, 1] = max(nodes[low], nodes[high])
-        heights[step] = height
-        sizes[count + step] = sizes[nodes[low]] + sizes[nodes[high]]
-        nodes[low] = count + step
-        penalties[high] = np.inf
 
-        remaining = count - step - 1
+        left, right = min(nodes[low], nodes[high]), max(nodes[low], nodes[high])
+        merges[step, 0], merges[step, 1], heights[step] = left, right, height
+        sizes[step] = 1 if left < count else sizes[left - count]
+        sizes[step] += 1 if right < count else sizes[right - count]
+        nodes[low], penalties[high] = count + step, np.inf
         p, q = weights[low], weights[high]
-        for index in range(remaining):
-            if live[index] >= high:
-                live[index] = live[index + 1]
-            other = live[index]
-            ahead = live[min(index + _PREFETCH_AHEAD, remaining)]
-            if ahead < high:
-                simd.prefetch(matrix, origins[ahead] + high)
-                if ahead < low:
-                    simd.prefetch(matrix, origins[ahead] + low)
-            if other == low:
-                continue
-            to_low = origins[min(other, low)] + max(other, low)
-            to_high = origins[min(other, high)] + max(other, high)
+        weights[low] = p + q
+
+        # An earlier slot holds its dissimilarities to the pair in its own row: a cache miss each.
+        index = 0
+        while live[np.uint64(index)] < low:
+            other = live[np.uint64(index)]
+            ahead = origins[live[np.uint64(index + _PREFETCH_AHEAD)]]
+            simd.prefetch(matrix, ahead + low)
+            simd.prefetch(matrix, ahead + high)
+            to_low, to_high = np.uint64(origins[other] + low), np.uint64(origins[other] + high)
             value = updated(formula, matrix[to_low], matrix[to_high], height, p, q, weights[other])
             matrix[to_low] = value
-            if other < low:
-                floors[low >> shift, other] = min(floors[low >> shift, other], value)
-                if value < bounds[other]:
-                    neighbors[other], bounds[other] = low, value
-                    floors[other >> shift, count] = min(floors[other >> shift, count], value)
-                    continue
-            if neighbors[other] == low or neighbors[other] == high:
-                neighbors[other] = _UNKNOWN
-                if eager:
-                    bounds[other] = floors[other >> shift, count] = -np.inf
-        weights[low] = p + q
-        neighbors[low] = _UNKNOWN
-        bounds[low] = floors[low >> shift, count] = -np.inf
+            _lower(floors, low, other, value)
+            if value < bounds[other]:
+                neighbors[other], bounds[other] = low, value
+                _lower(floors, np.int64(other), count, value)
+            elif neighbors[other] == low or neighbors[other] == high:
+                neighbors[other], pending[waiting] = _UNKNOWN, other
+                waiting += eager
+            index += 1
+        while live[np.uint64(index)] < high:
+            other = live[np.uint64(index)]
+            simd.prefetch(matrix, origins[live[np.uint64(index + _PREFETCH_AHEAD)]] + high)
+            from_high[other] = matrix[np.uint64(origins[other] + high)]
+            if neighbors[other] == high:
+                neighbors[other], pending[waiting] = _UNKNOWN, other
+                waiting += eager or other == low
+            index += 1
+        simd.copy(live, index, live, index + 1, count - step - index - 1)
+
+        # The later slots are contiguous. Those out of use get values that nothing will read.
+        simd.copy(from_high, high + 1, matrix, origins[high] + high + 1, count - high - 1)
+        simd.copy(from_low, low + 1, matrix, origins[low] + low + 1, count - low - 1)
+        for slot in range(low + 1, count, LANES):
+            a, b, r = (
+                simd.load(from_low, slot),
+                simd.load(from_high, slot),
+                simd.load(weights, slot),
+            )
+            row = updated(formula, a, b, simd.splat(height), simd.splat(p), simd.splat(q), r)
+            simd.store(from_low, slot, row)
+        simd.copy(matrix, origins[low] + low + 1, from_low, low + 1, count - low - 1)
         for stretch in range(len(floors)):
             floors[stretch, low] = -np.inf
-    return True
+    return waiting
+
+
+@subroutine
+def _lower(floors: Floats, slot: int, row: int, value: float) -> None:
+    """Keep the floor valid now that `row` holds `value` at `slot`."""
+    stretch = np.uint64(slot) // np.uint64(_STRETCH)
+    floor = floors[stretch, row]
+    floors[stretch, row] = value if value < floor else floor
 
 
 @subroutine
 def _first_minimum(
-    state: _State, values: Floats, origin: int, start: int, row: int
+    values: Floats, origin: int, start: int, penalties: Floats, floors: Floats, row: int
 ) -> tuple[int, float]:
     """The first live slot j from `start` on with the lowest finite `values[origin + j]`, and that.
 
-    `state.floors[:, row]` bounds each stretch of these values, and is tightened on the way.
+    `floors[:, row]` bounds each stretch of these values, and is tightened on the way.
     """
-    floors, penalties, shift = state.floors, state.penalties, state.shift
+    stretch = first = start // _STRETCH
     while True:
-        best, floor = 0, np.inf
-        for stretch in range(start >> shift, len(floors)):
-            if floors[stretch, row] < floor:
-                best, floor = stretch, floors[stretch, row]
-        if floor == np.inf:
-            return _UNKNOWN, floor
-        begin, end = max(best << shift, start), min(best + 1 << shift, len(penalties))
-        slot, lowest = begin, simd.splat(np.inf)
+        floor = -np.inf
+        if stretch == len(floors) or floors[stretch, row] != floor:
+            floor = np.inf
+            for candidate in range(first, len(floors)):
+                value = floors[np.uint64(candidate), np.uint64(row)]
+                if value < floor:
+                    stretch, floor = candidate, value
+            if floor == np.inf:
+                return _UNKNOWN, floor
+        slot = begin = max(stretch * _STRETCH, start)
+        end = min((stretch + 1) * _STRETCH, floors.shape[1] - 1)
+        lows = simd.splat(np.inf)
         while slot + LANES <= end:
-            lowest = simd.minimum(
-                simd.load(values, origin + slot) + simd.load(penalties, slot), lowest
-            )
+            lows = simd.minimum(simd.load(values, origin + slot) + simd.load(penalties, slot), lows)
             slot += LANES
-        found = simd.lowest(lowest)
+        lowest = simd.lowest(lows)
         while slot < end:
-            value = values[origin + slot] + penalties[slot]
-            found = value if value < found else found
+            value = values[np.uint64(origin + slot)] + penalties[np.uint64(slot)]
+            lowest = value if value < lowest else lowest
             slot += 1
-        if found == floor:
-            while values[origin + begin] + penalties[begin] != found:
+        if lowest == floor:
+            while values[np.uint64(origin + begin)] + penalties[np.uint64(begin)] != lowest:
                 begin += 1
-            return begin, found
-        floors[best, row] = found
+            return begin, lowest
+        floors[stretch, row] = lowest
+        stretch += 1

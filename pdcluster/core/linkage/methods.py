@@ -6,7 +6,9 @@ gives R's bits, on which its ties depend.
 
 from typing import NamedTuple
 
+from pdcluster.core import simd
 from pdcluster.core.jit import subroutine
+from pdcluster.core.simd import Vector
 
 SINGLE, COMPLETE, AVERAGE, MCQUITTY, WARD, CENTROID, MEDIAN = range(7)
 
@@ -35,21 +37,25 @@ METHODS = {
 
 
 @subroutine
-def updated(formula: int, a: float, b: float, height: float, p: float, q: float, r: float) -> float:
-    """The dissimilarity from a cluster of size `r` to the union of two of sizes `p` and `q`.
+def updated(
+    formula: int, a: Vector, b: Vector, height: Vector, p: Vector, q: Vector, r: Vector
+) -> Vector:
+    """The dissimilarities from clusters of sizes `r` to the union of two of sizes `p` and `q`.
 
-    They lie at `a` and `b` from it, and `height` from each other.
+    Those two lie at `a` and `b` from them, and at `height` from each other. The arguments are all
+    vectors or all scalars.
     """
+    half = p / (p + p)  # of the arguments' type
+    if formula == SINGLE:
+        return simd.minimum(a, b)
     if formula == COMPLETE:
-        return a if a > b else b
+        return simd.maximum(a, b)
     if formula == AVERAGE:
         return (p * a + q * b) / (p + q)
+    if formula == MCQUITTY:
+        return (a + b) * half
     if formula == WARD:
         return ((p + r) * a + (q + r) * b - r * height) / (p + q + r)
-    if formula == SINGLE:
-        return a if a < b else b
-    if formula == MCQUITTY:
-        return (a + b) / 2
     if formula == CENTROID:
         return (p * a + q * b - p * q * height / (p + q)) / (p + q)
-    return ((a + b) - height / 2) / 2
+    return ((a + b) - height * half) * half

@@ -7,8 +7,9 @@ import numpy as np
 from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
 from pdcluster.core.distances import Metric, condensed, row_origins
+from pdcluster.core.distances.matrix import condensed_bytes
 from pdcluster.core.linkage.dendrogram import Dendrogram
-from pdcluster.core.linkage.matrix import agglomerate, leaf_count
+from pdcluster.core.linkage.matrix import agglomerate, bookkeeping_bytes, leaf_count
 from pdcluster.core.linkage.methods import METHODS, WARD
 from pdcluster.core.threads import run_blocks
 
@@ -17,9 +18,8 @@ _BLOCK = 1 << 19
 
 def require_matrix(count: int, method: str, metric_name: str) -> None:
     """Refuse a tree whose working matrix would not fit."""
-    bookkeeping = 16 * count * (math.isqrt(count) + 8)
     memory.require(
-        4 * count * (count - 1) + bookkeeping,
+        condensed_bytes(count) + bookkeeping_bytes(count),
         f"The matrix for {method} linkage on the {metric_name} distances of {count:,} rows",
         "On a frame, these need no matrix: single, complete, average, ward.D2, centroid.D2 and "
         "median.D2 with the Euclidean metric, and single with any metric. Or pass precluster=2000 "
