@@ -1,6 +1,48 @@
-"""Cluster analysis as a native part of pandas and polars."""
+"""Cluster analysis as a native part of pandas and polars. Importing it registers `df.cluster`."""
 
 from pdcluster import datasets
 from pdcluster.core.settings import config
+from pdcluster.frames import registration as _registration
+from pdcluster.results.curves import ElbowTable, GapTable
+from pdcluster.results.distances import Distances
+from pdcluster.results.fit import KMeansResult
+from pdcluster.results.model import KMeansModel
+from pdcluster.results.saving import load
+from pdcluster.results.tree import Tree
+from pdcluster.verbs.choosing_k import elbow, gap
+from pdcluster.verbs.comparing import agreement, match
+from pdcluster.verbs.distances import dist
+from pdcluster.verbs.explaining import exemplars, profile
+from pdcluster.verbs.kmeans import kmeans
+from pdcluster.verbs.scaling import scale
+from pdcluster.verbs.trees import cutree, hclust
+from pdcluster.verbs.validating import silhouette, stability
 
-__all__ = ["config", "datasets"]
+__version__ = "0.1.0"
+
+__all__ = [
+    "Distances",
+    "ElbowTable",
+    "GapTable",
+    "KMeansModel",
+    "KMeansResult",
+    "Tree",
+    "agreement",
+    "config",
+    "cutree",
+    "datasets",
+    "dist",
+    "elbow",
+    "exemplars",
+    "gap",
+    "hclust",
+    "kmeans",
+    "load",
+    "match",
+    "profile",
+    "scale",
+    "silhouette",
+    "stability",
+]
+
+_registration.register()

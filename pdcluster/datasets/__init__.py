@@ -8,9 +8,7 @@ __all__ = ["college", "gapminder", "usarrests"]
 
 
 def _read(name: str, index: str | None = None) -> pd.DataFrame:
-    return pd.read_csv(
-        Path(__file__).with_name(name), index_col=index, float_precision="round_trip"
-    )
+    return pd.read_csv(Path(__file__).with_name(name), index_col=index)
 
 
 def usarrests() -> pd.DataFrame:

@@ -17,7 +17,7 @@ def dataset(name):
     """The numeric columns of a data set, exactly as `common.R` reads them."""
     if name in pdcluster.datasets.__all__:
         return getattr(pdcluster.datasets, name)().select_dtypes("number")
-    return pd.read_csv(HERE / "data" / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(HERE / "data" / f"{name}.csv")
 
 
 @cache

@@ -100,7 +100,9 @@ def fit(
     if isinstance(init, str):
         starts = [_seed(points, mass, k, init, rng) for _ in range(nstart)]
     else:
-        starts = [_means(points, mass, init.astype(int), k) if init.ndim == 1 else init.astype(float)]
+        starts = [
+            _means(points, mass, init.astype(int), k) if init.ndim == 1 else init.astype(float)
+        ]
     mean = _means(points, mass, np.zeros(len(points), int), 1)
     totss = float(mass @ ((points - mean) ** 2).sum(axis=1))
     runs = []

@@ -1,0 +1,91 @@
+"""Reading a number of clusters off a curve."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+
+_MOST_ROWS = 1000
+_MOST_AXES = 64
+_REFERENCES = 20
+# The data must beat the Gaussian by this many of its standard deviations, and 1% besides.
+_DEVIATIONS, _MARGIN = 3.0, 0.01
+# Rows that take this few distinct values, each this often on average, are that many clusters.
+_MOST_POINT_MASSES, _LEAST_ROWS_PER_MASS = 10, 5
+
+
+class Cloud(NamedTuple):
+    """What a Gaussian blob needs to look like the data."""
+
+    rows: int
+    variances: Floats  # along the principal axes, descending, summing to 1
+
+
+def describe_cloud(points: Floats, weights: Floats | None = None) -> Cloud:
+    rng = np.random.default_rng(0)
+    chosen = rng.choice(len(points), min(len(points), _MOST_ROWS), replace=False)
+    sample, shares = points[chosen], np.ones(len(chosen)) if weights is None else weights[chosen]
+    shares = shares / shares.sum()
+    sample = (sample - shares @ sample) * np.sqrt(shares)[:, None]
+    gram = sample.T @ sample if sample.shape[1] < len(sample) else sample @ sample.T
+    variances = np.maximum(np.linalg.eigvalsh(gram)[::-1], 0)
+    # Kish's effective sample size: a few heavy rows are as noisy as a few rows.
+    return Cloud(round(1 / (shares**2).sum()), variances / (variances.sum() or 1))
+
+
+def sharpest_elbow(ks: Ints, within: Floats, total: float, cloud: Cloud) -> int | None:
+    """The k at which the curve of log W against log k bends most, if the bend is real.
+
+    Without structure W falls as a power of k, a straight line on those axes. The bend at k is how
+    far W(k) lies below the previous point's value carried forward at the following slope. It
+    depends on those three points alone, so the range tried does not move it.
+    """
+    if ks[0] > 1:
+        ks, within = np.append(1, ks), np.append(total, within)
+    exact = ks[within <= 0]
+    if len(exact) and 1 < exact[0] <= min(_MOST_POINT_MASSES, cloud.rows / _LEAST_ROWS_PER_MASS):
+        return int(exact[0])
+    ks, within = ks[within > 0], within[within > 0]
+    if len(ks) < 3:
+        return None
+    steps = np.diff(np.log(ks))
+    slopes = -np.diff(np.log(within)) / steps
+    bends = (slopes[:-1] - slopes[1:]) * steps[:-1]
+    best = int(bends.argmax()) + 1
+    if bends.max() <= 0 or ks[best] >= cloud.rows:
+        return None
+    expected = _gaussian_log_shares(int(ks[best]), cloud)
+    bar = expected.mean() - _DEVIATIONS * expected.std() - _MARGIN
+    return int(ks[best]) if np.log(within[best] / total) < bar else None
+
+
+def _gaussian_log_shares(k: int, cloud: Cloud) -> Floats:
+    """log(W(k) / W(1)) for Gaussian samples of the data's size and shape."""
+    from pdcluster.core import kmeans
+
+    rng = np.random.default_rng(0)
+    # k-means gains next to nothing along the minor axes, so their variance stays as it is.
+    major = cloud.variances[:_MOST_AXES]
+    shares = np.empty(_REFERENCES)
+    for seed in range(_REFERENCES):
+        sample = rng.standard_normal((cloud.rows, len(major))) * np.sqrt(major)
+        fit = kmeans.fit(
+            sample,
+            k,
+            nstart=3,
+            init="k-means++",
+            algorithm="auto",
+            iter_max=300,
+            tol=0.0,
+            weights=None,
+            seed=seed,
+        )
+        shares[seed] = fit.withinss.sum() / fit.totss
+    logs: Floats = np.log(shares * major.sum() + cloud.variances[_MOST_AXES:].sum())
+    return logs
+
+
+def first_within_one_error(gaps: Floats, errors: Floats) -> int:
+    """The position that Tibshirani, Walther and Hastie (2001) choose; else the last."""
+    return int(np.append(gaps[:-1] >= gaps[1:] - errors[1:], True).argmax())

@@ -1,0 +1,75 @@
+"""All that knows pandas, polars, Arrow or Dask: reading frames, and writing results back."""
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdcluster.frames.base import Frame
+
+_FRAME_TYPES = {"pandas": ("DataFrame",), "polars": ("DataFrame",), "pyarrow": ("Table",)}
+_COLUMN_TYPES = {
+    "pandas": ("Series",),
+    "polars": ("Series",),
+    "pyarrow": ("Array", "ChunkedArray"),
+}
+
+
+@cache
+def library_named(name: str) -> type[Frame]:
+    library: type[Frame] = import_module(f"pdcluster.frames.{name}_frame").Adapter
+    return library
+
+
+def _library_of(value: object, types: Mapping[str, tuple[str, ...]]) -> type[Frame] | None:
+    for name, type_names in types.items():
+        # A library that nobody has imported cannot have made the value.
+        module = sys.modules.get(name)
+        if any(isinstance(value, getattr(module, type_name, ())) for type_name in type_names):
+            return library_named(name)
+    return None
+
+
+def is_frame(value: object) -> bool:
+    return _library_of(value, _FRAME_TYPES) is not None
+
+
+def is_series(value: object) -> bool:
+    return _library_of(value, _COLUMN_TYPES) is not None
+
+
+def wrap(native: Any) -> Frame:
+    """The user's frame behind the one interface that the verbs use."""
+    library = _library_of(native, _FRAME_TYPES)
+    if library is not None:
+        return library(native)
+    if hasattr(native, "collect") or hasattr(native, "compute"):
+        fix = "This needs all rows in memory: call .collect() or .compute() first."
+    elif hasattr(native, "to_frame"):
+        fix = "Call .to_frame() first."
+    else:
+        fix = "Wrap it first, as in pd.DataFrame(data)."
+    raise TypeError(
+        "Expected a pandas or polars DataFrame or a pyarrow Table; "
+        f"got {type(native).__name__}. {fix}"
+    )
+
+
+def wrap_column(name: str, values: Any) -> Frame:
+    """A Series, array or list, given as the argument `name`, as a frame of one column."""
+    library = _library_of(values, _COLUMN_TYPES)
+    if library is not None:
+        return library.of_column(values)
+    dimensions = 2 if is_frame(values) else np.ndim(values)
+    if dimensions != 1:
+        raise TypeError(
+            f"{name} must hold one value for each row, as a Series, array or list does; "
+            f"got {type(values).__name__} with {dimensions} dimensions."
+        )
+    column = library_named("pandas").of_column(pd.Series(values).reset_index(drop=True))
+    column.index = None  # matched to rows by position
+    return column

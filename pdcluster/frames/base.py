@@ -1,0 +1,150 @@
+"""The few things that the verbs ask of a frame library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from enum import Enum
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.messages import did_you_mean, listed, named
+
+
+class Kind(Enum):
+    """What a column holds. The values are the words that messages use."""
+
+    FLOAT = "numbers"
+    EXACT = "whole or decimal numbers"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+    CATEGORY = "categorical"
+    ORDERED = "ordered categories"
+    TIME = "time"
+    COMPLEX = "complex numbers"
+    OTHER = "not numbers"
+
+
+NUMERIC = (Kind.FLOAT, Kind.EXACT)
+
+
+class Frame(ABC):
+    """A read-only view of the user's frame, whose columns are addressed by position.
+
+    The class methods build results in the same library. They take NumPy arrays, lists or the
+    library's own columns, and write NaN as the library's missing value.
+    """
+
+    library: ClassVar[str]
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.index: Any = getattr(native, "index", None)  # pandas only
+        self.height = len(native)
+
+    @property
+    @abstractmethod
+    def names(self) -> list[Hashable]: ...
+
+    @cached_property
+    def _positions_by_name(self) -> dict[Hashable, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, Hashable) and name in self._positions_by_name
+
+    def positions(self, names: Sequence[Hashable], asked_by: str) -> list[int]:
+        """Where the named columns are. `asked_by` starts the error for those that are absent."""
+        if absent := [name for name in names if name not in self]:
+            raise KeyError(
+                f"{asked_by} {named('column', absent)}, which the frame lacks. It has "
+                f"{listed(self.names, most=12)}.{did_you_mean(absent[0], self.names)}"
+            )
+        self.refuse_duplicates(names)
+        return [self._positions_by_name[name] for name in names]
+
+    def refuse_duplicates(self, names: Sequence[Hashable]) -> None:
+        if len(self._positions_by_name) == len(self.names):
+            return
+        repeats = {
+            name for at, name in enumerate(self.names) if self._positions_by_name[name] != at
+        }
+        if repeated := [name for name in dict.fromkeys(names) if name in repeats]:
+            raise ValueError(
+                f"The frame has duplicate column names: {listed(repeated)}. "
+                "Rename or drop the copies."
+            )
+
+    @classmethod
+    @abstractmethod
+    def of_column(cls, column: Any) -> Self: ...
+
+    @property
+    @abstractmethod
+    def kinds(self) -> list[Kind]: ...
+
+    @abstractmethod
+    def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
+        """A function from `start, stop` to those rows of a numeric column, NaN where missing."""
+
+    def read_at_once(self, positions: Sequence[int]) -> Floats | None:
+        """The columns as an array (d, n) not to be written to, if the library has a quick way."""
+        return None
+
+    @abstractmethod
+    def codes(self, position: int) -> Ints:
+        """Each value's rank among the column's distinct values, from 0; -1 where missing."""
+
+    @abstractmethod
+    def levels(self, position: int) -> Ints:
+        """As `codes`, for ordered categories, of which the unused ones count too."""
+
+    @abstractmethod
+    def column(self, position: int, rows: Ints | None = None) -> Any:
+        """The library's own column, or those rows of it; row -1 gives a missing value."""
+
+    @abstractmethod
+    def values(self, position: int, rows: Ints) -> list[Any]:
+        """Those rows of a column as Python objects; None where missing."""
+
+    @abstractmethod
+    def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
+        """Those rows of the frame, with columns added or replaced."""
+
+    @abstractmethod
+    def replace(self, positions: Sequence[int], columns: Floats) -> Any:
+        """The frame with `columns` (d, n) at those positions."""
+
+    @classmethod
+    @abstractmethod
+    def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
+        """A column. Only pandas uses `index`."""
+
+    @classmethod
+    @abstractmethod
+    def table(cls, columns: Mapping[Any, Any], index: Any = None) -> Any:
+        """A frame. Only pandas uses `index`."""
+
+    @classmethod
+    def key_index(cls, name: Hashable, keys: Any) -> Any:
+        """The index that holds those keys, in a library that has indexes."""
+        return None
+
+    @classmethod
+    def keyed_table(cls, name: Hashable, keys: Any, columns: Mapping[Any, Any]) -> Any:
+        """A frame whose key is its index in pandas, and its first column elsewhere."""
+        if name in columns:
+            raise ValueError(f"The result needs the column name {name!r}. Rename that column.")
+        return cls.table({name: keys, **columns})
+
+    @classmethod
+    def keyed_matrix(cls, name: Hashable, keys: Any, names: Any, matrix: Floats) -> Any:
+        """As `keyed_table`, for the columns of a matrix that the result may keep."""
+        columns = dict(zip(map(str, names), np.ascontiguousarray(matrix.T), strict=True))
+        if len(columns) < matrix.shape[1]:
+            raise ValueError(
+                f"{cls.library} needs distinct column names; got {listed(list(names))}."
+            )
+        return cls.keyed_table(name, keys, columns)

@@ -1,0 +1,90 @@
+"""Signs that a file was read with the wrong options, so that a column would drop out unnoticed."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+
+from pdcluster.core.arrays import Ints
+from pdcluster.frames.base import Frame
+
+_ROWS_SAMPLED = 200
+_SAVED_INDEX = re.compile(r"\s*|Unnamed: 0(\.\d+|_level_\d+)?|_duplicated_\d+|__index_level_\d+__")
+_SEPARATOR = re.compile(r"[;\t|]")
+_NO_VALUE = re.compile(r"\W*|#?n[./]?a\.?|nan|null|none|nil|missing|unknown|#.*[!?]", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"""
+    [(<>~'"=\s]* [-+−]? ([$€£¥₹]\s?)? [-+−]?
+    ( \d* [.,]? \d+ | \d+ \.                          # 12, 3.5 and 3,5
+    | \d{1,3} ( [,.'\u2019\s] \d{2,3} )* [,.'\u2019\s] \d{3} ( [.,] \d+ )?  # 1,200 and 1 200,5
+    ) ( [eE] [-+−]? \d+ )?
+    ( \s? [%$€£¥₹] | \s (?P<unit> [^\W\d]{1,3} | °\w ) )? [-)*"\s]*
+    """,
+    re.VERBOSE,
+)
+
+
+def is_saved_index(name: Hashable) -> bool:
+    """Whether this is how a reader names the index that a writer saved without a name."""
+    first = name[0] if isinstance(name, tuple) else name
+    return isinstance(first, str) and _SAVED_INDEX.fullmatch(first) is not None
+
+
+def refuse_unsplit(frame: Frame) -> None:
+    """Raise if the header was not split into columns."""
+    name = frame.names[0] if len(frame.names) == 1 else None
+    if isinstance(name, str) and (separator := _SEPARATOR.search(name)):
+        raise ValueError(
+            f"The frame's only column is named {name[:60]!r}, so the file was probably read with "
+            f"the wrong separator. Read it with {separator[0]!r} (sep= in pandas, separator= in "
+            "polars), or name the column in columns= if it is right."
+        )
+
+
+def _sample_texts(frame: Frame, position: int) -> list[str]:
+    def sample(rows: range | Ints) -> list[str]:
+        spaced = np.asarray(rows[:: len(rows) // _ROWS_SAMPLED + 1], np.int64)
+        values = (value for value in frame.values(position, spaced) if value is not None)
+        return [
+            value.decode("latin-1") if isinstance(value, bytes) else str(value) for value in values
+        ]
+
+    texts = sample(range(frame.height))
+    if frame.height > _ROWS_SAMPLED and all(_NO_VALUE.fullmatch(text) for text in texts):
+        _, first_rows = np.unique(frame.codes(position), return_index=True)
+        texts = sample(first_rows)
+    return texts
+
+
+def _is_plain_number(text: str) -> bool:
+    return re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) is not None
+
+
+def refuse_numbers_as_text(frame: Frame, position: int) -> None:
+    """Raise if most values of a text column spell numbers."""
+    values = [text for text in _sample_texts(frame, position) if not _NO_VALUE.fullmatch(text)]
+    numbers = [found for text in values if (found := _NUMBER.fullmatch(text))]
+    if 2 * len(numbers) <= len(values) or len({number["unit"] for number in numbers}) > 3:
+        return
+    # The value to blame may be one in a million, so look for it among all the distinct ones.
+    _, first_rows = np.unique(frame.codes(position), return_index=True)
+    distinct = frame.values(position, np.sort(first_rows))
+    texts = (str(value) for value in distinct if value is not None)
+    odd = next((text for text in texts if not _is_plain_number(text)), None)
+    if odd is None:
+        fix = "Convert it to numbers (pd.to_numeric, or .cast(pl.Float64))"
+    elif _NUMBER.fullmatch(odd):
+        fix = (
+            "Read the file with its decimal mark and thousands separator (decimal= and thousands= "
+            "in pandas, decimal_comma= in polars), or strip other signs and convert it to numbers"
+        )
+    elif str(frame.values(position, np.array([0]))[0]) == odd and not _NO_VALUE.fullmatch(odd):
+        fix = "If a title row stands above the header, skip it (skiprows=, skip_rows= in polars)"
+    else:
+        fix = "If that marks a missing value, say so (na_values= in pandas, null_values= in polars)"
+    name = frame.names[position]
+    raise ValueError(
+        f"Column {name!r} is text, but most of its values are numbers; it holds "
+        f"{numbers[0][0] if odd is None else odd!r}. {fix}. If it is no feature, pass "
+        f"exclude=[{name!r}]."
+    )

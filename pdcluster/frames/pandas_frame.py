@@ -1,0 +1,164 @@
+"""Reading and writing pandas."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.frames import wrap_column
+from pdcluster.frames.base import Frame, Kind
+
+_KIND_BY_LETTER = {
+    "f": Kind.FLOAT,
+    "b": Kind.BOOLEAN,
+    "c": Kind.COMPLEX,
+    **dict.fromkeys("iu", Kind.EXACT),
+    **dict.fromkeys("mM", Kind.TIME),
+}
+_KIND_OF_OBJECTS = {
+    "floating": Kind.FLOAT,
+    "boolean": Kind.BOOLEAN,
+    "complex": Kind.COMPLEX,
+    "empty": Kind.OTHER,
+    **dict.fromkeys(("integer", "integer-na", "mixed-integer-float", "decimal"), Kind.EXACT),
+    **dict.fromkeys(("string", "bytes"), Kind.TEXT),
+    **dict.fromkeys(("date", "datetime", "datetime64", "time", "period"), Kind.TIME),
+    **dict.fromkeys(("timedelta", "timedelta64"), Kind.TIME),
+}
+
+
+@lru_cache
+def _kind_of_numpy(dtype: np.dtype[Any]) -> Kind | None:
+    return _KIND_BY_LETTER.get(dtype.kind)
+
+
+def _kind_of_objects(column: "pd.Series[Any]") -> Kind:
+    if isinstance(column.dtype, pd.StringDtype):
+        return Kind.TEXT
+    if kind := _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(column, skipna=True)):
+        return kind
+    types = set(map(type, column.dropna()))
+    if bool not in types and all(issubclass(each, Real | Decimal) for each in types):
+        return Kind.EXACT
+    return Kind.TEXT if all(issubclass(each, Hashable) for each in types) else Kind.OTHER
+
+
+class Adapter(Frame):
+    library = "pandas"
+
+    @cached_property
+    def names(self) -> list[Hashable]:
+        return list(self.native.columns.tolist())
+
+    @classmethod
+    def of_column(cls, column: Any) -> Self:
+        return cls(column.to_frame())
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self.native.dtypes.array)
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        return [
+            (isinstance(dtype, np.dtype) and _kind_of_numpy(dtype)) or self._kind(position, dtype)
+            for position, dtype in enumerate(self._dtypes)
+        ]
+
+    def _kind(self, position: int, dtype: Any) -> Kind:
+        if isinstance(dtype, pd.CategoricalDtype):
+            return Kind.ORDERED if dtype.ordered else Kind.CATEGORY
+        if isinstance(dtype, pd.ArrowDtype):
+            from pdcluster.frames.pyarrow_frame import kind_of
+
+            return kind_of(dtype.pyarrow_dtype)
+        return _KIND_BY_LETTER.get(dtype.kind) or _kind_of_objects(self._series(position))
+
+    def _series(self, position: int) -> "pd.Series[Any]":
+        column: pd.Series[Any] = self.native.iloc[:, position]
+        return column
+
+    def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
+        column = self._series(position)
+        if isinstance(column.dtype, np.dtype | pd.SparseDtype):
+            plain = np.asarray(column)
+            if plain.dtype == object:
+                plain = np.where(pd.isna(plain), np.nan, plain)
+            return lambda start, stop: plain[start:stop]
+        array = column.array
+        return lambda start, stop: array[start:stop].to_numpy(np.float64, na_value=np.nan)
+
+    def read_at_once(self, positions: Sequence[int]) -> Floats | None:
+        dtypes = {self._dtypes[position] for position in positions}
+        if not all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in dtypes):
+            return None
+        is_whole = list(positions) == list(range(len(self.names)))
+        chosen = self.native if is_whole else self.native.take(positions, axis=1)
+        matrix: Floats = chosen.to_numpy(np.float64)
+        return matrix.T
+
+    def codes(self, position: int) -> Ints:
+        codes, _ = pd.factorize(self._series(position), sort=True)
+        return codes.astype(np.int64, copy=False)
+
+    def levels(self, position: int) -> Ints:
+        column = self._series(position)
+        if isinstance(column.dtype, pd.ArrowDtype):
+            return wrap_column("", column.array.__arrow_array__()).levels(0)
+        return np.asarray(column.cat.codes, np.int64)
+
+    def column(self, position: int, rows: Ints | None = None) -> Any:
+        array = self._series(position).array
+        return array.copy() if rows is None else array.take(rows, allow_fill=True)
+
+    def values(self, position: int, rows: Ints) -> list[Any]:
+        chosen = self._series(position).take(rows)
+        pairs = zip(chosen.tolist(), chosen.isna().tolist(), strict=True)
+        return [None if is_missing else value for value, is_missing in pairs]
+
+    def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
+        return self.native.take(rows).assign(**added)
+
+    def replace(self, positions: Sequence[int], columns: Floats) -> Any:
+        names = self.native.columns
+        result = pd.DataFrame(columns.T, self.index, names.take(positions), copy=False)
+        others = sorted(set(range(len(names))).difference(positions))
+        if others or list(positions) != sorted(positions):
+            joined = pd.concat([result, self.native.take(others, axis=1)], axis=1)
+            result = joined.iloc[:, np.argsort([*positions, *others])]
+            result.columns = names
+        result.attrs = self.native.attrs
+        return result
+
+    @classmethod
+    def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
+        if null is not None and null.any():
+            nullable = values if values.dtype.kind == "f" else pd.array(values)
+            values = pd.Series(nullable).mask(null).array
+        return pd.Series(values, index, name=name, copy=False)
+
+    @classmethod
+    def table(cls, columns: Mapping[Any, Any], index: Any = None) -> Any:
+        # As arrays, so that nothing is aligned on an index that may have duplicates.
+        arrays = {name: getattr(column, "array", column) for name, column in columns.items()}
+        return pd.DataFrame(arrays, index)
+
+    @classmethod
+    def key_index(cls, name: Hashable, keys: Any) -> Any:
+        return keys if isinstance(keys, pd.Index) else pd.Index(keys, name=name)
+
+    @classmethod
+    def keyed_table(cls, name: Hashable, keys: Any, columns: Mapping[Any, Any]) -> Any:
+        return cls.table(columns, cls.key_index(name, keys))
+
+    @classmethod
+    def keyed_matrix(cls, name: Hashable, keys: Any, names: Any, matrix: Floats) -> Any:
+        return pd.DataFrame(
+            matrix, cls.key_index(name, keys), cls.key_index(None, names), copy=False
+        )

@@ -1,0 +1,110 @@
+"""Reading and writing eager polars."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.frames.base import Frame, Kind
+
+_KIND_BY_TYPE: dict[type, Kind] = {
+    pl.Float64: Kind.FLOAT,
+    pl.Boolean: Kind.BOOLEAN,
+    pl.String: Kind.TEXT,
+    pl.Categorical: Kind.CATEGORY,
+    pl.Enum: Kind.ORDERED,
+}
+# Any mix of these converts to one NumPy type without loss, and without a cast of our own.
+_PLAIN_TYPES = {pl.Float64, pl.Float32, pl.Int64, pl.Int32}
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if kind := _KIND_BY_TYPE.get(type(dtype)):
+        return kind
+    if dtype.is_numeric():
+        return Kind.FLOAT if dtype.is_float() else Kind.EXACT
+    return Kind.TIME if dtype.is_temporal() else Kind.OTHER
+
+
+class Adapter(Frame):
+    library = "polars"
+
+    @cached_property
+    def names(self) -> list[Hashable]:
+        return list(self.native.columns)
+
+    @classmethod
+    def of_column(cls, column: Any) -> Self:
+        return cls(column.to_frame())
+
+    @cached_property
+    def _dtypes(self) -> list[pl.DataType]:
+        return list(self.native.dtypes)
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        return [kind_of(dtype) for dtype in self._dtypes]
+
+    def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
+        column: pl.Series = self.column(position)
+        if type(column.dtype) in _PLAIN_TYPES:
+            return lambda start, stop: column.slice(start, stop - start).to_numpy()
+        return lambda start, stop: column.slice(start, stop - start).cast(pl.Float64).to_numpy()
+
+    def read_at_once(self, positions: Sequence[int]) -> Floats | None:
+        if not {type(self._dtypes[position]) for position in positions} <= _PLAIN_TYPES:
+            return None
+        is_whole = list(positions) == list(range(len(self.names)))
+        chosen = self.native if is_whole else self.native[:, positions]
+        return np.asarray(chosen.to_numpy(), np.float64).T
+
+    def _present(self, position: int) -> pl.Series:
+        column: pl.Series = self.column(position)
+        return column.fill_nan(None) if column.dtype.is_float() else column
+
+    def codes(self, position: int) -> Ints:
+        column = self._present(position)
+        distinct = column.drop_nulls().unique().sort()
+        if distinct.is_empty():
+            return np.full(self.height, -1)
+        ranks = np.arange(len(distinct))
+        return column.replace_strict(distinct, ranks, default=-1, return_dtype=pl.Int64).to_numpy()
+
+    def levels(self, position: int) -> Ints:
+        column: pl.Series = self.column(position)
+        return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+    def column(self, position: int, rows: Ints | None = None) -> Any:
+        column = self.native.to_series(position)
+        return column if rows is None else column.gather(self.series("", rows, null=rows < 0))
+
+    def values(self, position: int, rows: Ints) -> list[Any]:
+        return self._present(position).gather(rows).to_list()
+
+    def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
+        return self.native[rows].with_columns(self.table(added))
+
+    def replace(self, positions: Sequence[int], columns: Floats) -> Any:
+        replaced = self.native.get_columns()
+        has_gaps = np.isnan(columns.sum(axis=1))
+        for position, values, has_gap in zip(positions, columns, has_gaps, strict=True):
+            old = replaced[position]
+            replaced[position] = pl.Series(old.name, values)
+            if has_gap:
+                replaced[position] = replaced[position].set(old.is_null(), None)
+        return pl.DataFrame(replaced)
+
+    @classmethod
+    def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
+        column = pl.Series(name, values, nan_to_null=True)
+        if null is not None and null.any():
+            column = column.zip_with(pl.Series(~null), column.clear(len(column)))
+        return column
+
+    @classmethod
+    def table(cls, columns: Mapping[Any, Any], index: Any = None) -> Any:
+        return pl.DataFrame([cls.series(str(name), column) for name, column in columns.items()])

@@ -1,0 +1,111 @@
+"""The identity of a frame's rows, which results keep in place of the frame."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdcluster.core.arrays import Bools, Ints
+from pdcluster.core.errors import RowError
+from pdcluster.frames.base import Frame
+from pdcluster.messages import named
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Which rows a matrix holds, and how to hand values back to all rows of the frame.
+
+    Positions given to the methods count the matrix's rows.
+    """
+
+    library: type[Frame]
+    height: int
+    index: Any = None  # pandas only
+    names: Frame | None = None  # the `row_names` column
+    kept: Ints | None = None  # the frame's rows that are in the matrix, if not all
+
+    @classmethod
+    def of(cls, frame: Frame, names_position: int | None = None) -> Self:
+        library, names = type(frame), None
+        if names_position is not None:
+            name = frame.names[names_position]
+            names = library(library.table({name: frame.column(names_position)}))
+        # A view, so that renaming a result's index does not rename the frame's.
+        return cls(
+            library, frame.height, None if frame.index is None else frame.index.view(), names
+        )
+
+    def __len__(self) -> int:
+        return self.height if self.kept is None else len(self.kept)
+
+    def keeping(self, keep: Bools) -> Self:
+        return self if keep.all() else replace(self, kept=self.in_frame(np.flatnonzero(keep)))
+
+    def in_frame(self, positions: Ints) -> Ints:
+        return positions if self.kept is None else self.kept[positions]
+
+    def select(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From one value for each row of the frame, those of the matrix's rows."""
+        return values if self.kept is None else values[self.kept]
+
+    def series(self, name: str, values: NDArray[Any]) -> Any:
+        """One value for each row of the frame: null for a row that is not in the matrix."""
+        if self.kept is None:
+            return self.library.series(name, values, self.index)
+        spread, null = np.zeros(self.height, values.dtype), np.ones(self.height, np.bool_)
+        spread[self.kept], null[self.kept] = values, False
+        return self.library.series(name, spread, self.index, null)
+
+    def label_series(self, name: str, codes: Ints, values: list[Any]) -> Any:
+        """As `series`, for the labels of any type that `codes` stand for."""
+        if all(type(value) is int and abs(value) < 2**63 for value in values):
+            return self.series(name, np.array(values)[codes])
+        spread = np.full(self.height, -1)
+        spread[self.in_frame(np.arange(len(self)))] = codes
+        distinct = self.library(self.library.table({name: values}))
+        return self.library.series(name, distinct.column(0, spread), self.index)
+
+    def table(self, columns: Mapping[Any, NDArray[Any]]) -> Any:
+        spread = {name: self.series(str(name), values) for name, values in columns.items()}
+        return self.library.table(spread, self.index)
+
+    def labels(self, positions: Ints) -> list[Any]:
+        """What users call those rows: `row_names`, else the index, else positions from 0."""
+        rows = self.in_frame(positions)
+        if self.names is not None:
+            return self.names.values(0, rows)
+        return list((rows if self.index is None else self.index.take(rows)).tolist())
+
+    def native_labels(self, positions: Ints) -> Any:
+        """As `labels`: an Index in pandas, a column elsewhere."""
+        rows = self.in_frame(positions)
+        if self.index is None:
+            return (
+                self.library.series("row", rows)
+                if self.names is None
+                else self.names.column(0, rows)
+            )
+        if self.names is None:
+            return self.index.take(rows)
+        return self.library.key_index(self.title, self.names.column(0, rows))
+
+    @property
+    def title(self) -> Any:
+        return "row" if self.names is None else self.names.names[0]
+
+    def describe(self, chosen: Bools) -> str:
+        """`rows 'a', 'b' and 7 more`, for a message."""
+        positions = np.flatnonzero(chosen)
+        return named("row", self.labels(positions[:5]), len(positions))
+
+    @contextmanager
+    def naming_faults(self) -> Iterator[None]:
+        """Restate the core's errors about row positions with the rows' labels."""
+        try:
+            yield
+        except RowError as error:
+            labels = self.labels(np.array(error.rows))
+            raise ValueError(error.template.format(*map(repr, labels))) from None

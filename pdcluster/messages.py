@@ -1,0 +1,37 @@
+"""Phrasing for errors and warnings."""
+
+import inspect
+import warnings
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+def listed(items: Collection[object], total: int | None = None, most: int = 5) -> str:
+    """The first few items, and how many of `total` are not shown."""
+    shown = [repr(item) for item in islice(items, most)]
+    hidden = (len(items) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def named(noun: str, items: Collection[object], total: int | None = None) -> str:
+    """`column 'a'`, or `columns 'a', 'b'`."""
+    return f"{noun}{'' if (total or len(items)) == 1 else 's'} {listed(items, total)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def did_you_mean(given: object, choices: Iterable[object]) -> str:
+    by_spelling = {str(choice).lower(): choice for choice in choices}
+    close = get_close_matches(str(given).lower(), by_spelling, n=1)
+    return f" Did you mean {by_spelling[close[0]]!r}?" if close else ""
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in the package the cause was found."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("pdcluster."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)

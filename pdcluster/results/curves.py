@@ -1,0 +1,92 @@
+"""What the tables from `elbow` and `gap` know besides themselves."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic
+
+from pdcluster import arguments
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.choosing import Cloud, first_within_one_error, sharpest_elbow
+from pdcluster.frames.features import Recipe
+from pdcluster.messages import listed
+from pdcluster.results.distances import Table
+from pdcluster.results.model import centers_table
+
+
+@dataclass(frozen=True, eq=False)
+class ElbowCurve:
+    ks: Ints
+    columns: dict[str, Floats]
+    totss: float
+    centers: dict[int, Floats]  # scaled
+    library: str
+    recipe: Recipe
+    cloud: Cloud
+
+    @cached_property
+    def best_k(self) -> int | None:
+        return sharpest_elbow(self.ks, self.columns["tot_withinss"], self.totss, self.cloud)
+
+
+@dataclass(frozen=True, eq=False)
+class GapCurve:
+    ks: Ints
+    columns: dict[str, Floats]
+
+    @property
+    def best_k(self) -> int:
+        return int(self.ks[first_within_one_error(self.columns["gap"], self.columns["se"])])
+
+
+class ElbowTable(Generic[Table]):
+    """The table from `elbow`: a real DataFrame, which any operation turns into a plain one.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"x": [1, 2, 3, 21, 22, 23, 41, 42, 43] * 5}).cluster.elbow(6)
+    >>> table.best_k, table.centers(3)["x"].tolist()
+    (3, [2.0, 22.0, 42.0])
+    """
+
+    _payload: Any
+
+    @property
+    def best_k(self) -> int | None:
+        """The k at the sharpest bend, or None if one Gaussian blob would cluster as well there."""
+        curve: ElbowCurve = self._payload
+        return curve.best_k
+
+    def centers(self, k: int) -> Table:
+        """The centres found for `k`, in the frame's units; `kmeans` takes them as `init`.
+
+        Examples
+        --------
+        >>> arrests = pdcluster.datasets.usarrests()
+        >>> arrests.cluster.kmeans(3, init=arrests.cluster.elbow().centers(3)).sizes.tolist()
+        [16, 14, 20]
+        """
+        curve: ElbowCurve = self._payload
+        if arguments.whole_number("k", k) not in curve.centers:
+            raise KeyError(
+                f"k={k} is not in the table, which has {listed(curve.centers, most=20)}."
+            )
+        table: Table = centers_table(curve.library, curve.recipe, curve.centers[k])
+        return table
+
+
+class GapTable:
+    """The table from `gap`: a real DataFrame, which any operation turns into a plain one.
+
+    Examples
+    --------
+    >>> pdcluster.datasets.usarrests().cluster.gap(6, scale=True).columns.tolist()
+    ['log_w', 'expected_log_w', 'gap', 'se']
+    """
+
+    _payload: Any
+
+    @property
+    def best_k(self) -> int:
+        """The first k whose gap is within one standard error of the next; else the last k."""
+        curve: GapCurve = self._payload
+        return curve.best_k

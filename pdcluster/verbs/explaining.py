@@ -1,0 +1,189 @@
+"""`profile` and `exemplars`."""
+
+from collections.abc import Hashable
+from typing import Any, Literal
+
+import numpy as np
+
+from pdcluster import arguments
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.threads import run_blocks
+from pdcluster.frames import wrap
+from pdcluster.frames.base import NUMERIC, Frame, Kind
+from pdcluster.frames.features import Missing, Scale, prepare, read_selection
+from pdcluster.frames.matrix import map_slabs
+from pdcluster.frames.selection import MIXED, Names, Selection, select
+from pdcluster.verbs.distances import checked_metric
+from pdcluster.verbs.labelled import labelling_of, read_labelled, without_absent
+from pdcluster.verbs.signatures import returns_frame
+
+Stat = Literal["mean", "median", "min", "max", "std"]
+
+# Each slab returns a sum for every cluster, which must stay small beside the slab itself.
+_MOST_STREAMED_CLUSTERS = 1024
+
+
+@returns_frame
+def profile(
+    frame: Any,
+    labels: Any = None,
+    stat: Stat = "mean",
+    *,
+    columns: Names = None,
+    exclude: Names = None,
+    row_names: Hashable = None,
+    missing: Missing | None = None,
+) -> Any:
+    """Describe each cluster in the frame's own units.
+
+    Parameters
+    ----------
+    labels
+        As in `silhouette`. A k-means result leaves out the numeric columns that it did not use.
+    stat
+        ``"mean"``, ``"median"``, ``"min"``, ``"max"`` or ``"std"``, for numbers and booleans. Text
+        and categories give their commonest value, and times their middle one.
+    columns, exclude, row_names
+        As in `kmeans`, but columns of every such kind count.
+    missing
+        By default missing values are skipped; otherwise as in `kmeans`, for the numeric columns.
+
+    Returns
+    -------
+    A frame by cluster of ``size``, and then each column.
+
+    Examples
+    --------
+    >>> college = pdcluster.datasets.college()
+    >>> fit = college.cluster.kmeans(2, scale=True)
+    >>> college.cluster.profile(fit, "median")[["size", "Private", "Outstate"]].shape
+    (2, 3)
+    """
+    from pdcluster.core.groups import summarise, typical_rows
+
+    stat_name = arguments.choice("stat", stat, ("mean", "median", "min", "max", "std"))
+    table = wrap(frame)
+    (codes, values, roles), fitted = labelling_of(table, labels)
+    if fitted is not None and columns is None:
+        used = set(table.positions(fitted.columns, "The k-means result uses"))
+        numeric = (position for position, kind in enumerate(table.kinds) if kind in NUMERIC)
+        roles = [(position, "not fitted") for position in numeric if position not in used]
+        roles += [
+            (position, why)
+            for position, name in enumerate(table.names)
+            if (why := fitted.left_out.get(name)) in ("excluded", "row names")
+        ]
+    selection = select(table, columns, exclude, row_names, roles=roles, kinds=MIXED)
+    numbers = selection._replace(
+        positions=[at for at in selection.positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)],
+        is_explicit=True,
+    )
+    if not table.height:
+        read_selection(table, numbers)
+
+    statistics: Any = []
+    if numbers.positions and missing is not None:
+        points, rows, _ = prepare(table, numbers, False, missing, keep=codes >= 0)
+        kept, values = without_absent(rows.select(codes), values)
+        codes = np.full(table.height, -1)
+        codes[rows.in_frame(np.arange(len(rows)))] = kept
+        statistics = summarise(points.T, kept, len(values), stat_name)
+    elif numbers.positions:
+        statistics = (
+            _streamed_means(table, numbers, codes, len(values)) if stat_name == "mean" else None
+        )
+        if statistics is None:
+            points = read_selection(table, numbers, "F").points
+            statistics = summarise(points.T, codes, len(values), stat_name)
+
+    by_position = dict(zip(numbers.positions, statistics, strict=True))
+    results: dict[Hashable, Any] = {"size": np.bincount(codes + 1)[1:]}
+    for position in selection.positions:
+        if position not in by_position:
+            is_time = table.kinds[position] is Kind.TIME
+            typical = typical_rows(table.codes(position), codes, len(values), middle=is_time)
+            by_position[position] = table.column(position, typical)
+        name = table.names[position]
+        results[f"{name}_" if name in ("size", "cluster") else name] = by_position[position]
+    return table.keyed_table("cluster", values, results)
+
+
+def _streamed_means(frame: Frame, numbers: Selection, codes: Ints, count: int) -> Floats | None:
+    """The means (d, count) without a copy of the frame; None where that would not serve."""
+    from pdcluster.core.groups import add_by_group
+
+    codes = np.require(codes, np.int64, ["C", "W"])
+
+    def add_slab(start: int, slab: Floats) -> Floats:
+        totals = np.zeros((2, len(slab), count))
+        slab = np.require(slab, requirements=["C", "W"])
+        add_by_group(slab, codes[start : start + slab.shape[1]], totals[0], totals[1])
+        return totals
+
+    if count > _MOST_STREAMED_CLUSTERS:
+        return None
+    sums, gaps = np.sum(map_slabs(frame, numbers.positions, add_slab), axis=0)
+    if not np.isfinite(sums).all():
+        return None
+    present = np.bincount(codes + 1)[1:] - gaps
+    return np.where(present > 0, sums / np.maximum(present, 1), np.nan)
+
+
+@returns_frame
+def exemplars(
+    frame: Any,
+    labels: Any = None,
+    n: int = 3,
+    *,
+    columns: Names = None,
+    exclude: Names = None,
+    row_names: Hashable = None,
+    scale: Scale | None = None,
+    missing: Missing | None = None,
+) -> Any:
+    """The `n` rows of each cluster that lie nearest its centre.
+
+    Parameters
+    ----------
+    labels, columns, exclude, row_names, scale, missing
+        As in `silhouette`.
+
+    Returns
+    -------
+    Those rows of the frame, by cluster and then by ``distance`` (in scaled units), with that and
+    ``cluster`` as columns. If the frame has a ``distance`` of its own, ours is ``distance_``.
+
+    Examples
+    --------
+    >>> arrests = pdcluster.datasets.usarrests()
+    >>> arrests.cluster.exemplars(arrests.cluster.cutree(3), n=1).index.tolist()
+    ['New Mexico', 'Missouri', 'Maine']
+    """
+    from pdcluster.core.groups import centers_of, nearest_in_each
+
+    most, table = arguments.whole_number("n", n), wrap(frame)
+    (points, rows, _), codes, values, _ = read_labelled(
+        table,
+        labels,
+        checked_metric("euclidean", None),
+        columns,
+        exclude,
+        row_names,
+        scale,
+        missing,
+    )
+    points -= points[0].copy()  # so that a large offset costs the means no digits
+    centers = centers_of(points, codes, len(values))
+
+    def measure(start: int, stop: int) -> Floats:
+        differences = points[start:stop] - centers[codes[start:stop]]
+        squares: Floats = np.einsum("ij,ij->i", differences, differences)
+        return np.sqrt(squares)
+
+    distances = np.concatenate(run_blocks(measure, len(points), 8192))
+    nearest = nearest_in_each(distances, codes, len(values), most)
+    added = {
+        "cluster": [values[code] for code in codes[nearest]],
+        "distance_" if "distance" in table else "distance": distances[nearest],
+    }
+    return table.take(rows.in_frame(nearest), added)

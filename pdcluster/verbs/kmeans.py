@@ -1,0 +1,181 @@
+"""`kmeans`."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from pdcluster import arguments
+from pdcluster.core.arrays import Floats
+from pdcluster.core.labels import appearance_order
+from pdcluster.frames import wrap
+from pdcluster.frames.base import Frame
+from pdcluster.frames.features import Features, Missing, Scale, prepare
+from pdcluster.frames.per_row import checked_weights, read_weights
+from pdcluster.frames.selection import Names, select
+from pdcluster.messages import counted, warn
+from pdcluster.results import carrying
+from pdcluster.results.fit import KMeansResult
+from pdcluster.results.model import KMeansModel
+from pdcluster.verbs.signatures import returns_fit
+from pdcluster.verbs.starts import starting_point
+
+if TYPE_CHECKING:
+    from pdcluster.core.kmeans import Clustering
+
+_ALGORITHMS = ("auto", "lloyd", "hartigan-wong", "macqueen")
+
+
+class Search(TypedDict):
+    """The checked arguments that say how hard the core searches."""
+
+    nstart: int
+    algorithm: str
+    iter_max: int
+    tol: float
+    seed: int
+
+
+def checked_search(
+    nstart: object, algorithm: object, iter_max: object, tol: object, seed: object
+) -> Search:
+    return Search(
+        nstart=arguments.whole_number("nstart", nstart),
+        algorithm=arguments.choice("algorithm", algorithm, _ALGORITHMS),
+        iter_max=arguments.whole_number("iter_max", iter_max),
+        tol=arguments.real_number("tol", tol, least=0),
+        seed=arguments.seed_or_entropy(seed),
+    )
+
+
+class Weighted(NamedTuple):
+    """A frame's features, and those of its rows that carry weight, which are what is fitted."""
+
+    features: Features
+    points: Floats
+    weights: Floats | None
+    counts: Any  # indexes the fitted rows among `features.points`
+
+
+def prepare_weighted(
+    frame: Frame,
+    weights: Any,
+    columns: Names,
+    exclude: Names,
+    row_names: Hashable,
+    scale: object,
+    missing: object,
+) -> Weighted:
+    values, roles = read_weights(frame, weights)
+    features = prepare(
+        frame, select(frame, columns, exclude, row_names, roles=roles), scale, missing
+    )
+    if values is None:
+        return Weighted(features, features.points, None, slice(None))
+    values = checked_weights(values, features.rows)
+    counts = slice(None) if values.all() else values > 0
+    return Weighted(features, features.points[counts], values[counts], counts)
+
+
+def warn_unconverged(what: str, iter_max: int) -> None:
+    warn(f"{what} did not converge in {counted(iter_max, 'iteration')}. Raise iter_max.")
+
+
+@returns_fit
+def kmeans(
+    frame: Any,
+    k: int,
+    nstart: int = 10,
+    init: Any = "k-means++",
+    *,
+    algorithm: str = "auto",
+    iter_max: int = 300,
+    tol: float = 0,
+    weights: Any = None,
+    columns: Names = None,
+    exclude: Names = None,
+    row_names: Hashable = None,
+    scale: Scale = False,
+    missing: Missing = "raise",
+    seed: int | None = 0,
+) -> Any:
+    """Split the rows into `k` clusters with the least sum of squared distances to their centres.
+
+    Parameters
+    ----------
+    k
+        The number of clusters. None is ever empty.
+    nstart
+        The number of random starts, of which the best is kept.
+    init
+        ``"k-means++"``, ``"random"`` (distinct rows) or ``"partition"`` (rows dealt at random);
+        or, for one start whose cluster numbers are kept, a frame or array of centres in the
+        frame's units, or a Series of labels.
+    algorithm
+        ``"auto"`` searches for the lowest sum of squares, and ends where no single row's move
+        would lower it. ``"lloyd"``, ``"hartigan-wong"`` and ``"macqueen"`` give R's result from
+        the same centres.
+    iter_max
+        The most iterations of a run. Not converging is a warning.
+    tol
+        Stop once the centres' summed squared moves are at most this share of the mean variance
+        of the columns. At 0, stop when no row moves.
+    weights
+        A column's name, a Series or an array. A row of weight 0 is labelled but moves no centre.
+    columns, exclude
+        The features, and columns that are none. By default, every real-numeric column except
+        ``cluster`` and a saved index. A boolean named in `columns` counts as 0 and 1.
+    row_names
+        A column that names the rows in trees, pictures and errors. It is not a feature.
+    scale
+        ``True``, ``"robust"`` or ``"range"`` first scale as `scale` does; the result remembers how.
+    missing
+        ``"raise"``; ``"drop"`` gives incomplete rows a null label; ``"median"`` fills the gaps.
+    seed
+        The same seed gives the same bits at any thread count. ``None`` draws a fresh one.
+
+    Returns
+    -------
+    KMeansResult
+        The labels from 1, as a Series named ``cluster`` that also carries the fit.
+
+    Examples
+    --------
+    >>> fit = pdcluster.datasets.college().cluster.kmeans(4, scale=True)
+    >>> round(fit.tot_withinss, 1), fit.centers.shape
+    (7433.7, (4, 17))
+    """
+    from pdcluster.core.kmeans import fit
+
+    k, search = (
+        arguments.whole_number("k", k),
+        checked_search(nstart, algorithm, iter_max, tol, seed),
+    )
+    table = wrap(frame)
+    data = prepare_weighted(table, weights, columns, exclude, row_names, scale, missing)
+    points, rows, recipe = data.features
+    start = starting_point(init, k, table, data.features, data.counts)
+    clustering = fit(data.points, k, init=start, weights=data.weights, **search)
+    if len(data.points) < len(points):
+        clustering = _label_weightless(clustering, data, renumber=isinstance(start, str))
+    if not clustering.converged:
+        warn_unconverged("k-means", search["iter_max"])
+    model = KMeansModel._of(clustering, search["algorithm"], table.library, recipe)
+    labels = np.add(clustering.labels, 1, out=clustering.labels)
+    return carrying(type(table), KMeansResult, rows.series("cluster", labels), model)
+
+
+def _label_weightless(clustering: "Clustering", data: Weighted, renumber: bool) -> "Clustering":
+    from pdcluster.core.kmeans import nearest
+
+    k = len(clustering.centers)
+    labels, _ = nearest(data.features.points, clustering.centers)
+    labels[data.counts] = clustering.labels
+    order = appearance_order(labels, k) if renumber else np.arange(k)
+    return clustering._replace(
+        labels=np.argsort(order)[labels],
+        centers=clustering.centers[order],
+        sizes=np.bincount(labels, minlength=k)[order],
+        withinss=clustering.withinss[order],
+        farthest=clustering.farthest[order],
+    )

@@ -1,0 +1,48 @@
+"""Telling type checkers that pandas in gives pandas out, without repeating each signature."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from pdcluster.results import on_pandas, on_polars
+    from pdcluster.results.distances import Distances
+    from pdcluster.results.on_pandas import Series
+    from pdcluster.results.tree import Tree
+
+Options = ParamSpec("Options")
+ForPandas = TypeVar("ForPandas", covariant=True)
+ForPolars = TypeVar("ForPolars", covariant=True)
+
+
+class Verb(Protocol[Options, ForPandas, ForPolars]):
+    @overload
+    def __call__(
+        self, frame: "pd.DataFrame", *args: Options.args, **kwargs: Options.kwargs
+    ) -> ForPandas: ...
+    @overload
+    def __call__(
+        self, frame: "pl.DataFrame", *args: Options.args, **kwargs: Options.kwargs
+    ) -> ForPolars: ...
+    @overload
+    def __call__(self, frame: Any, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
+
+
+class Returns(Generic[ForPandas, ForPolars]):
+    """A decorator that changes nothing at run time."""
+
+    def __call__(
+        self, function: Callable[Concatenate[Any, Options], Any]
+    ) -> Verb[Options, ForPandas, ForPolars]:
+        return function  # type: ignore[return-value]
+
+
+returns_frame: "Returns[pd.DataFrame, pl.DataFrame]" = Returns()
+returns_distances: "Returns[Distances[Series, pd.DataFrame], Distances[pl.Series, pl.DataFrame]]"
+returns_distances = Returns()
+returns_tree: "Returns[Tree[Series, pd.DataFrame], Tree[pl.Series, pl.DataFrame]]" = Returns()
+returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult]" = Returns()
+returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable]" = Returns()
+returns_gap: "Returns[on_pandas.GapTable, on_polars.GapTable]" = Returns()
