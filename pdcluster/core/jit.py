@@ -1,4 +1,4 @@
-"""The two ways in which the core compiles a function."""
+"""The ways in which the core compiles a function."""
 
 import contextlib
 import sys
@@ -19,11 +19,23 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile on the first call, keep the machine code on disk, and run without the GIL."""
+    return _cached(function, _OPTIONS)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that neither makes nor returns arrays, and so need not count references to them.
+
+    The counts are atomic, and Numba leaves them in loops that hand tuples of arrays to subroutines.
+    """
+    return _cached(function, _OPTIONS | {"_nrt": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
     # Numba names the cache file after the function, and would miss an edit to a callee in
     # another file, or a change of bounds checking.
     stamp = _source_stamp(function.__module__)
     function.__qualname__ += f"_{stamp:x}_{numba.config.BOUNDSCHECK or 0}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # no directory is writable
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -74,6 +74,12 @@ def _call_llvm(builder: Any, name: str, result: Any, values: Any) -> Any:
     return builder.call(function, values)
 
 
+def _repeat(builder: Any, scalar: Any, count: int) -> Any:
+    blank = ir.VectorType(scalar.type, count)(ir.Undefined)
+    seeded = builder.insert_element(blank, scalar, _INT32(0))
+    return builder.shuffle_vector(seeded, seeded, ir.VectorType(_INT32, count)(None))
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array_type, offset_type = signature.args[:2]
     if array_type.layout != "C":
@@ -125,15 +131,23 @@ def copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @_operation(lambda scalar: _vector_of(scalar))
 def splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`splat(scalar)`: the scalar in every lane."""
-    vector = context.get_value_type(signature.return_type)
-    seeded = builder.insert_element(vector(ir.Undefined), values[0], _INT32(0))
-    return builder.shuffle_vector(seeded, seeded, ir.VectorType(_INT32, vector.count)(None))
+    return _repeat(builder, values[0], signature.return_type.lanes)
 
 
 @_operation(lambda vector, index: vector.element)
 def lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`lane(vector, index)`: one lane as a scalar."""
     return builder.extract_element(*values)
+
+
+@_operation(lambda vector, index, scalar: vector)
+def with_lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`with_lane(vector, index, scalar)`: one lane replaced; none if the int64 index is outside."""
+    vector, index, scalar = values
+    count = vector.type.count
+    positions = ir.VectorType(index.type, count)(list(range(count)))
+    is_chosen = builder.icmp_signed("==", positions, _repeat(builder, index, count))
+    return builder.select(is_chosen, _repeat(builder, scalar, count), vector)
 
 
 @_operation(lambda array, offset: types.none)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core import simd
-from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.space import to_panels
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.arrays import Floats, Ints, aligned
+from pdcluster.core.jit import bare_kernel, kernel, subroutine
 from pdcluster.core.simd import LANES
 from pdcluster.core.threads import run_blocks
 
@@ -43,14 +42,15 @@ def build(points: Floats) -> KdTree:
     share = child_slots if count > _SLOTS_WORTH_THREADS else count
     _split(points, rows, keys, 0, count, share)
     placed = np.full((-(-count // LEAF) * LEAF, width), np.inf)
+    panels = aligned((len(placed) // LANES, width, LANES), np.inf)
 
     def finish_subtree(start: int, stop: int) -> None:
         _split(points, rows, keys, start, stop, LEAF)
-        points.take(rows[start:stop], axis=0, out=placed[start:stop], mode="clip")
+        _place(points, rows, start, stop, placed, panels)
 
     run_blocks(finish_subtree, count, share)
     boxes = (branches, width, LANES)
-    tree = KdTree(rows, placed, to_panels(placed), np.full(boxes, np.inf), np.full(boxes, -np.inf))
+    tree = KdTree(rows, placed, panels, aligned(boxes, np.inf), aligned(boxes, -np.inf))
     _fit_all_boxes(tree)
     return tree
 
@@ -76,6 +76,14 @@ def refresh(tree: KdTree, slot: int) -> None:
 
 
 @kernel
+def _place(points: Floats, rows: Ints, start: int, stop: int, out: Floats, panels: Floats) -> None:
+    for slot in range(start, stop):
+        for column in range(points.shape[1]):
+            value = points[rows[slot], column]
+            out[slot, column] = panels[slot // LANES, column, slot % LANES] = value
+
+
+@bare_kernel
 def _fit_all_boxes(tree: KdTree) -> None:
     for leaf in range(len(tree.points) // LEAF):
         _fit_boxes(tree, leaf)

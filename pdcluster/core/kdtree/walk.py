@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core import simd
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.distances.space import Space
 from pdcluster.core.distances.tiles import include, tile
 from pdcluster.core.jit import subroutine
@@ -21,8 +21,6 @@ from pdcluster.core.threads import run_blocks
 NOBODY = -1
 # Beyond every real distance, yet nearer than an empty slot.
 FAR = 1e300
-# The length of a walk's scratch array: a vector for each level of any tree, and a leaf.
-SCRATCH = 16 * LANES + LEAF
 
 _MOST_COLUMNS_FOR_ONE_REGION = 11
 _CACHED_VALUES = 70_000
@@ -56,6 +54,11 @@ class Regions(NamedTuple):
     first: int  # node
     number: int
     slots: int  # in each
+
+
+def new_scratch() -> Floats:
+    """Working space for walks, one at a time: a vector for each level of any tree, and a leaf."""
+    return aligned((16 * LANES + LEAF,), 0.0)
 
 
 def search_blocks(
@@ -103,39 +106,58 @@ def next_candidate(
     is_new = depth < 0
     depth = max(depth, 0)
     while depth >= 0:
-        level = depth * LANES
-        tiles += is_new
+        level, first_child = depth * LANES, node * LANES + 1
         if node >= first_leaf:
-            first = (node - first_leaf) * LEAF
-            if is_new:
-                _measure_leaf(tree, formula, query, first // LANES, scratch, level)
-            a = _admitted(scratch, level, tags.slots, first, reach)
-            b = _admitted(scratch, level + LANES, tags.slots, first + LANES, reach)
-            c = _admitted(scratch, level + 2 * LANES, tags.slots, first + 2 * LANES, reach)
-            d = _admitted(scratch, level + 3 * LANES, tags.slots, first + 3 * LANES, reach)
-            nearest = simd.minimum(simd.minimum(a, b), simd.minimum(c, d))
-            if simd.bits(nearest < far):
-                distance = simd.lowest(nearest)
-                lowest = simd.splat(distance)
-                lane = simd.first_bit(
-                    simd.bits(a == lowest)
-                    | simd.bits(b == lowest) << LANES
-                    | simd.bits(c == lowest) << 2 * LANES
-                    | simd.bits(d == lowest) << 3 * LANES
-                )
-                scratch[level + lane] = np.inf
-                return first + lane, distance, Walk(node, depth, tiles)
+            first_slot = (node - first_leaf) * LEAF
+            lane, distance = _take_nearest_slot(scratch, level, tags.slots, first_slot, reach)
+            if lane != NOBODY:
+                return first_slot + lane, distance, Walk(node, depth, tiles)
         else:
             if is_new:
                 simd.store(scratch, level, _gaps_to_children(tree, formula, query, node))
-            gaps = _admitted(scratch, level, tags.nodes, node * LANES, reach)
-            if simd.bits(gaps < far):
-                lane = simd.first_bit(simd.bits(gaps == simd.splat(simd.lowest(gaps))))
-                scratch[level + lane] = np.inf
-                node, depth, is_new = LANES * node + 1 + lane, depth + 1, True
+                tiles += 1
+            gaps = _admitted(scratch, level, tags.nodes, first_child - 1, reach)
+            waiting = simd.bits(gaps < far)
+            lane = simd.first_bit(simd.bits(gaps == simd.splat(simd.lowest(gaps))))
+            # Most leaves hold no candidate. In any order they overlap better in the processor.
+            while waiting and first_child >= first_leaf:
+                leaf, tiles = first_child + lane - first_leaf, tiles + 1
+                nearest = _measure_leaf(tree, formula, query, leaf, scratch, level + LANES)
+                tag = tags.nodes[np.uint64(first_child + lane - 1)]
+                if simd.bits(nearest <= simd.splat(reach.base + reach.slope * tag)):
+                    break
+                gaps, waiting = simd.with_lane(gaps, lane, np.inf), waiting ^ 1 << lane
+                lane = simd.first_bit(waiting)
+            if waiting:
+                # The next load would stall on a store of the one lane alone.
+                simd.store(scratch, level, simd.with_lane(gaps, lane, np.inf))
+                node, depth, is_new = first_child + lane, depth + 1, True
                 continue
         node, depth, is_new = (node - 1) // LANES, depth - 1, False
     return NOBODY, np.inf, Walk(node, depth, tiles)
+
+
+@subroutine
+def _take_nearest_slot(
+    scratch: Floats, level: int, tags: Floats, first_slot: int, reach: Reach
+) -> tuple[int, float]:
+    """Strike the nearest slot within reach off a measured leaf; give its place there, or NOBODY."""
+    a = _admitted(scratch, level, tags, first_slot, reach)
+    b = _admitted(scratch, level + LANES, tags, first_slot + LANES, reach)
+    c = _admitted(scratch, level + 2 * LANES, tags, first_slot + 2 * LANES, reach)
+    d = _admitted(scratch, level + 3 * LANES, tags, first_slot + 3 * LANES, reach)
+    nearest = simd.minimum(simd.minimum(a, b), simd.minimum(c, d))
+    if not simd.bits(nearest < simd.splat(np.inf)):
+        return NOBODY, np.inf
+    distance = simd.lowest(nearest)
+    matches = 0
+    for part, distances in enumerate((a, b, c, d)):
+        matches |= simd.bits(distances == simd.splat(distance)) << part * LANES
+    lane = simd.first_bit(matches)
+    for part, distances in enumerate((a, b, c, d)):
+        rest = simd.with_lane(distances, lane - part * LANES, np.inf)
+        simd.store(scratch, level + part * LANES, rest)
+    return lane, distance
 
 
 @subroutine
@@ -149,14 +171,16 @@ def _admitted(scratch: Floats, level: int, tags: Floats, first: int, reach: Reac
 
 @subroutine
 def _measure_leaf(
-    tree: KdTree, formula: int, query: int, panel: int, scratch: Floats, level: int
-) -> None:
-    space = Space(tree.points, tree.panels, formula, None, None)
+    tree: KdTree, formula: int, query: int, leaf: int, scratch: Floats, level: int
+) -> Vector:
+    """Store the distances to a leaf's slots, and give the least in each lane."""
+    space, panel = Space(tree.points, tree.panels, formula, None, None), leaf * LEAF // LANES
     a, b, c, d = tile(space, (query, query, query, query), (panel, panel + 1, panel + 2, panel + 3))
     simd.store(scratch, level, a)
     simd.store(scratch, level + LANES, b)
     simd.store(scratch, level + 2 * LANES, c)
     simd.store(scratch, level + 3 * LANES, d)
+    return simd.minimum(simd.minimum(a, b), simd.minimum(c, d))
 
 
 @subroutine

@@ -14,16 +14,16 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, SQUARES, Space
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import KdTree, build, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,
     NOBODY,
-    SCRATCH,
     Reach,
     Regions,
     Tags,
     Walk,
+    new_scratch,
     next_candidate,
     region_root,
     search_blocks,
@@ -85,23 +85,31 @@ def _find_neighbors(
 
     def search(queries: Ints, regions: Regions) -> int:
         progress.advance(0)
-        return _search(tree, tags, formula, forest, queries, regions)
+        limits = np.full(len(queries), FAR)
+        return _search(tree, tags, formula, forest, queries, regions, limits, new_scratch())
 
     search_blocks(tree, np.flatnonzero(is_open), search)
 
 
-@kernel
+@bare_kernel
 def _search(
-    tree: KdTree, tags: Tags, formula: int, forest: _Forest, queries: Ints, regions: Regions
+    tree: KdTree,
+    tags: Tags,
+    formula: int,
+    forest: _Forest,
+    queries: Ints,
+    regions: Regions,
+    limits: Floats,  # for each query, the distance to beat
+    scratch: Floats,
 ) -> int:
     components, neighbors, distances, shortest, _ = forest
-    scratch, limits, tiles = np.empty(SCRATCH), np.empty(len(queries)), 0
+    tiles = 0
     for turn in range(regions.number):
         root = region_root(regions, queries[0], turn)
         for index in range(len(queries)):
             query = queries[index]
             component, neighbor = components[query], neighbors[query]
-            limit = limits[index] if turn else FAR
+            limit = limits[index]
             if shortest[component] < limit:
                 limit, neighbor = shortest[component], NOBODY
             walk = Walk(root, -1, tiles)
@@ -122,7 +130,7 @@ def _search(
     return tiles
 
 
-@kernel
+@bare_kernel
 def _join(
     forest: _Forest,
     passive: int,

@@ -10,9 +10,9 @@ nobody's neighbour.
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import refresh
-from pdcluster.core.kdtree.walk import FAR, NOBODY, SCRATCH
+from pdcluster.core.kdtree.walk import FAR, NOBODY, new_scratch
 from pdcluster.core.linkage.clusters import absorb, plant, singletons
 from pdcluster.core.linkage.edges import Edges
 from pdcluster.core.linkage.methods import METHODS
@@ -34,7 +34,7 @@ def merge_closest_first(points: Floats, weights: Floats, method: str, progress: 
     formula, (count, width) = METHODS[method].formula, points.shape
     clusters, births = singletons(points, weights), np.zeros(count, np.int64)
     edges = Edges(np.empty((count - 1, 2), np.int64), np.empty(count - 1))
-    done = 0
+    done, tiles, scratch = 0, _COLUMN_TILES_PER_CALL // (width + 8), new_scratch()
     while done < count - 1:
         # A new tree whenever half of the slots have emptied.
         tree, clusters, origins = plant(clusters, np.flatnonzero(births != _GONE))
@@ -45,14 +45,16 @@ def merge_closest_first(points: Floats, weights: Floats, method: str, progress: 
         find_neighbors(search, None, progress)
         winners, stop = np.arange(-left, left), done + left // 2
         while done < stop:
-            made = _merge(search, winners, done, stop, _COLUMN_TILES_PER_CALL // (width + 8), edges)
+            made = _merge(search, winners, done, stop, tiles, edges, scratch)
             done += made
             progress.advance(made)
     return edges
 
 
-@kernel
-def _merge(search: Search, winners: Ints, start: int, stop: int, tiles: int, edges: Edges) -> int:
+@bare_kernel
+def _merge(
+    search: Search, winners: Ints, start: int, stop: int, tiles: int, edges: Edges, scratch: Floats
+) -> int:
     """Make merges start..stop, or as many as that number of `tiles` allows, and count them.
 
     `winners` is a tournament for the lowest bound: the children of node k are 2k and 2k + 1, the
@@ -61,7 +63,7 @@ def _merge(search: Search, winners: Ints, start: int, stop: int, tiles: int, edg
     formula, tree, _, clusters, rounding, neighbors, bounds, births = search
     for node in range(len(bounds) - 1, 0, -1):
         _play(winners, bounds, node)
-    scratch, step = np.empty(SCRATCH), start
+    step = start
     while step < stop and tiles > 0:
         own = winners[1]
         other = neighbors[own]

@@ -7,7 +7,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances import row_origins
 from pdcluster.core.distances.space import SQUARES, Space
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import kernel
+from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kdtree.tree import LEAF
 from pdcluster.core.linkage.clusters import Clusters, Members, ward_factor
 from pdcluster.core.linkage.methods import COMPLETE
@@ -42,11 +42,14 @@ def from_members(members: Members, sizes: Floats, formula: int, progress: Progre
 
     def fill(task: tuple[int, int]) -> None:
         first, end = task
+        scratch = (np.empty(LEAF), np.empty(LEAF), np.empty(LEAF, np.int64))
         leaves = _VALUES_PER_CALL // ((starts[end] - starts[first]) * (width + 12) * LEAF) + 1
         for leaf in range(starts[first + 1] // LEAF, rows // LEAF, leaves):
             progress.advance(0)
             end_leaf = min(leaf + leaves, rows // LEAF)
-            _include_leaves(members, sizes, formula, first, end, leaf, end_leaf, origins, matrix)
+            _include_leaves(
+                members, sizes, formula, first, end, leaf, end_leaf, origins, matrix, scratch
+            )
 
     firsts = np.unique(starts.searchsorted(np.arange(0, starts[-2], _ROWS_PER_TASK))).tolist()
     run_tasks(fill, list(zip(firsts, [*firsts[1:], count], strict=True)))
@@ -55,7 +58,7 @@ def from_members(members: Members, sizes: Floats, formula: int, progress: Progre
     return matrix
 
 
-@kernel
+@bare_kernel
 def _fill_ward(
     clusters: Clusters,
     centers: Floats,  # (d, m)
@@ -78,7 +81,7 @@ def _fill_ward(
             row[index] *= ward_factor(clusters, own, own + 1 + index)
 
 
-@kernel
+@bare_kernel
 def _include_leaves(
     members: Members,
     sizes: Floats,
@@ -89,11 +92,12 @@ def _include_leaves(
     end_leaf: int,
     origins: Ints,
     matrix: Floats,
+    scratch: tuple[Floats, Floats, Ints],  # (LEAF,) each
 ) -> None:
     """Fold some runs of `LEAF` rows into the entries of the clusters first..end."""
     points, panels, weights, owners, starts = members
     space = Space(points, panels, SQUARES, None, None)
-    totals, shares, others = np.empty(LEAF), np.empty(LEAF), np.empty(LEAF, np.int64)
+    totals, shares, others = scratch
     for leaf in range(first_leaf, end_leaf):
         panel, lanes = leaf * LEAF // LANES, min(LEAF, starts[-1] - leaf * LEAF)
         for lane in range(lanes):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.kdtree.tree import LEAF, KdTree, build
 from pdcluster.core.linkage.methods import MEDIAN
@@ -102,7 +102,7 @@ def group(points: Floats, weights: Floats, owners: Ints, count: int) -> Members:
     rows, width = -(-starts[-1] // LEAF) * LEAF, points.shape[1]
     members = Members(
         np.zeros((rows, width)),
-        np.zeros((rows // LANES, width, LANES)),
+        aligned((rows // LANES, width, LANES), 0.0),
         np.zeros(rows),
         np.full(rows, -1.0),
         starts,

@@ -20,16 +20,16 @@ from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.space import SQUARES, Space
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import KdTree, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,
     NOBODY,
-    SCRATCH,
     Reach,
     Regions,
     Tags,
     Walk,
+    new_scratch,
     next_candidate,
     region_root,
     search_blocks,
@@ -82,12 +82,12 @@ def find_neighbors(search: Search, members: Members | None, progress: Progress) 
 
     def find_block(block: Ints, regions: Regions) -> int:
         progress.advance(0)
-        return _find_block(search, members, block, regions)
+        return _find_block(search, members, block, regions, new_scratch())
 
     return search_blocks(search.tree, queries, find_block, rows_each)
 
 
-@kernel
+@bare_kernel
 def _note_all_rounding(residuals: Floats, rounding: Floats) -> None:
     for slot in range(len(residuals)):
         note_rounding(residuals, slot, rounding)
@@ -99,9 +99,11 @@ def note_rounding(residuals: Floats, slot: int, rounding: Floats) -> None:
         rounding[column] = max(rounding[column], abs(residuals[slot, column]))
 
 
-@kernel
-def _find_block(search: Search, members: Members | None, queries: Ints, regions: Regions) -> int:
-    scratch, tiles = np.empty(SCRATCH), 0
+@bare_kernel
+def _find_block(
+    search: Search, members: Members | None, queries: Ints, regions: Regions, scratch: Floats
+) -> int:
+    tiles = 0
     for turn in range(regions.number):
         root = region_root(regions, queries[0], turn)
         for query in queries:

@@ -10,7 +10,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.matrix import pair_cost
 from pdcluster.core.distances.space import EUCLIDEAN, MANHATTAN, Space, nothing_in_common
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import kernel
+from pdcluster.core.jit import bare_kernel
 from pdcluster.core.linkage.edges import Edges
 from pdcluster.core.progress import Progress
 from pdcluster.core.simd import LANES
@@ -66,7 +66,7 @@ def _screen_for(space: Space) -> _Screen | None:
     return _Screen(formula, factor * (1 - 1e-9))  # with room for rounding
 
 
-@kernel
+@bare_kernel
 def _remove(panels: Floats, outside: _Outside, lane: int, last: int) -> int:
     """Give the row in `lane`, and fill its place from the lane `last`."""
     rows, distances, sources = outside
@@ -78,7 +78,7 @@ def _remove(panels: Floats, outside: _Outside, lane: int, last: int) -> int:
     return int(row)
 
 
-@kernel
+@bare_kernel
 def _relax(
     space: Space, screen: _Screen | None, newest: int, outside: _Outside, start: int, stop: int
 ) -> tuple[float, int]:

@@ -17,7 +17,7 @@ import numpy as np
 from pdcluster.core import memory
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.distances.matrix import condensed_bytes
-from pdcluster.core.jit import kernel
+from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kdtree.walk import NOBODY
 from pdcluster.core.linkage import cluster_matrix
 from pdcluster.core.linkage.clusters import (
@@ -66,7 +66,7 @@ def merge_in_rounds(
                 merges = _merges_below_the_rest(search, members, method, size, progress)
         parts.append(Edges(clusters.names[merges.pairs], merges.heights))
         destinations = np.arange(count)
-        _apply(clusters, formula, merges, destinations, neighbors)
+        _apply(clusters, formula, merges, destinations, np.zeros(count, np.bool_), neighbors)
         count -= len(merges.pairs)
         progress.advance(len(merges.pairs))
     return by_height(concatenate(parts))
@@ -113,7 +113,7 @@ def _mutual_pairs(search: Search) -> Edges:
     return Edges(pairs, np.sqrt(search.bounds[pairs[:, 0]]))
 
 
-@kernel
+@bare_kernel
 def _match(neighbors: Ints, bounds: Floats, is_taken: Bools, pairs: Ints) -> int:
     found = 0
     for own in range(len(neighbors)):
@@ -162,12 +162,13 @@ def _merge_window(
     return Edges(window[pairs], heights)
 
 
-@kernel
+@bare_kernel
 def _apply(
     clusters: Clusters,
     formula: int,
     merges: Edges,
     destinations: Ints,  # (m,) the cluster that each ends up in; at first itself
+    has_merged: Bools,  # (m,) at first False
     neighbors: Ints,
 ) -> None:
     """Make the merges, and forget the neighbours that they outdate."""
@@ -178,7 +179,6 @@ def _apply(
         # Rounding must not sort a merge before those that formed its parts.
         heights[step] = max(heights[step], max(clusters.heights[keep], clusters.heights[gone]))
         clusters.heights[keep] = heights[step]
-    has_merged = np.zeros(len(neighbors), np.bool_)
     for step in range(len(pairs) - 1, -1, -1):
         keep, gone = pairs[step, 0], pairs[step, 1]
         destinations[gone] = destinations[keep]
