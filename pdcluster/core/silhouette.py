@@ -6,24 +6,26 @@ a band of rows is measured against itself and all later ones, which finishes the
 the later rows one band further.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import Metric, Space, prepare, rectangle
+from pdcluster.core.distances import Metric, Space, prepare
 from pdcluster.core.distances.matrix import pair_cost
+from pdcluster.core.distances.products import distances_from
 from pdcluster.core.distances.space import nothing_in_common
 from pdcluster.core.errors import RowError
-from pdcluster.core.jit import kernel
+from pdcluster.core.jit import bare_kernel
 from pdcluster.core.progress import Progress
 from pdcluster.core.simd import LANES
 from pdcluster.core.threads import run_tasks
 
-_BAND = 256
-_MOST_COLUMNS = 1024
-_WORK_PER_TASK = 30_000_000  # in units of `pair_cost`
+_BAND = 240  # whole panels, and whole tiles of three or four rows
+_MOST_COLUMNS = 1000
+_WORK_PER_TASK = 80_000_000  # in units of `pair_cost`
 
 
 class _Tally(NamedTuple):
@@ -56,26 +58,29 @@ def widths(points: Floats, labels: Ints, count: int, metric: Metric) -> tuple[In
 def _meet_all(space: Space, tally: _Tally) -> None:
     total = len(space.points)
     step = min(_WORK_PER_TASK // (_BAND * pair_cost(space)), _MOST_COLUMNS)
-    step = max(step // LANES, 4) * LANES
+    step = (step // (4 * LANES) + 1) * 4 * LANES
     with Progress("Silhouette", total * (total + 1) // 2, "pair") as progress:
         for first in range(0, total, _BAND):
             band = range(first, min(first + _BAND, total))
             pieces = [range(start, min(start + step, total)) for start in range(first, total, step)]
-            for sums, reached in run_tasks(partial(_measure, space, tally, band), pieces):
+            measure = partial(_measure, distances_from(space, band), tally, band)
+            for sums, reached in run_tasks(measure, pieces):
                 _absorb(tally, sums, reached, band.start, 0)
             progress.advance(len(band) * (2 * total - band.start - band.stop + 1) // 2)
 
 
-def _measure(space: Space, tally: _Tally, band: range, piece: range) -> tuple[Floats, Ints]:
+def _measure(
+    distances_to: Callable[[range], Floats], tally: _Tally, band: range, piece: range
+) -> tuple[Floats, Ints]:
     """Let a piece of the later rows meet the band; return the reverse, which must wait its turn."""
-    distances = rectangle(space, band, piece)
+    distances = distances_to(piece)
     if piece.start < band.stop:
         # Under Gower, even a row's distance to itself can be undefined.
         np.fill_diagonal(distances[piece.start - band.start :], 0.0)
-    last_rows = np.arange(band.start, band.stop)
-    _absorb(tally, distances, last_rows, piece.start, max(band.stop - piece.start, 0))
-    ends = tally.ends[tally.labels[piece.start] : tally.labels[piece.stop - 1] + 2]
-    ends = ends.clip(piece.start, piece.stop)
+    band_rows = np.arange(band.start, band.stop)
+    _absorb(tally, distances, band_rows, piece.start, max(band.stop - piece.start, 0))
+    ends = tally.ends[tally.labels[piece.start] : tally.labels[piece.stop - 1] + 2].copy()
+    ends[0], ends[-1] = piece.start, piece.stop
     sums = np.add.reduceat(distances, ends[:-1] - piece.start, axis=1)
     if np.isnan(sums).any():
         row, other = np.argwhere(np.isnan(distances))[0]
@@ -83,7 +88,7 @@ def _measure(space: Space, tally: _Tally, band: range, piece: range) -> tuple[Fl
     return sums.T.copy(), ends[1:] - 1
 
 
-@kernel
+@bare_kernel
 def _absorb(
     tally: _Tally,
     sums: Floats,  # (runs, rows) distances from rows `first` onward, summed over runs of rows

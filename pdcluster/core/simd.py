@@ -23,6 +23,8 @@ LANES = 8
 LANES_FLOAT32 = 16
 
 _INT32 = ir.IntType(32)
+_INT32_LANES, _INT64_LANES = ir.VectorType(_INT32, LANES), ir.VectorType(ir.IntType(64), LANES)
+_EXPONENT_BIAS, _MANTISSA_BITS = _INT32_LANES([1023] * LANES), _INT64_LANES([52] * LANES)
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -209,6 +211,22 @@ def sqrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def power(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`power(a, b)`: the C library's `pow`, called once for each lane."""
     return _call_llvm(builder, "pow", values[0].type, values)
+
+
+@_operation(lambda a: a)
+def binary_exponent(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`binary_exponent(a)`: the floor of log2 of positive float64 lanes, read from their bits."""
+    biased = builder.lshr(builder.bitcast(values[0], _INT64_LANES), _MANTISSA_BITS)
+    exponent = builder.sub(builder.trunc(biased, _INT32_LANES), _EXPONENT_BIAS)
+    return builder.sitofp(exponent, values[0].type)
+
+
+@_operation(lambda a: a)
+def two_to(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`two_to(a)`: 2**a for whole float64 lanes from -1023, which gives 0, to 1024: infinity."""
+    biased = builder.add(builder.fptosi(values[0], _INT32_LANES), _EXPONENT_BIAS)
+    shifted = builder.shl(builder.zext(biased, _INT64_LANES), _MANTISSA_BITS)
+    return builder.bitcast(shifted, values[0].type)
 
 
 @_operation(lambda a, b, c: a)

@@ -6,7 +6,7 @@ from pdcluster.core import memory, simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.space import GOWER, Metric, Space, nothing_in_common, prepare
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.progress import Progress
 from pdcluster.core.simd import LANES, Vector
 from pdcluster.core.threads import run_blocks
@@ -38,9 +38,12 @@ def condensed(points: Floats, metric: Metric) -> Floats:
             raise nothing_in_common(row, int(position - origins[row]))
         progress.advance(len(filled))
 
-    # Long stretches of output keep two threads from faulting on the same page.
+    # A task reads all the panels once, so it needs enough rows to be worth that. Long stretches
+    # of output also keep two threads from faulting on the same page.
     row_cost = count * pair_cost(space)
-    rows = min(max(_LEAST_WORK // row_cost, count // 64, 16), _MOST_WORK // row_cost)
+    rows = min(
+        max(_LEAST_WORK // row_cost, count // 64, min(count // 4, 64)), _MOST_WORK // row_cost
+    )
     with Progress("Distances", len(distances), "pair") as progress:
         run_blocks(fill_rows, count, max(rows // 4, 1) * 4)
     return distances
@@ -69,10 +72,10 @@ def row_origins(count: int) -> Ints:
 
 def pair_cost(space: Space) -> int:
     """The time for one distance, in units of one column of a Euclidean one."""
-    return (space.points.shape[1] + 12) * (1 if space.exponent is None else 100)
+    return (int(space.points.shape[1]) + 12) * (1 if space.exponent is None else 40)
 
 
-@kernel
+@bare_kernel
 def _fill(
     space: Space,
     first_row: int,

@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats
+from pdcluster.core.arrays import Floats, aligned
 from pdcluster.core.errors import RowError
 from pdcluster.core.simd import LANES
+
+# Up to this many rows, distances have R's bits and trees resolve their ties as R does.
+ROWS_WITH_R_TIES = 2000
 
 EUCLIDEAN, SQUARES, HALF_SQUARES, MANHATTAN, MAXIMUM, MINKOWSKI, GOWER = range(7)
 
@@ -66,12 +69,10 @@ def to_panels(points: Floats) -> Floats:
     """Transpose each run of `LANES` rows; zeros fill the last."""
     count, width = points.shape
     whole, left = divmod(count, LANES)
-    panels = np.empty((whole + (left > 0), width, LANES))
+    panels = aligned((whole + (left > 0), width, LANES), 0.0)
     by_row = panels.transpose(0, 2, 1)
     by_row[:whole] = points[: count - left].reshape(whole, LANES, width)
-    if left:
-        by_row[whole, :left] = points[count - left :]
-        by_row[whole, left:] = 0.0
+    by_row[whole:, :left] = points[count - left :]
     return panels
 
 

@@ -8,7 +8,15 @@ from typing import TypeAlias
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, MANHATTAN, MAXIMUM, Space
+from pdcluster.core.distances.powers import power
+from pdcluster.core.distances.space import (
+    EUCLIDEAN,
+    HALF_SQUARES,
+    MANHATTAN,
+    MAXIMUM,
+    ROWS_WITH_R_TIES,
+    Space,
+)
 from pdcluster.core.jit import subroutine
 from pdcluster.core.simd import LANES, Vector
 
@@ -89,15 +97,17 @@ def _minkowski(space: Space, row: int, panel: int, exponent: float) -> Vector:
     widest = zero
     for column in range(space.points.shape[1]):
         widest = simd.maximum(widest, simd.absolute(_gaps(space, row, panel, column)))
-    # Where a power could overflow or vanish, measure in units of the pair's widest gap.
-    limit = simd.splat(2.0 ** (900.0 / max(exponent, 1.0)))
-    is_safe = simd.maximum(widest, one / widest) < limit
-    unit = simd.where(is_safe, one, simd.where(zero < widest, widest, one))
+    # In units of the pair's widest gap, no power overflows and those that vanish do not matter.
+    unit = simd.where(zero < widest, widest, one)
+    like_r = len(space.points) <= ROWS_WITH_R_TIES
+    if like_r:
+        limit = simd.splat(2.0 ** (900.0 / max(exponent, 1.0)))
+        unit = simd.where(simd.maximum(unit, one / unit) < limit, one, unit)
     total = zero
     for column in range(space.points.shape[1]):
         gaps = simd.absolute(_gaps(space, row, panel, column))
-        total += simd.power(gaps / unit, simd.splat(exponent))
-    return simd.power(total, simd.splat(1.0 / exponent)) * unit
+        total += power(gaps / unit, exponent, like_r)
+    return power(total, 1.0 / exponent, like_r) * unit
 
 
 @subroutine

@@ -1,12 +1,9 @@
 """The two ways to ask for a tree: from rows, and from ready-made distances."""
 
-import numpy as np
-
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances import ROWS_WITH_R_TIES, Metric
 from pdcluster.core.linkage.dendrogram import Dendrogram
-from pdcluster.core.linkage.matrix import ROWS_WITH_R_TIES, leaf_count
-from pdcluster.core.linkage.stored import by_matrix, from_distances, require_matrix
+from pdcluster.core.linkage.stored import by_matrix, from_distances
 
 
 def from_points(
@@ -22,5 +19,4 @@ def from_points(
 
 def from_condensed(distances: Floats, method: str) -> Dendrogram:
     """The tree of ready-made distances, which are left unchanged."""
-    require_matrix(leaf_count(distances), method, "ready-made")
-    return from_distances(distances, np.empty(len(distances)), method)
+    return from_distances(distances, method)

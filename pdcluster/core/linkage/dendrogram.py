@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import kernel
+from pdcluster.core.jit import bare_kernel
 
 
 class Dendrogram(NamedTuple):
@@ -32,7 +32,7 @@ def leaf_order(dendrogram: Dendrogram) -> Ints:
     return order
 
 
-@kernel
+@bare_kernel
 def _label(
     merges: Ints,
     kept: int,
@@ -51,7 +51,7 @@ def _label(
         labels[leaf] = numbers[tops[leaf]]
 
 
-@kernel
+@bare_kernel
 def _place(
     merges: Ints,
     sizes: Ints,

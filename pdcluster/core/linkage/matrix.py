@@ -15,15 +15,12 @@ from numpy.typing import NDArray
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import row_origins
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.distances import ROWS_WITH_R_TIES, row_origins
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.methods import METHODS, updated
 from pdcluster.core.progress import Progress
 from pdcluster.core.simd import LANES
-
-# Up to this many rows, ties resolve as in R.
-ROWS_WITH_R_TIES = 2000
 
 _UNKNOWN = -1
 _STRETCH = 128
@@ -98,7 +95,7 @@ def _initial_state(matrix: Floats, count: int, weights: Floats | None) -> _State
     return _State._make((matrix, origins, live, slots, neighbors, pending, *padded, floors))
 
 
-@kernel
+@bare_kernel
 def _merge(
     state: _State,
     formula: int,
@@ -154,7 +151,7 @@ def _merge(
             _lower(floors, low, other, value)
             if value < bounds[other]:
                 neighbors[other], bounds[other] = low, value
-                _lower(floors, np.int64(other), count, value)
+                _lower(floors, other, count, value)
             elif neighbors[other] == low or neighbors[other] == high:
                 neighbors[other], pending[waiting] = _UNKNOWN, other
                 waiting += eager

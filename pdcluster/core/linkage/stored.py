@@ -6,14 +6,16 @@ import numpy as np
 
 from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import Metric, condensed, row_origins
+from pdcluster.core.distances import ROWS_WITH_R_TIES, Metric, condensed, row_origins
 from pdcluster.core.distances.matrix import condensed_bytes
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import agglomerate, bookkeeping_bytes, leaf_count
 from pdcluster.core.linkage.methods import METHODS, WARD
+from pdcluster.core.linkage.spanning import single_linkage
 from pdcluster.core.threads import run_blocks
 
 _BLOCK = 1 << 19
+_ROWS_FOR_SPANNING_TREE = 300
 
 
 def require_matrix(count: int, method: str, metric_name: str) -> None:
@@ -30,16 +32,23 @@ def require_matrix(count: int, method: str, metric_name: str) -> None:
 def by_matrix(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
     """The tree of (n, d) `points` by way of all their distances."""
     require_matrix(len(points), method, metric.name)
-    distances = condensed(points, metric)
-    return from_distances(distances, distances, method, weights)
+    return from_distances(condensed(points, metric), method, weights, overwrite=True)
 
 
 def from_distances(
-    distances: Floats, workspace: Floats, method: str, weights: Floats | None = None
+    distances: Floats, method: str, weights: Floats | None = None, overwrite: bool = False
 ) -> Dendrogram:
-    """The tree of condensed `distances`. `workspace` is overwritten, and may be the same array."""
-    formula, on_squares = METHODS[method]
+    """The tree of condensed `distances`, which serve as working space if `overwrite` allows."""
     count = leaf_count(distances)
+    if method == "single" and count >= _ROWS_FOR_SPANNING_TREE:
+        # Without ties there is only one tree, so it is R's.
+        tree = single_linkage(distances, allow_ties=count > ROWS_WITH_R_TIES)
+        if tree is not None:
+            return tree
+    if not overwrite:
+        require_matrix(count, method, "ready-made")
+    workspace = distances if overwrite else np.empty(len(distances))
+    formula, on_squares = METHODS[method]
     # The first row shows the scale of the rest. A power of two changes no other bit.
     magnitude = math.frexp(distances[: count - 1].max())[1] if on_squares else 0
     unit = 2.0 ** (magnitude - 1) if abs(magnitude) > 100 else 1.0
@@ -52,7 +61,7 @@ def from_distances(
         else:
             workspace[start:stop] = block
 
-    if on_squares or workspace is not distances:
+    if on_squares or not overwrite:
         run_blocks(load, len(distances), _BLOCK)
     if formula == WARD and weights is not None:
         for row, origin in enumerate(row_origins(count)):

@@ -1,0 +1,176 @@
+"""Trees from a matrix of distances."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
+
+from pdcluster.core.distances import Metric
+from pdcluster.core.linkage import cut, from_condensed, from_points, matrix
+from pdcluster.core.linkage.spanning import single_linkage
+from pdcluster.core.settings import config
+from tests.reference.naive_trees import METHODS, naive_tree, replay
+
+EUCLIDEAN = Metric("euclidean")
+IN_SCIPY = {"single": "single", "complete": "complete", "average": "average"} | {
+    "mcquitty": "weighted",
+    "ward.D2": "ward",
+    "centroid.D2": "centroid",
+    "median.D2": "median",
+}
+each_method = pytest.mark.parametrize("method", METHODS)
+
+
+def normal(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+def tied_points(fewest):
+    shapes = st.tuples(st.integers(fewest, 40), st.integers(1, 3))
+    return arrays(float, shapes, elements=st.integers(0, 4), fill=st.nothing())
+
+
+def hub(count):
+    """The last row is the nearest of all the others, then the last but one, and so on."""
+    first, second = np.triu_indices(count, 1)
+    return 2 - second / count + first * 1e-9
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Lazy searches, and a return to Python every few merges."""
+    monkeypatch.setattr(matrix, "ROWS_WITH_R_TIES", 0)
+    monkeypatch.setattr(matrix, "_UPDATES_PER_CALL", 100)
+
+
+@pytest.mark.parametrize("method", IN_SCIPY)
+@pytest.mark.parametrize("count", [2, 3, 128, 129, 700])
+def test_equals_scipy_without_ties(method, count):
+    points = normal(count, 4)
+    tree, expected = (
+        from_points(points, method, EUCLIDEAN),
+        hierarchy.linkage(points, IN_SCIPY[method]),
+    )
+    np.testing.assert_allclose(np.column_stack(tree), expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("method", "heights"),
+    [
+        ("ward.D", [1, 3, 7.5]),
+        ("ward.D2", [1, 2.887, 6.940]),
+        ("centroid", [1, 2.25, 5]),
+        ("centroid.D2", [1, 2.5, 5.667]),
+    ],
+)
+def test_conventions(method, heights):
+    tree = from_points(np.array([[0.0], [1], [3], [7]]), method, EUCLIDEAN)
+    assert tree.heights == pytest.approx(heights, abs=5e-4)
+
+
+@each_method
+@pytest.mark.usefixtures("as_if_large")
+def test_lazy_searches_give_the_textbook_tree(method):
+    for distances in (pdist(normal(270, 20)), hub(150) + normal(150 * 149 // 2) * 1e-7):
+        np.testing.assert_allclose(
+            np.column_stack(from_condensed(distances, method)),
+            np.column_stack(naive_tree(distances, method)),
+        )
+
+
+@given(tied_points(2), st.sampled_from(METHODS), st.booleans())
+def test_each_merge_of_tied_rows_joins_a_closest_pair(points, method, lazy):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matrix, "ROWS_WITH_R_TIES", 0 if lazy else 100)
+        replay(from_points(points, method, EUCLIDEAN), pdist(points), method)
+
+
+@pytest.mark.parametrize("method", ["single", "average", "ward.D", "median"])
+def test_a_large_grid_gives_a_valid_tree_at_any_thread_count(method):
+    distances = pdist(np.random.default_rng(0).integers(12, size=(2050, 3)), "cityblock")
+    original = distances.copy()
+    with config(threads=1):
+        tree = from_condensed(distances, method)
+    with config(threads=3):
+        assert (np.column_stack(from_condensed(distances, method)) == np.column_stack(tree)).all()
+    assert (distances == original).all()
+    replay(tree, distances, method)
+
+
+@given(tied_points(9))
+def test_the_spanning_tree_is_valid_among_ties_or_declines(points):
+    tree = single_linkage(pdist(points), allow_ties=True)
+    replay(tree, pdist(points), "single")
+    has_ties = len(set(tree.heights)) < len(tree.heights)
+    assert (single_linkage(pdist(points), allow_ties=False) is None) == has_ties
+
+
+@each_method
+def test_weights_stand_for_repeated_rows(method):
+    points, weights = normal(30, 3), np.random.default_rng(1).integers(1, 5, size=30)
+    tree = from_points(points, method, EUCLIDEAN, weights.astype(float))
+    repeated = from_points(points.repeat(weights, axis=0), method, EUCLIDEAN)
+    np.testing.assert_allclose(tree.heights, repeated.heights[-29:])
+    assert (cut(tree, 6).repeat(weights) == cut(repeated, 6)).all()
+    assert tree.sizes[-1] == 30
+
+
+@pytest.mark.parametrize("method", ["average", "ward.D", "ward.D2"])
+def test_rounding_never_inverts_a_monotone_method(method):
+    assert (np.diff(from_condensed(np.full(60 * 59 // 2, 0.1), method).heights) >= 0).all()
+
+
+@each_method
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+def test_extreme_units_only_scale_the_heights(method, unit):
+    distances = pdist(normal(20, 3))
+    plain, scaled = from_condensed(distances, method), from_condensed(distances * unit, method)
+    assert (scaled.merges == plain.merges).all()
+    assert (scaled.heights == plain.heights * unit).all()
+
+
+@pytest.mark.parametrize("method", ["average", "ward.D", "centroid"])
+def test_heights_that_overflow_are_an_error(method):
+    with pytest.raises(ValueError, match=f"too large for {method} linkage"):
+        from_condensed(np.full(45, 1.5e308), method)
+
+
+@pytest.mark.parametrize(("method", "matrices"), [("ward.D2", 1.1), ("single", 0.1)])
+def test_memory_beyond_the_distances(method, matrices):
+    distances = pdist(normal(2100, 2))
+    from_condensed(distances, method)  # compiles
+    tracemalloc.start()
+    from_condensed(distances, method)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < matrices * distances.nbytes
+
+
+def test_the_refusal_gives_the_size_and_what_would_fit():
+    expected = r"mcquitty .* 500,000 rows needs 1\.0 TB .* ward\.D2.* any metric.* precluster="
+    with config(max_memory="8 GB"), pytest.raises(MemoryError, match=expected):
+        from_points(normal(500_000, 1), "mcquitty", EUCLIDEAN)
+    with config(max_memory=1000), pytest.raises(MemoryError, match="ready-made distances of 50"):
+        from_condensed(pdist(normal(50, 1)), "complete")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is read on Linux only")
+def test_the_refusal_comes_before_the_system_s_own_under_a_real_cap():
+    script = """
+import resource, numpy, psutil
+from pdcluster.core.distances import Metric
+from pdcluster.core.linkage import from_points
+cap = psutil.Process().memory_info().vms + 10**9
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+from_points(numpy.arange(20_000.0)[:, None], "mcquitty", Metric("euclidean"))
+"""
+    errors = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "20,000 rows needs 1.63 GB" in errors
+    assert "there is only" in errors
