@@ -21,8 +21,9 @@ from pdcluster.core.threads import run_blocks
 NOBODY = -1
 # Beyond every real distance, yet nearer than an empty slot.
 FAR = 1e300
+# With more columns than this, a search may read much of the tree.
+MOST_COLUMNS_THAT_PRUNE = 11
 
-_MOST_COLUMNS_FOR_ONE_REGION = 11
 _CACHED_VALUES = 70_000
 _MOST_VALUES_PER_TASK = 2_000_000_000
 
@@ -74,7 +75,7 @@ def search_blocks(
     first, region_slots = len(tree.lows), LEAF
     while first and (
         region_slots == LEAF
-        or width <= _MOST_COLUMNS_FOR_ONE_REGION
+        or width <= MOST_COLUMNS_THAT_PRUNE
         or region_slots * LANES * width <= _CACHED_VALUES
     ):
         first, region_slots = first // LANES, region_slots * LANES

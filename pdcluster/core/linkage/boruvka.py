@@ -32,16 +32,20 @@ from pdcluster.core.linkage.edges import Edges, find_root
 from pdcluster.core.progress import Progress
 
 _MIXED = -1.0
+# A search covers this many times the volume that the round needs, so that it serves the next too.
+_EXCESS_VOLUME = 4.0
 
 
 class _Forest(NamedTuple):
-    """A component goes by the slot of one of its rows."""
+    """A component goes by the lowest of its slots."""
 
     components: Ints  # (n,)
+    labels: Floats  # (slots,) the same as floats, for the tree's tags
     neighbors: Ints  # (n,) the nearest slot in another component, or NOBODY if it is unknown
     distances: Floats  # (n,) the distance to it, or a lower bound
     shortest: Floats  # (n,) by component, the length of some edge that leaves it
     sizes: Ints  # (n,) by component
+    exits: Ints  # (n,) by component, where its shortest edge begins; NOBODY between rounds
 
 
 def spanning_tree(space: Space, progress: Progress) -> Edges:
@@ -49,19 +53,20 @@ def spanning_tree(space: Space, progress: Progress) -> Edges:
     formula = SQUARES if space.formula in (EUCLIDEAN, HALF_SQUARES) else space.formula
     tree, count = build(space.points), len(space.points)
     forest = _Forest(
-        np.arange(count),
-        np.full(count, NOBODY),
-        np.zeros(count),
-        np.full(count, FAR),
-        np.ones(count, np.int64),
+        components=np.arange(count),
+        labels=np.arange(len(tree.points), dtype=np.float64),
+        neighbors=np.full(count, NOBODY),
+        distances=np.zeros(count),
+        shortest=np.full(count, FAR),
+        sizes=np.ones(count, np.int64),
+        exits=np.full(count, NOBODY),
     )
     pairs, lengths = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
-    joined = 0
+    waiting, waiting_count, joined = np.arange(count), count, 0
     while joined < count - 1:
-        # The largest component has the most rows to search from, and the others will reach it.
-        passive = int(forest.sizes.argmax())
-        _find_neighbors(tree, formula, forest, passive, progress)
-        added = _join(forest, passive, np.full(count, NOBODY), pairs[joined:], lengths[joined:])
+        _find_neighbors(tree, formula, forest, waiting[:waiting_count], progress)
+        added = _join(forest, pairs[joined:], lengths[joined:])
+        waiting_count = _start_round(forest, waiting)
         joined += added
         progress.advance(added)
     if space.formula == EUCLIDEAN:
@@ -72,23 +77,18 @@ def spanning_tree(space: Space, progress: Progress) -> Edges:
 
 
 def _find_neighbors(
-    tree: KdTree, formula: int, forest: _Forest, passive: int, progress: Progress
+    tree: KdTree, formula: int, forest: _Forest, queries: Ints, progress: Progress
 ) -> None:
-    """Search from every row that might hold its component's shortest edge."""
-    components, neighbors, distances, shortest, _ = forest
-    labels = np.zeros(len(tree.points))
-    labels[: len(components)] = components
-    highest = over_nodes(tree, np.maximum, labels[: len(components)])
-    lowest = over_nodes(tree, np.minimum, labels[: len(components)])
-    tags = Tags(labels, np.where(highest == lowest, highest, _MIXED))
-    is_open = (neighbors == NOBODY) & (distances <= shortest[components]) & (components != passive)
+    labels = forest.labels[: len(forest.components)]
+    highest, lowest = over_nodes(tree, np.maximum, labels), over_nodes(tree, np.minimum, labels)
+    tags = Tags(forest.labels, np.where(highest == lowest, highest, _MIXED))
 
-    def search(queries: Ints, regions: Regions) -> int:
+    def search(block: Ints, regions: Regions) -> int:
         progress.advance(0)
-        limits = np.full(len(queries), FAR)
-        return _search(tree, tags, formula, forest, queries, regions, limits, new_scratch())
+        limits = np.full(len(block), FAR)
+        return _search(tree, tags, formula, forest, block, regions, limits, new_scratch())
 
-    search_blocks(tree, np.flatnonzero(is_open), search)
+    search_blocks(tree, queries, search)
 
 
 @bare_kernel
@@ -102,16 +102,18 @@ def _search(
     limits: Floats,  # for each query, the distance to beat
     scratch: Floats,
 ) -> int:
-    components, neighbors, distances, shortest, _ = forest
-    tiles = 0
+    """Find each query's neighbour, or a lower bound above its component's shortest edge."""
+    components, _, neighbors, distances, shortest, _, _ = forest
+    excess, tiles = _EXCESS_VOLUME ** (2 / tree.points.shape[1]), 0
     for turn in range(regions.number):
         root = region_root(regions, queries[0], turn)
-        for index in range(len(queries)):
-            query = queries[index]
-            component, neighbor = components[query], neighbors[query]
-            limit = limits[index]
-            if shortest[component] < limit:
-                limit, neighbor = shortest[component], NOBODY
+        for index, query in enumerate(queries):
+            component, neighbor, limit = components[query], neighbors[query], limits[index]
+            to_beat = shortest[component]
+            if distances[query] > to_beat:
+                limit, neighbor = 0.0, NOBODY
+            elif limit > excess * to_beat:
+                limit, neighbor = excess * to_beat, NOBODY
             walk = Walk(root, -1, tiles)
             while distances[query] <= limit:
                 reach = Reach(limit, 0.0, float(component))
@@ -123,27 +125,21 @@ def _search(
                 if distance < limit or neighbor == NOBODY or other < neighbor:
                     limit, neighbor = distance, other
             limits[index], neighbors[query], tiles = limit, neighbor, walk.tiles
-            if limit < shortest[component]:
+            if neighbor != NOBODY and limit < shortest[component]:
                 shortest[component] = limit
-    for index in range(len(queries)):
-        distances[queries[index]] = max(distances[queries[index]], limits[index])
+    for index, query in enumerate(queries):
+        distances[query] = max(distances[query], limits[index])
     return tiles
 
 
 @bare_kernel
-def _join(
-    forest: _Forest,
-    passive: int,
-    exits: Ints,  # (n,) by component, the slot where its shortest edge begins; at first NOBODY
-    pairs: Ints,
-    lengths: Floats,
-) -> int:
-    """Add each component's shortest edge, prepare the next round, and count the new edges."""
-    components, neighbors, distances, shortest, sizes = forest
-    for slot in range(len(components)):
-        if neighbors[slot] == NOBODY or components[slot] == passive:
+def _join(forest: _Forest, pairs: Ints, lengths: Floats) -> int:
+    """Add the shortest edge of each component that has searched, and count the new edges."""
+    components, _, neighbors, distances, shortest, sizes, exits = forest
+    for slot, component in enumerate(components):
+        if (neighbors[slot] == NOBODY) | (distances[slot] > shortest[component]):
             continue
-        rival = exits[components[slot]]
+        rival = exits[component]
         if (
             rival == NOBODY
             or distances[slot] < distances[rival]
@@ -152,34 +148,50 @@ def _join(
                 and _rank(slot, neighbors[slot]) < _rank(rival, neighbors[rival])
             )
         ):
-            exits[components[slot]] = slot
+            exits[component] = slot
     added = 0
-    for slot in exits:
+    for component, slot in enumerate(exits):
         if slot == NOBODY:
             continue
+        exits[component] = NOBODY
         a, b = find_root(components, slot), find_root(components, neighbors[slot])
         if a != b:
             components[max(a, b)] = min(a, b)
             sizes[min(a, b)] += sizes[max(a, b)]
-            pairs[added, 0] = min(slot, neighbors[slot])
-            pairs[added, 1] = max(slot, neighbors[slot])
+            pairs[added, 0], pairs[added, 1] = slot, neighbors[slot]
             lengths[added] = distances[slot]
             added += 1
-    for slot in range(len(components)):
-        components[slot] = components[components[slot]]  # parents come before their children
-        shortest[slot] = FAR
-    for slot in range(len(components)):
-        if neighbors[slot] == NOBODY:
-            continue
-        own, other = components[slot], components[neighbors[slot]]
-        if own == other:
-            neighbors[slot] = NOBODY
-        else:
-            shortest[own] = min(shortest[own], distances[slot])
-            shortest[other] = min(shortest[other], distances[slot])
     return added
 
 
 @subroutine
 def _rank(slot: int, other: int) -> int:
     return min(slot, other) << 32 | max(slot, other)
+
+
+@bare_kernel
+def _start_round(forest: _Forest, waiting: Ints) -> int:
+    """List in `waiting` the rows that might hold their component's shortest edge; count them."""
+    components, labels, neighbors, distances, shortest, sizes, _ = forest
+    largest = 0
+    for slot in range(len(components)):
+        labels[slot] = components[slot] = components[components[slot]]  # parents come first
+        shortest[slot] = FAR
+        if sizes[slot] > sizes[largest]:
+            largest = slot
+    for slot, own in enumerate(components):
+        if neighbors[slot] == NOBODY:
+            continue
+        other = components[neighbors[slot]]
+        if own == other:
+            neighbors[slot] = NOBODY
+        else:
+            shortest[own] = min(shortest[own], distances[slot])
+            shortest[other] = min(shortest[other], distances[slot])
+    # The largest component sits the round out: it has the most rows, and the others will reach it.
+    shortest[largest] = -1.0
+    count = 0
+    for slot, own in enumerate(components):
+        waiting[count] = slot
+        count += (neighbors[slot] == NOBODY) & (distances[slot] <= shortest[own])
+    return count

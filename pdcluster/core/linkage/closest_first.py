@@ -1,11 +1,12 @@
-"""Centroid and median linkage on squared distances in linear memory, the closest pair first.
+"""Linkage between centres (centroid, median, Ward) in linear memory, the closest pair first.
 
-A merged centre may come nearer to a third, so the merges must be made one at a time. Each pair
-belongs to the cluster that was born later, which remembers its nearest; once that one has merged,
-the old distance is a lower bound, and the search waits until the bound is the lowest of all
-(Müllner, 2011, arXiv:1109.2378). Since a growing cluster is always the youngest, it outdates
-nobody's neighbour.
+A merged centroid may come nearer to a third, so the merges are made one at a time. Each cluster
+remembers its nearest; once that one has merged, the old height is a lower bound, and the search
+waits until the bound is the lowest of all (Müllner, 2011, arXiv:1109.2378). Only the younger of two
+clusters has to know of the other, so a hub that keeps growing outdates few neighbours.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import refresh
 from pdcluster.core.kdtree.walk import FAR, NOBODY, new_scratch
-from pdcluster.core.linkage.clusters import absorb, plant, singletons
+from pdcluster.core.linkage.clusters import Clusters, absorb, plant
 from pdcluster.core.linkage.edges import Edges
-from pdcluster.core.linkage.methods import METHODS
+from pdcluster.core.linkage.methods import WARD
 from pdcluster.core.linkage.neighbors import (
     Search,
     find_neighbors,
@@ -29,56 +30,57 @@ _COLUMN_TILES_PER_CALL = 30_000_000
 _GONE = 2**62  # a birth later than any
 
 
-def merge_closest_first(points: Floats, weights: Floats, method: str, progress: Progress) -> Edges:
+class _Queue(NamedTuple):
+    winners: Ints  # (2m,) a tournament for the lowest bound: node k plays 2k against 2k + 1
+    searched: Ints  # (m,) the number of merges made when each neighbour was found
+    scratch: Floats
+
+
+def merge_closest_first(clusters: Clusters, formula: int, progress: Progress) -> Edges:
     """The merges in order."""
-    formula, (count, width) = METHODS[method].formula, points.shape
-    clusters, births = singletons(points, weights), np.zeros(count, np.int64)
+    count, width = clusters.residuals.shape
     edges = Edges(np.empty((count - 1, 2), np.int64), np.empty(count - 1))
-    done, tiles, scratch = 0, _COLUMN_TILES_PER_CALL // (width + 8), new_scratch()
+    births, done = np.zeros(count, np.int64), 0
     while done < count - 1:
         # A new tree whenever half of the slots have emptied.
         tree, clusters, origins = plant(clusters, np.flatnonzero(births != _GONE))
         births, left = births[origins], len(origins)
-        search = start_search(
-            formula, tree, clusters, np.full(left, NOBODY), np.empty(left), births
-        )
+        neighbors, bounds = np.full(left, NOBODY), np.empty(left)
+        search = start_search(formula, tree, clusters, neighbors, bounds, births)
         find_neighbors(search, None, progress)
-        winners, stop = np.arange(-left, left), done + left // 2
+        queue = _Queue(np.arange(-left, left), np.full(left, done), new_scratch())
+        stop = done + left // 2
         while done < stop:
-            made = _merge(search, winners, done, stop, tiles, edges, scratch)
+            made = _merge(search, queue, done, stop, _COLUMN_TILES_PER_CALL // (width + 8), edges)
             done += made
             progress.advance(made)
     return edges
 
 
 @bare_kernel
-def _merge(
-    search: Search, winners: Ints, start: int, stop: int, tiles: int, edges: Edges, scratch: Floats
-) -> int:
-    """Make merges start..stop, or as many as that number of `tiles` allows, and count them.
-
-    `winners` is a tournament for the lowest bound: the children of node k are 2k and 2k + 1, the
-    root is 1, and the second half holds the slots.
-    """
-    formula, tree, _, clusters, rounding, neighbors, bounds, births = search
+def _merge(search: Search, queue: _Queue, start: int, stop: int, tiles: int, edges: Edges) -> int:
+    """Make merges start..stop, or as many as that number of `tiles` allows, and count them."""
+    formula, tree, tags, clusters, rounding, neighbors, bounds, births = search
+    winners, searched, scratch = queue
     for node in range(len(bounds) - 1, 0, -1):
         _play(winners, bounds, node)
     step = start
     while step < stop and tiles > 0:
         own = winners[1]
         other = neighbors[own]
-        if other == NOBODY or births[other] > births[own]:
-            neighbors[own], bounds[own] = NOBODY, FAR
+        if other == NOBODY or births[other] > searched[own]:
+            neighbors[own], bounds[own], searched[own] = NOBODY, FAR, step
             tiles -= improve_neighbor(search, None, own, 0, scratch)
             _replay(winners, bounds, own)
             continue
-        edges.pairs[step, 0], edges.pairs[step, 1] = clusters.names[own], clusters.names[other]
-        edges.heights[step] = np.sqrt(bounds[own])
-        step += 1
         # The larger cluster moves less, which keeps the boxes tight.
         keep, gone = (own, other) if clusters.sizes[own] >= clusters.sizes[other] else (other, own)
-        absorb(clusters, formula, keep, gone)
+        edges.pairs[step, 0], edges.pairs[step, 1] = clusters.names[keep], clusters.names[gone]
+        edges.heights[step] = absorb(clusters, formula, keep, gone, np.sqrt(bounds[own]))
+        step += 1
         note_rounding(clusters.residuals, keep, rounding)
+        if formula == WARD:
+            tags.slots[keep] = 1 / clusters.sizes[keep]  # it falls, so the nodes' tags still hold
         for column in range(tree.points.shape[1]):
             tree.points[gone, column] = np.inf
         neighbors[keep], bounds[keep], births[keep] = NOBODY, 0.0, step

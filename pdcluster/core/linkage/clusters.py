@@ -7,7 +7,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.kdtree.tree import LEAF, KdTree, build
-from pdcluster.core.linkage.methods import MEDIAN
+from pdcluster.core.linkage.methods import CENTROID, MEDIAN
 from pdcluster.core.simd import LANES
 
 
@@ -79,9 +79,9 @@ def ward_factor(clusters: Clusters, a: int, b: int) -> float:
 
 
 @subroutine
-def absorb(clusters: Clusters, formula: int, keep: int, gone: int) -> None:
-    """Make cluster `keep` the union of the two."""
-    centers, residuals, sizes, spreads, _, _ = clusters
+def absorb(clusters: Clusters, formula: int, keep: int, gone: int, height: float) -> float:
+    """Make cluster `keep` the union of the two, and give the height to record."""
+    centers, residuals, sizes, spreads, heights, _ = clusters
     size = sizes[keep] + sizes[gone]
     share = 0.5 if formula == MEDIAN else sizes[gone] / size
     between = share * (1 - share) * squared_gap(clusters, keep, gone)
@@ -92,6 +92,11 @@ def absorb(clusters: Clusters, formula: int, keep: int, gone: int) -> None:
         shift = residuals[keep, column] + share * _gap(clusters, keep, gone, column)
         centers[keep, column] = old + shift
         residuals[keep, column] = shift - (centers[keep, column] - old)  # Dekker (1971)
+    if formula != CENTROID and formula != MEDIAN:
+        # Rounding must not sort a merge before those that formed its parts.
+        height = max(height, max(heights[keep], heights[gone]))
+    heights[keep] = height
+    return height
 
 
 def group(points: Floats, weights: Floats, owners: Ints, count: int) -> Members:

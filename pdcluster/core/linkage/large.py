@@ -1,17 +1,20 @@
-"""Trees of many rows: the choice of algorithm, which rests on the data alone.
+"""Trees of many rows: the choice of algorithm.
 
-Free memory and threads play no part in it, so they cannot change how a tie resolves.
+It rests on the data and on `max_memory`, if the user has set that. Free memory and threads play no
+part, so they cannot change a last bit or how a tie resolves.
 """
 
 import math
 
 import numpy as np
 
+from pdcluster.core import settings
 from pdcluster.core.arrays import Floats
 from pdcluster.core.distances import Metric, prepare
 from pdcluster.core.distances.space import EUCLIDEAN, GOWER, MINKOWSKI, Space
 from pdcluster.core.linkage import boruvka, prim
 from pdcluster.core.linkage.closest_first import merge_closest_first
+from pdcluster.core.linkage.clusters import singletons
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.duplicates import first_equal_rows
 from pdcluster.core.linkage.edges import (
@@ -21,6 +24,7 @@ from pdcluster.core.linkage.edges import (
     from_dendrogram,
     to_dendrogram,
 )
+from pdcluster.core.linkage.methods import METHODS
 from pdcluster.core.linkage.rounds import merge_in_rounds
 from pdcluster.core.linkage.stored import by_matrix
 from pdcluster.core.progress import Progress
@@ -29,6 +33,7 @@ _IN_ROUNDS = ("complete", "average", "ward.D2")
 _CLOSEST_FIRST = ("centroid.D2", "median.D2")
 # From so many columns on, a k-d tree may prune too little to beat a matrix.
 _WIDE = 32
+_MATRIX_BYTES = 1_000_000_000
 
 
 def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
@@ -49,8 +54,11 @@ def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | No
 
 
 def largest_matrix(count: int, width: int) -> int:
-    """The most clusters in a matrix that is optional: it takes 32 times the data, or 1 GB."""
-    return min(8 * math.isqrt(count * width), 16_000)
+    """The most clusters in a matrix that only saves time: 1 GB, or 32 times the data if narrow."""
+    allowed = min(_MATRIX_BYTES, (settings.current().max_memory or 2**63) // 2)
+    if width < _WIDE:
+        allowed = min(allowed, 32 * 8 * count * width)
+    return max(math.isqrt(allowed // 4), 2)
 
 
 def _merge_distinct(
@@ -66,6 +74,8 @@ def _merge_distinct(
         if method in _IN_ROUNDS:
             return merge_in_rounds(points, weights, method, largest_matrix(count, width), progress)
         if method in _CLOSEST_FIRST:
-            return merge_closest_first(points, weights, method, progress)
+            return merge_closest_first(
+                singletons(points, weights), METHODS[method].formula, progress
+            )
         algorithm = prim if space.formula in (MINKOWSKI, GOWER) else boruvka
         return by_height(algorithm.spanning_tree(space, progress))

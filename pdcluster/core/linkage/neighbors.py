@@ -42,6 +42,8 @@ from pdcluster.core.simd import LANES
 # The tree holds rounded centres. If they are off by e, (g + e)² <= (1 + t) g² + (1 + 1/t) e² for
 # any t > 0; this t also covers all relative rounding.
 _MARGIN = 2.0**-14
+# Without a limit, the oldest cluster on a chain would pass over all the others.
+_MOST_OVERLOOKED = 2
 
 
 class Search(NamedTuple):
@@ -54,7 +56,7 @@ class Search(NamedTuple):
     rounding: Floats  # (d,) the largest residual of each column
     neighbors: Ints  # (m,) or NOBODY
     bounds: Floats  # (m,) the squared height with the neighbour, else a lower bound on it
-    births: Ints  # (m,) a cluster overlooks those born after it
+    births: Ints  # (m,) a cluster may overlook those born after it, which know of it
 
 
 def start_search(
@@ -121,7 +123,8 @@ def improve_neighbor(
     for column in range(len(rounding)):
         error += (2 * min(rounding[column], 2.0**-52 * abs(tree.points[query, column]))) ** 2
     slack = error * (1 + 1 / _MARGIN)
-    best, neighbor, walk, tiles = bounds[query], neighbors[query], Walk(root, -1, 0), 0
+    best, neighbor, walk = bounds[query], neighbors[query], Walk(root, -1, 0)
+    tiles = overlooked = 0
     while best > 0:
         limit, own_tag = best * (1 + _MARGIN), tags.slots[query]
         if formula == WARD:
@@ -131,7 +134,10 @@ def improve_neighbor(
         other, value, walk = next_candidate(tree, tags, SQUARES, query, reach, walk, scratch)
         if other == NOBODY:
             break
-        if other == query or births[other] > births[query]:
+        if other == query:
+            continue
+        if births[other] > births[query] and overlooked < _MOST_OVERLOOKED:
+            overlooked += 1
             continue
         if members is None:
             value = squared_gap(clusters, query, other)

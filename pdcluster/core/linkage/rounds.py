@@ -7,7 +7,8 @@ keeps a neighbour that did not merge, and sorting the merges by height gives the
 On a chain of widening gaps, or round a hub, hardly any pair is mutual. Such a round takes a
 *window* instead: the clusters whose neighbours are nearest. No other cluster can merge below the
 highest of those heights, so up to there the window's own small matrix gives the true merges. The
-last window holds every cluster that is left.
+last window holds every cluster that is left. Where Ward's searches are cheap, it does better still
+to go on one merge at a time.
 """
 
 import math
@@ -18,8 +19,9 @@ from pdcluster.core import memory
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.distances.matrix import condensed_bytes
 from pdcluster.core.jit import bare_kernel
-from pdcluster.core.kdtree.walk import NOBODY
+from pdcluster.core.kdtree.walk import MOST_COLUMNS_THAT_PRUNE, NOBODY
 from pdcluster.core.linkage import cluster_matrix
+from pdcluster.core.linkage.closest_first import merge_closest_first
 from pdcluster.core.linkage.clusters import (
     Clusters,
     Members,
@@ -62,6 +64,9 @@ def merge_in_rounds(
         else:
             merges = _mutual_pairs(search)
             if len(merges.pairs) < _STALLED * count:
+                if formula == WARD and points.shape[1] <= MOST_COLUMNS_THAT_PRUNE:
+                    parts.append(merge_closest_first(clusters, formula, progress))
+                    break
                 size = min(affordable, largest_matrix // 2, count - 1)
                 merges = _merges_below_the_rest(search, members, method, size, progress)
         parts.append(Edges(clusters.names[merges.pairs], merges.heights))
@@ -146,7 +151,7 @@ def _merge_window(
     memory.require(
         condensed_bytes(len(window)),
         f"The matrix of {len(window):,} clusters within {method} linkage",
-        "Pass precluster=2000 for an approximate tree on that many k-means centres.",
+        "Set pdcluster.config(max_memory=...) to what is free, and it will use less.",
     )
     if members is None:
         matrix = cluster_matrix.from_centers(subset(clusters, window), progress)
@@ -174,11 +179,7 @@ def _apply(
     """Make the merges, and forget the neighbours that they outdate."""
     pairs, heights = merges
     for step in range(len(pairs)):
-        keep, gone = pairs[step, 0], pairs[step, 1]
-        absorb(clusters, formula, keep, gone)
-        # Rounding must not sort a merge before those that formed its parts.
-        heights[step] = max(heights[step], max(clusters.heights[keep], clusters.heights[gone]))
-        clusters.heights[keep] = heights[step]
+        heights[step] = absorb(clusters, formula, pairs[step, 0], pairs[step, 1], heights[step])
     for step in range(len(pairs) - 1, -1, -1):
         keep, gone = pairs[step, 0], pairs[step, 1]
         destinations[gone] = destinations[keep]
