@@ -1,0 +1,75 @@
+"""Settings, memory, threads and progress bars."""
+
+import threading
+import time
+
+import pytest
+
+import pdcluster
+from pdcluster.core import memory, progress, settings, threads
+
+
+def test_config_is_a_context_manager_and_a_setter():
+    with pdcluster.config(threads=3, max_memory="1.5 GB"):
+        pdcluster.config(max_memory="2MiB", progress=False)
+        assert settings.current() == settings.Settings(3, 2 * 1024**2, False)
+        with pdcluster.config(threads="auto"):
+            assert settings.current().threads is None
+        assert threads.thread_count() == 3
+    assert settings.current() == settings.Settings()
+
+
+@pytest.mark.parametrize(
+    "options", [{"threads": 0}, {"threads": True}, {"max_memory": "lots"}, {"progress": "yes"}]
+)
+def test_bad_settings_change_nothing(options):
+    with pytest.raises((TypeError, ValueError), match=f"{next(iter(options))} must be"):
+        pdcluster.config(**{"threads": 7, **options})
+    assert settings.current() == settings.Settings()
+
+
+def test_a_refusal_says_what_is_needed_and_allowed():
+    expected = r"Work needs 2 MB \(2,000,000 bytes\), but max_memory is 1 MB\. Do less\."
+    with pdcluster.config(max_memory=1e6), pytest.raises(MemoryError, match=expected):
+        memory.require(2_000_000, "Work", "Do less.")
+
+
+def test_tasks_run_side_by_side_and_may_nest():
+    meeting = threading.Barrier(2, timeout=30)
+
+    def outer(task):
+        meeting.wait()
+        return threads.run_blocks(lambda start, stop: (task, start, stop), 5, 3)
+
+    with pdcluster.config(threads=2):
+        results = threads.run_tasks(outer, "ab")
+    assert results == [[("a", 0, 3), ("a", 3, 5)], [("b", 0, 3), ("b", 3, 5)]]
+
+
+def test_a_failure_stops_the_other_tasks():
+    meeting = threading.Barrier(2, timeout=30)
+
+    def work(task):
+        meeting.wait()
+        if task:
+            raise KeyboardInterrupt
+        while True:
+            time.sleep(0.001)
+            threads.checkpoint()
+
+    with pdcluster.config(threads=2), pytest.raises(KeyboardInterrupt):
+        threads.run_tasks(work, [0, 1])
+
+
+@pytest.mark.parametrize(("wanted", "delay", "shows"), [(True, -1, True), (True, 99, False), ("auto", -1, False)])
+def test_only_the_outermost_slow_work_shows_a_bar(wanted, delay, shows, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", delay)
+    with (
+        pdcluster.config(progress=wanted),
+        progress.Progress("outer", 2) as outer,
+        progress.Progress("inner", 2) as inner,
+    ):
+        inner.advance()
+        outer.advance()
+    printed = capsys.readouterr().err
+    assert ("outer" in printed, "inner" in printed) == (shows, False)

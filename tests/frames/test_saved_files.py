@@ -1,0 +1,72 @@
+"""Files as people and spreadsheets save them give the clean result, or name the cause."""
+
+import io
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import pdcluster
+from tests.frame_kinds import values
+
+ARRESTS = pdcluster.datasets.usarrests().reset_index()
+CLEAN = ARRESTS.to_csv(index=False)
+HEADER, *LINES = CLEAN.splitlines()
+
+
+def read_with_polars(file):
+    return pl.read_csv(file, truncate_ragged_lines=True)
+
+
+@pytest.fixture(params=[pd.read_csv, read_with_polars], ids=["pandas", "polars"])
+def cut(request):
+    return lambda text, **options: values(
+        request.param(io.StringIO(text)).cluster.cutree(5, **options)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ARRESTS.to_csv(),
+        pd.read_csv(io.StringIO(ARRESTS.to_csv())).to_csv(),
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        ARRESTS.to_csv(index=False, quoting=1),
+        CLEAN.replace("\n", ",\n"),
+    ],
+    ids=["saved-index", "saved-twice", "crlf", "bom", "quoted", "trailing-separator"],
+)
+def test_gives_the_clean_result(cut, text):
+    assert cut(text) == cut(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (ARRESTS.to_csv(index=False, sep=";"), "wrong separator. Read it with ';'"),
+        (ARRESTS.to_csv(index=False, sep="\t"), "wrong separator"),
+        (ARRESTS.to_csv(index=False, sep=";", decimal=","), "wrong separator"),
+        (ARRESTS.to_csv(index=False, decimal=","), "'Murder' is text.*'13,2'.*decimal mark"),
+        (
+            ARRESTS.assign(Assault=[f"{10 * n:,}" for n in ARRESTS.Assault]).to_csv(index=False),
+            "'Assault' is text.*'2,360'.*thousands",
+        ),
+        ("Arrests in 1973,,,,\n" + CLEAN, "title row"),
+        (CLEAN + ",,,,\n,,,,\n", "rows 50, 51. Those rows are empty"),
+        (CLEAN.replace(",236,", ",?,"), "'Assault' is text.*missing value"),
+    ],
+    ids=["semicolon", "tab", "european", "comma", "thousands", "title", "empty-rows", "marker"],
+)
+def test_names_the_cause(cut, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        cut(text)
+
+
+def test_empty_rows_can_be_dropped(cut):
+    assert cut(CLEAN + ",,,,\n", missing="drop") == [*cut(CLEAN), None]
+
+
+def test_an_empty_column_is_named_rather_than_dropping_every_row():
+    with pytest.raises(ValueError, match="Every value is missing in column 'notes'"):
+        ARRESTS.assign(notes=float("nan")).cluster.kmeans(3, missing="drop")

@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pdcluster
+from tests.frame_kinds import columns
+
+
+@pytest.mark.parametrize("stat", ["mean", "median", "min", "max", "std"])
+@pytest.mark.parametrize("clusters", [3, 1500])
+def test_profile_equals_groupby(make, stat, clusters):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["x", "y"]).mask(rng.random((4000, 2)) < 0.1)
+    labels = 10 * rng.integers(clusters, size=4000)
+    ours = pd.DataFrame(columns(pdcluster.profile(make(data), labels, stat))).set_index("cluster")
+    groups = data.groupby(labels)
+    expected = pd.concat([groups.size().rename("size"), groups.agg(stat)], axis=1)
+    pd.testing.assert_frame_equal(ours, expected.rename_axis("cluster"))
+
+
+def test_profile_of_every_kind_of_column(make):
+    days = pd.date_range("2020", periods=6)
+    frame = make(
+        {
+            "cluster": [2, 2, 2, 1, 1, None],
+            "pet": ["dog", "cat", "dog", None, None, "cat"],
+            "size": [1, 2, 6, 4, None, 99],
+            "flag": [True, True, False, False, False, True],
+            "day": days,
+        }
+    )
+    assert columns(pdcluster.profile(frame)) == {
+        "cluster": [1, 2],
+        "size": [2, 3],
+        "pet": [None, "dog"],
+        "size_": [4, 3],
+        "flag": [0, 2 / 3],
+        "day": [days[3], days[1]],
+    }
+    assert columns(pdcluster.profile(frame, missing="drop"))["size"] == [1, 3]
+    with pytest.raises(ValueError, match="missing values in column 'size', at row 4"):
+        pdcluster.profile(frame, missing="raise")
+
+
+def test_profile_of_a_fit_has_its_features_and_the_text(college):
+    fit = college.cluster.scale().cluster.kmeans(3, columns=["Apps", "PhD"])
+    table = college.cluster.profile(fit)
+    assert table.columns.tolist() == ["size", "Private", "Apps", "PhD"]
+    assert table["Apps"].tolist() == pytest.approx(college["Apps"].groupby(fit).mean().tolist())
+
+
+def test_exemplars(make, arrests):
+    frame = make(arrests.reset_index())
+    fit = pdcluster.kmeans(frame, 4, scale=True)
+    labels, scaled = np.array(fit.to_numpy()), (arrests - arrests.mean()) / arrests.std()
+    distance = ((scaled - scaled.groupby(labels).transform("mean")) ** 2).sum(axis=1) ** 0.5
+    ranked = arrests.assign(cluster=labels, distance=distance).sort_values(["cluster", "distance"])
+    expected = columns(ranked.groupby("cluster").head(2).reset_index())
+    expected["distance"] = pytest.approx(expected["distance"])
+    assert columns(pdcluster.exemplars(frame, fit, n=2)) == expected
+
+
+def test_exemplars_overwrite_no_data(make):
+    table = pdcluster.exemplars(make({"distance": [0, 1, 5, 50]}), list("aaab"), n=2)
+    assert columns(table) == {"distance": [1, 0, 50], "cluster": list("aab"), "distance_": [1, 2, 0]}

@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import pdcluster
+from tests.frame_kinds import columns
+from tests.reference import dataset, r_answers
+
+
+def flat(table):
+    return np.ravel(list(columns(table).values()))
+
+
+@pytest.mark.parametrize(
+    ("options", "answer"),
+    [({}, "scaled_iris"), ({"center": False}, "uncentred_iris"), ({"scale": "robust"}, "robust_iris")],
+)
+def test_equals_r(make, options, answer):
+    scaled = pdcluster.scale(make(dataset("iris")), **options)
+    assert isinstance(scaled, make.frame_type)
+    np.testing.assert_allclose(flat(scaled), np.array(r_answers("verbs")[answer], float), atol=1e-14)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="R's fixture summed in 80 bits")
+def test_ties_survive_scaling_as_in_r():
+    tree = dataset("iris").cluster.hclust("average", scale=True)
+    assert tree.merges.tolist() == r_answers("verbs")["scaled_iris_merges"]
+
+
+def test_other_columns_and_missing_values_stay(make):
+    frame = make({"x": [1, None, 3, 5], "name": list("abcd"), "y": [2, 4, 4, 10], "cluster": [1] * 4})
+    assert columns(pdcluster.scale(frame, scale="range")) == {
+        "x": [0, None, 0.5, 1],
+        "name": list("abcd"),
+        "y": [0, 0.25, 0.25, 1],
+        "cluster": [1] * 4,
+    }
+    assert list(columns(pdcluster.scale(frame, scale=False, columns=["y", "x"])).values()) == [
+        [-2, None, 0, 2],
+        list("abcd"),
+        [-3, -1, -1, 5],
+        [1] * 4,
+    ]
+
+
+@pytest.mark.parametrize("scale", [True, "robust", "range"])
+@pytest.mark.parametrize("rows", [1, 3, 3001])
+def test_a_constant_column_becomes_zero(make, scale, rows):
+    assert not flat(pdcluster.scale(make([0.1] * rows), scale=scale)).any()
+
+
+def test_robust_scaling_of_a_mostly_constant_column_is_free_of_units():
+    frame = pd.DataFrame({"m": [0, 0, 0, 0, 0, 3.0], "mm": [0, 0, 0, 0, 0, 3000.0]})
+    scaled = frame.cluster.scale(scale="robust")
+    np.testing.assert_allclose(scaled["m"], scaled["mm"])
+
+
+def test_polars_keeps_nan_and_null_apart():
+    scaled = pl.DataFrame({"x": [1.0, None, np.nan, 3.0]}).cluster.scale(scale="range")["x"]
+    assert scaled.is_nan().to_list() == [False, None, True, False]
+
+
+def test_pandas_keeps_its_labels_and_shares_no_memory():
+    frame = pd.DataFrame({"x": [1.0, 3.0], "flag": [True, False]}, ["a", "a"])
+    frame = frame.rename_axis(index="row", columns="measure")
+    scaled = frame.cluster.scale()
+    assert [axis.name for axis in scaled.axes] == ["row", "measure"]
+    scaled.iloc[0, 1] = False
+    scaled.index.name = "other"
+    assert frame.iloc[0, 1]
+    assert frame.index.name == "row"
+
+
+@pytest.mark.parametrize("scale", [True, "robust", "range"])
+def test_the_argument_gives_the_same_bits_as_the_verb(college, scale):
+    by_verb = college.cluster.scale(scale=scale).cluster.dist().condensed
+    assert np.array_equal(college.cluster.dist(scale=scale).condensed, by_verb)
+
+
+@pytest.mark.parametrize("options", [{"scale": "minmax"}, {"scale": 2}, {"center": "yes"}])
+def test_bad_arguments_are_named(arrests, options):
+    with pytest.raises((TypeError, ValueError), match=f"{next(iter(options))} must be"):
+        arrests.cluster.scale(**options)

@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pdcluster
+from tests.frame_kinds import columns
+from tests.reference import r_answers
+
+
+def test_silhouette_speaks_of_the_users_labels(make):
+    frame = make({"x": [0, 1, 5, 10, 11, 30], "group": ["b", "b", None, "a", "a", "c"]})
+    assert columns(pdcluster.silhouette(frame, "group")) == {
+        "cluster": ["b", "b", None, "a", "a", "c"],
+        "neighbor": ["a", "a", None, "b", "b", "a"],
+        "width": pytest.approx([9.5 / 10.5, 8.5 / 9.5, None, 8.5 / 9.5, 9.5 / 10.5, 0]),
+    }
+
+
+def test_a_sample_keeps_every_cluster(make):
+    frame, labels = make([*range(99), 999]), [1] * 50 + [2] * 49 + [3]
+    table = pd.DataFrame(columns(pdcluster.silhouette(frame, labels, sample=10)))
+    assert table["cluster"].tolist() == labels
+    assert table.dropna()["cluster"].value_counts().sort_index().tolist() == [4, 5, 1]
+
+
+def test_a_fit_brings_its_columns_and_scaling(make, arrests):
+    frame, chosen = make(arrests), ["Murder", "Assault"]
+    scaled = arrests[chosen].cluster.scale()
+    expected = scaled.cluster.silhouette(scaled.cluster.kmeans(3))["width"].tolist()
+    by_argument = pdcluster.kmeans(frame, 3, columns=chosen, scale=True)
+    by_chain = pdcluster.kmeans(pdcluster.scale(frame), 3, columns=chosen)
+    for fit in (by_argument, by_chain):
+        assert columns(pdcluster.silhouette(frame, fit))["width"] == pytest.approx(expected)
+        assert columns(pdcluster.silhouette(frame, fit, scale=False))["width"] != expected
+
+
+def test_labels_are_aligned_on_the_index(arrests):
+    labels = arrests.cluster.cutree(3)
+    expected = arrests.cluster.silhouette(labels)
+    assert arrests.cluster.silhouette(labels.sort_values()).equals(expected)
+    assert arrests.assign(cluster=labels).cluster.silhouette().equals(expected)
+
+
+@pytest.mark.parametrize("verb", [pdcluster.silhouette, pdcluster.profile, pdcluster.exemplars])
+@pytest.mark.parametrize(
+    ("labels", "problem"),
+    [
+        (None, "no column 'cluster'"),
+        ("group", "labels= names column 'group'"),
+        ([1, 2], "labels has 2 values, which does not match the 3 rows"),
+        (pd.Series([1, 2, 2]), "does not match the rows: it lacks 'a', 'b', 'c'"),
+        (pd.Series([1, 2, 2], list("aab")), "duplicate labels"),
+        ([[1, 2, 2]], "one value for each row"),
+        ([np.nan] * 3, "missing"),
+    ],
+)
+def test_labels_that_do_not_fit(verb, labels, problem):
+    with pytest.raises((ValueError, KeyError, TypeError), match=problem):
+        verb(pd.DataFrame({"x": [0, 1, 5]}, list("abc")), labels)
+
+
+def test_a_silhouette_needs_two_clusters(make):
+    with pytest.raises(ValueError, match="at least 2 clusters"):
+        pdcluster.silhouette(make([0, 1]), [1, 1])
+
+
+@pytest.mark.parametrize(
+    ("k", "method", "scale"), [(4, "kmeans", True), (5, "complete", False)]
+)
+def test_stability_equals_fpc_within_sampling_error(arrests, k, method, scale):
+    table = arrests.cluster.stability(k, method, b=1000, scale=scale)
+    # One Jaccard value has a standard deviation of at most 0.4, so this is 2.5 errors or more.
+    assert table["jaccard"].tolist() == pytest.approx(r_answers("verbs")[f"stability_{method}"], abs=0.04)
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward"])
+def test_stability_survives_samples_with_too_few_rows(make, method):
+    table = columns(pdcluster.stability(make([0, 0, 5, 9]), 3, method, b=200))
+    assert table["cluster"] == [1, 2, 3]
+    assert all(0.4 < jaccard <= 1 for jaccard in table["jaccard"])
