@@ -25,8 +25,8 @@ class FrameKind:
         if self.name == "pandas":
             return frame
         if self.name == "pandas-nullable":
-            exact = frame.select_dtypes("integer").columns
-            return frame.convert_dtypes(convert_integer=False).astype(dict.fromkeys(exact, "Int64"))
+            floats = frame.select_dtypes("floating").columns
+            return frame.convert_dtypes().astype(dict.fromkeys(floats, "Float64"))
         table = pa.Table.from_pandas(frame, preserve_index=False)
         if self.name == "pandas-arrow":
             return table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(frame.index)

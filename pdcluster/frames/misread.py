@@ -1,15 +1,16 @@
 """Signs that a file was read with the wrong options, so that a column would drop out unnoticed."""
 
 import re
-from collections.abc import Hashable
 
 import numpy as np
 
 from pdcluster.core.arrays import Ints
-from pdcluster.frames.base import Frame
+from pdcluster.frames.base import Frame, Kind
 
 _ROWS_SAMPLED = 200
-_SAVED_INDEX = re.compile(r"\s*|Unnamed: 0(\.\d+|_level_\d+)?|_duplicated_\d+|__index_level_\d+__")
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+|_level_\d+)?|__index_level_\d+__")
+# What pandas and polars make of an empty header cell.
+_UNNAMED = re.compile(rf"\s*|Unnamed: \d+|_duplicated_\d+|{_SAVED_INDEX.pattern}")
 _SEPARATOR = re.compile(r"[;\t|]")
 _NO_VALUE = re.compile(r"\W*|#?n[./]?a\.?|nan|null|none|nil|missing|unknown|#.*[!?]", re.IGNORECASE)
 _NUMBER = re.compile(
@@ -24,10 +25,21 @@ _NUMBER = re.compile(
 )
 
 
-def is_saved_index(name: Hashable) -> bool:
-    """Whether this is how a reader names the index that a writer saved without a name."""
-    first = name[0] if isinstance(name, tuple) else name
-    return isinstance(first, str) and _SAVED_INDEX.fullmatch(first) is not None
+def leftovers(frame: Frame) -> dict[int, str]:
+    """The unnamed columns that saving a file added, and what each is. Others hold data."""
+    found: dict[int, str] = {}
+    for position, name in enumerate(frame.names):
+        header = name[0] if isinstance(name, tuple) else name
+        if not isinstance(header, str) or not _UNNAMED.fullmatch(header):
+            continue
+        is_leading = len(found) == position and not header.startswith("Unnamed")
+        if is_leading or _SAVED_INDEX.fullmatch(header):
+            found[position] = "saved index"
+        elif (distinct := frame.codes(position).max(initial=-1) + 1) == 0:
+            found[position] = "empty"
+        elif not header.strip() and frame.kinds[position] is Kind.EXACT and distinct == frame.height:
+            found[position] = "saved index"
+    return found
 
 
 def refuse_unsplit(frame: Frame) -> None:

@@ -77,14 +77,12 @@ class _Plain(str):
 def _reasons_to_leave_out(
     frame: Frame, kinds: Sequence[Kind], skip: dict[int, str]
 ) -> dict[int, str]:
-    reasons = {}
+    reasons = misread.leftovers(frame)
     for position, (name, kind) in enumerate(zip(frame.names, frame.kinds, strict=True)):
-        if position in skip:
+        if position in skip or position in reasons:
             continue
         if name == "cluster" or name == ("cluster", ""):
             reasons[position] = "cluster labels"
-        elif misread.is_saved_index(name):
-            reasons[position] = "saved index"
         elif kind is Kind.COMPLEX:
             require_kinds(frame, [position], kinds)
         else:

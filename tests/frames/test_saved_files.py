@@ -11,7 +11,6 @@ from tests.frame_kinds import values
 
 ARRESTS = pdcluster.datasets.usarrests().reset_index()
 CLEAN = ARRESTS.to_csv(index=False)
-HEADER, *LINES = CLEAN.splitlines()
 
 
 def read_with_polars(file):
@@ -33,9 +32,10 @@ def cut(request):
         CLEAN.replace("\n", "\r\n"),
         "\ufeff" + CLEAN,
         ARRESTS.to_csv(index=False, quoting=1),
-        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("Assault", ""),
     ],
-    ids=["saved-index", "saved-twice", "crlf", "bom", "quoted", "trailing-separator"],
+    ids=["saved-index", "saved-twice", "crlf", "bom", "quoted", "trailing-separators", "no-name"],
 )
 def test_gives_the_clean_result(cut, text):
     assert cut(text) == cut(CLEAN)
