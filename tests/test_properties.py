@@ -70,7 +70,9 @@ def everything(frame, method, algorithm):
 
 @given(frames(), methods, algorithms)
 def test_polars_gives_the_bits_of_pandas(frame, method, algorithm):
-    assert everything(pl.from_pandas(frame), method, algorithm) == everything(frame, method, algorithm)
+    assert everything(pl.from_pandas(frame), method, algorithm) == everything(
+        frame, method, algorithm
+    )
 
 
 @pytest.mark.parametrize(

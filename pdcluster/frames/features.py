@@ -190,7 +190,6 @@ def _warn_of_counters(matrix: Matrix, names: Sequence[Hashable]) -> None:
         if counter[0].is_integer() and np.array_equal(np.sort(matrix.points[:, column]), counter):
             name = names[column]
             warn(
-                f"Column {name!r} only counts the rows ({counter[0]:.0f} to {counter[-1]:.0f}), "
-                f"but is used as a feature. Pass exclude=[{name!r}], or name it in columns= to "
-                "keep it."
+                f"Column {name!r} looks like a row counter or name, but is used as a feature. Pass "
+                f"exclude=[{name!r}] or row_names={name!r}, or name it in columns= to keep it."
             )

@@ -37,7 +37,9 @@ def leftovers(frame: Frame) -> dict[int, str]:
             found[position] = "saved index"
         elif (distinct := frame.codes(position).max(initial=-1) + 1) == 0:
             found[position] = "empty"
-        elif not header.strip() and frame.kinds[position] is Kind.EXACT and distinct == frame.height:
+        elif (
+            not header.strip() and frame.kinds[position] is Kind.EXACT and distinct == frame.height
+        ):
             found[position] = "saved index"
     return found
 

@@ -123,7 +123,11 @@ class Adapter(Frame):
         return [None if is_missing else value for value, is_missing in pairs]
 
     def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
-        return self.native.take(rows).assign(**added)
+        taken = self.native.take(rows)
+        padding = ("",) * (taken.columns.nlevels - 1)
+        for name, values in added.items():
+            taken[(name, *padding) if padding else name] = values
+        return taken
 
     def replace(self, positions: Sequence[int], columns: Floats) -> Any:
         names = self.native.columns

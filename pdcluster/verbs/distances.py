@@ -16,7 +16,7 @@ from pdcluster.frames.features import (
     scaling_method,
 )
 from pdcluster.frames.selection import MIXED, Names, Selection, select
-from pdcluster.messages import counted, warn
+from pdcluster.messages import counted
 from pdcluster.results.distances import Distances
 from pdcluster.verbs.signatures import returns_distances
 
@@ -30,7 +30,6 @@ _METRICS = (
 _SCIPY_SPELLINGS = {"cityblock": "manhattan", "chebyshev": "maximum", "chebychev": "maximum"}
 # Every other kind is a place on an interval. R's daisy takes two False as no sign of likeness.
 _GOWER_KINDS = {Kind.TEXT: "nominal", Kind.CATEGORY: "nominal", Kind.BOOLEAN: "asymmetric"}
-_LEAST_ROWS_OF_AN_IDENTIFIER = 20
 
 
 def checked_metric(metric: object, p: object) -> "Metric":
@@ -73,19 +72,8 @@ def prepare_for(
             "columns that both have. Leave missing= out."
         )
     features = prepare(frame, selection, False, policy if policy == "drop" else None, keep)
-    kinds = [frame.kinds[position] for position in selection.positions]
-    if not selection.is_explicit and frame.height >= _LEAST_ROWS_OF_AN_IDENTIFIER:
-        for name, kind, high in zip(
-            features.recipe.columns, kinds, features.recipe.high, strict=True
-        ):
-            if kind is Kind.TEXT and high == frame.height - 1:
-                warn(
-                    f"Column {name!r} differs in every row, but is used as a feature. Pass "
-                    f"row_names={name!r} or exclude=[{name!r}], or name it in columns= to keep it."
-                )
-    return features, metric._replace(
-        kinds=tuple(_GOWER_KINDS.get(kind, "interval") for kind in kinds)
-    )
+    kinds = (_GOWER_KINDS.get(frame.kinds[at], "interval") for at in selection.positions)
+    return features, metric._replace(kinds=tuple(kinds))
 
 
 def require_two_rows(features: Features, work: str) -> None:

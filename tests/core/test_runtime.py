@@ -61,7 +61,9 @@ def test_a_failure_stops_the_other_tasks():
         threads.run_tasks(work, [0, 1])
 
 
-@pytest.mark.parametrize(("wanted", "delay", "shows"), [(True, -1, True), (True, 99, False), ("auto", -1, False)])
+@pytest.mark.parametrize(
+    ("wanted", "delay", "shows"), [(True, -1, True), (True, 99, False), ("auto", -1, False)]
+)
 def test_only_the_outermost_slow_work_shows_a_bar(wanted, delay, shows, monkeypatch, capsys):
     monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", delay)
     with (

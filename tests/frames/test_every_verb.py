@@ -51,7 +51,7 @@ def test_only_numeric_columns_count(make, verb):
             "Unnamed: 0": [5, 1, 9, 2, 7, 3],
             "x": X,
             "text": list("abcabc"),
-            "category": pd.Categorical([3, 1, 2, 3, 1, 2]),
+            "category": pd.Categorical(list("312312")),
             "flag": [True, False] * 3,
             "day": pd.date_range("2020", periods=6),
             "wait": pd.to_timedelta(X, "s"),
@@ -83,7 +83,7 @@ def test_extreme_values_are_refused_unless_scaled(make, verb, factor, problem):
     assert list(verb(frame, scale=True)) == pytest.approx(list(verb(make(X), scale=True)))
 
 
-@every_reader
+@pytest.mark.parametrize("verb", [*VERBS.values(), pdcluster.scale])
 def test_integers_that_float64_would_round_are_refused(make, verb):
     with pytest.raises(ValueError, match=r"'x' holds 1152921504606846\d+\. From 2\*\*53"):
         verb(make([2**60 + step for step in range(6)]))
@@ -180,7 +180,7 @@ def test_tall_frames_are_read_in_slabs_without_a_slip(make):
 
 def test_a_row_counter_gets_a_warning_at_the_users_line(make):
     frame = make({"id": np.arange(101, 121)[::-1], "x": np.arange(20) % 3})
-    with pytest.warns(UserWarning, match=r"'id' only counts the rows \(101 to 120\)") as caught:
+    with pytest.warns(UserWarning, match="'id' looks like a row counter") as caught:
         pdcluster.kmeans(frame, 2)
     assert caught[0].filename == __file__
     pdcluster.kmeans(frame, 2, columns=["id", "x"])
@@ -201,7 +201,9 @@ def test_dates_and_codes_are_just_text(make, texts):
     assert pdcluster.kmeans(make({"x": [0, 1], "y": texts}), 2).model.columns == ["x"]
 
 
-@pytest.mark.parametrize("index", [list("aabb"), pd.MultiIndex.from_arrays([list("aabb"), [1] * 4])])
+@pytest.mark.parametrize(
+    "index", [list("aabb"), pd.MultiIndex.from_arrays([list("aabb"), [1] * 4])]
+)
 @pytest.mark.parametrize("verb", [pdcluster.kmeans, pdcluster.cutree])
 def test_dropped_rows_keep_their_place(make, verb, index):
     frame = make(pd.DataFrame({"x": [0, np.nan, 1, 9]}, index))

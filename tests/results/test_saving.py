@@ -23,7 +23,9 @@ def test_a_round_trip_is_exact(make, college, tmp_path):
     loaded = pdcluster.load(str(tmp_path / "model.json"))
     assert isinstance(loaded.centers, make.frame_type)
     assert columns(loaded.centers) == columns(model.centers)
-    assert columns(loaded.predict(frame, details=True)) == columns(model.predict(frame, details=True))
+    assert columns(loaded.predict(frame, details=True)) == columns(
+        model.predict(frame, details=True)
+    )
     assert loaded.summary() == model.summary()
     assert [file.name for file in tmp_path.iterdir()] == ["model.json"]
 
@@ -37,7 +39,9 @@ def test_column_names_keep_their_types(names, tmp_path):
 
 def test_version_1_opens(arrests):
     model = pdcluster.load(VERSION_1)
-    assert model.sizes.tolist() == np.bincount(model.predict(arrests))[1:].tolist() == [8, 13, 16, 13]
+    assert (
+        model.sizes.tolist() == np.bincount(model.predict(arrests))[1:].tolist() == [8, 13, 16, 13]
+    )
     assert model.tot_withinss == pytest.approx(56.40317)
     assert model.predict(arrests.head(1).assign(Rape=np.nan)).tolist() == [1]
 

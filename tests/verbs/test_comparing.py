@@ -26,7 +26,9 @@ def test_a_labelling_agrees_with_itself(labels):
 def test_match_is_the_best_renumbering(pairs):
     labels, reference = np.transpose(pairs)
     matched = pdcluster.match(labels, reference)
-    best = max((np.array(order)[labels - 1] == reference).sum() for order in permutations(range(1, 5)))
+    best = max(
+        (np.array(order)[labels - 1] == reference).sum() for order in permutations(range(1, 5))
+    )
     assert (matched == reference).sum() == best
     assert pdcluster.agreement(matched, labels) == 1
 

@@ -10,7 +10,9 @@ from tests.frame_kinds import columns
 @pytest.mark.parametrize("clusters", [3, 1500])
 def test_profile_equals_groupby(make, stat, clusters):
     rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["x", "y"]).mask(rng.random((4000, 2)) < 0.1)
+    data = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["x", "y"]).mask(
+        rng.random((4000, 2)) < 0.1
+    )
     labels = 10 * rng.integers(clusters, size=4000)
     ours = pd.DataFrame(columns(pdcluster.profile(make(data), labels, stat))).set_index("cluster")
     groups = data.groupby(labels)
@@ -62,4 +64,8 @@ def test_exemplars(make, arrests):
 
 def test_exemplars_overwrite_no_data(make):
     table = pdcluster.exemplars(make({"distance": [0, 1, 5, 50]}), list("aaab"), n=2)
-    assert columns(table) == {"distance": [1, 0, 50], "cluster": list("aab"), "distance_": [1, 2, 0]}
+    assert columns(table) == {
+        "distance": [1, 0, 50],
+        "cluster": list("aab"),
+        "distance_": [1, 2, 0],
+    }

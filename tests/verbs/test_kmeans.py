@@ -36,7 +36,9 @@ def test_given_centres(make, algorithm):
 def test_a_refit_keeps_the_numbers(make, arrests):
     old = pdcluster.kmeans(make(arrests), 4, scale=True)
     reversed_frame = make(arrests.iloc[::-1, ::-1])
-    assert values(pdcluster.kmeans(reversed_frame, 4, init=old.centers, scale=True))[::-1] == values(old)
+    assert values(pdcluster.kmeans(reversed_frame, 4, init=old.centers, scale=True))[
+        ::-1
+    ] == values(old)
 
 
 def test_a_cut_can_start_it(make):
@@ -68,7 +70,9 @@ def test_weights_act_as_repeated_rows(make, arrests):
     by_name = pdcluster.kmeans(make(arrests.assign(w=counts)), 3, weights="w", **options)
     by_array = pdcluster.kmeans(make(arrests), 3, weights=counts, **options)
     for fit in (by_name, by_array):
-        assert (fit.tot_withinss, fit.totss) == pytest.approx((repeated.tot_withinss, repeated.totss))
+        assert (fit.tot_withinss, fit.totss) == pytest.approx(
+            (repeated.tot_withinss, repeated.totss)
+        )
         assert values(fit) == repeated.predict(arrests).tolist()
         assert sum(values(fit.sizes)) == 50
 

@@ -14,12 +14,18 @@ def flat(table):
 
 @pytest.mark.parametrize(
     ("options", "answer"),
-    [({}, "scaled_iris"), ({"center": False}, "uncentred_iris"), ({"scale": "robust"}, "robust_iris")],
+    [
+        ({}, "scaled_iris"),
+        ({"center": False}, "uncentred_iris"),
+        ({"scale": "robust"}, "robust_iris"),
+    ],
 )
 def test_equals_r(make, options, answer):
     scaled = pdcluster.scale(make(dataset("iris")), **options)
     assert isinstance(scaled, make.frame_type)
-    np.testing.assert_allclose(flat(scaled), np.array(r_answers("verbs")[answer], float), atol=1e-14)
+    np.testing.assert_allclose(
+        flat(scaled), np.array(r_answers("verbs")[answer], float), atol=1e-14
+    )
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="R's fixture summed in 80 bits")
@@ -29,7 +35,9 @@ def test_ties_survive_scaling_as_in_r():
 
 
 def test_other_columns_and_missing_values_stay(make):
-    frame = make({"x": [1, None, 3, 5], "name": list("abcd"), "y": [2, 4, 4, 10], "cluster": [1] * 4})
+    frame = make(
+        {"x": [1, None, 3, 5], "name": list("abcd"), "y": [2, 4, 4, 10], "cluster": [1] * 4}
+    )
     assert columns(pdcluster.scale(frame, scale="range")) == {
         "x": [0, None, 0.5, 1],
         "name": list("abcd"),

@@ -32,7 +32,10 @@ def test_conventions(make, method, heights):
 @pytest.mark.parametrize(
     ("metric", "options"),
     [
-        *((name, {}) for name in ("sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation")),
+        *(
+            (name, {})
+            for name in ("sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation")
+        ),
         ("minkowski", {"p": 3}),
     ],
 )
@@ -61,7 +64,7 @@ def test_cuts(make):
     by_k, by_h = columns(tree.cutree(range(1, 3))), columns(tree.cutree(h=[5, 2.5]))
     assert list(by_k.values()) == [[1, 1, 1, 1], [1, 1, 1, 2]]
     assert list(by_h.values()) == [[1, 1, 1, 2], [1, 1, 2, 3]]
-    assert [str(name) for name in [*by_k, *by_h]] == ["1", "2", "5", "2.5"]
+    assert [float(name) for name in [*by_k, *by_h]] == [1, 2, 5, 2.5]
 
 
 def test_a_cut_through_tied_heights_still_gives_k_groups(make):
@@ -143,7 +146,7 @@ def test_results_cannot_be_spoiled_from_outside(arrests):
 
 def test_a_matrix_that_cannot_fit_is_refused_at_once():
     frame = pd.DataFrame({"x": np.random.default_rng(0).random(500_000)})
-    with pytest.raises(MemoryError, match=r"999,998,000,000 bytes.*complete"):
+    with pytest.raises(MemoryError, match=r"1\.0 TB \([\d,]+ bytes\).*complete"):
         frame.cluster.hclust("mcquitty")
 
 
@@ -203,5 +206,5 @@ def test_gower(make, data, expected):
 
 
 def test_gower_warns_of_a_column_of_names(arrests):
-    with pytest.warns(UserWarning, match="'state' differs in every row"):
+    with pytest.warns(UserWarning, match="'state' looks like a row counter or name"):
         arrests.reset_index().cluster.hclust(metric="gower")

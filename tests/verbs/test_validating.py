@@ -64,13 +64,13 @@ def test_a_silhouette_needs_two_clusters(make):
         pdcluster.silhouette(make([0, 1]), [1, 1])
 
 
-@pytest.mark.parametrize(
-    ("k", "method", "scale"), [(4, "kmeans", True), (5, "complete", False)]
-)
+@pytest.mark.parametrize(("k", "method", "scale"), [(4, "kmeans", True), (5, "complete", False)])
 def test_stability_equals_fpc_within_sampling_error(arrests, k, method, scale):
     table = arrests.cluster.stability(k, method, b=1000, scale=scale)
     # One Jaccard value has a standard deviation of at most 0.4, so this is 2.5 errors or more.
-    assert table["jaccard"].tolist() == pytest.approx(r_answers("verbs")[f"stability_{method}"], abs=0.04)
+    assert table["jaccard"].tolist() == pytest.approx(
+        r_answers("verbs")[f"stability_{method}"], abs=0.04
+    )
 
 
 @pytest.mark.parametrize("method", ["kmeans", "ward"])
