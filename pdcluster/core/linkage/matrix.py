@@ -210,20 +210,31 @@ def _first_minimum(
                     stretch, floor = candidate, value
             if floor == np.inf:
                 return _UNKNOWN, floor
-        slot = begin = max(stretch * _STRETCH, start)
         end = min((stretch + 1) * _STRETCH, floors.shape[1] - 1)
-        lows = simd.splat(np.inf)
-        while slot + LANES <= end:
-            lows = simd.minimum(simd.load(values, origin + slot) + simd.load(penalties, slot), lows)
-            slot += LANES
-        lowest = simd.lowest(lows)
-        while slot < end:
-            value = values[np.uint64(origin + slot)] + penalties[np.uint64(slot)]
-            lowest = value if value < lowest else lowest
-            slot += 1
+        slot, lowest = _scan(values, origin, penalties, max(stretch * _STRETCH, start), end)
         if lowest == floor:
-            while values[np.uint64(origin + begin)] + penalties[np.uint64(begin)] != lowest:
-                begin += 1
-            return begin, lowest
+            return slot, lowest
         floors[stretch, row] = lowest
         stretch += 1
+
+
+@subroutine
+def _scan(values: Floats, origin: int, penalties: Floats, slot: int, end: int) -> tuple[int, float]:
+    """As `_first_minimum`, by looking at every slot from `slot` to `end`."""
+    lows = places = infinity = simd.splat(np.inf)
+    while slot + LANES <= end:
+        vector = simd.load(values, origin + slot) + simd.load(penalties, slot)
+        places = simd.where(vector < lows, simd.splat(float(slot)), places)
+        lows = simd.minimum(vector, lows)
+        slot += LANES
+    first, lowest = _UNKNOWN, simd.lowest(lows)
+    if lowest < np.inf:
+        places = simd.where(lows == simd.splat(lowest), places, infinity)
+        place = simd.lowest(places)
+        first = int(place) + simd.first_bit(simd.bits(places == simd.splat(place)))
+    while slot < end:
+        value = values[np.uint64(origin + slot)] + penalties[np.uint64(slot)]
+        if value < lowest:
+            first, lowest = slot, value
+        slot += 1
+    return first, lowest
