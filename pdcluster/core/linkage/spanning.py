@@ -24,18 +24,11 @@ _MOST_TASKS = 32
 def single_linkage(distances: Floats, allow_ties: bool) -> Dendrogram | None:
     """The tree of more than `LANES` rows; None if two heights are equal and that is not allowed."""
     count = leaf_count(distances)
-    origins, parents, groups = row_origins(count), np.arange(count), np.arange(float(count))
+    parents, groups = np.arange(count), np.arange(float(count))
     edges, found = Edges(np.empty((count - 1, 2), np.int64), np.empty(count - 1)), 0
-    block = count // min(len(distances) // _PAIRS_PER_TASK + 1, _MOST_TASKS) + 1
-
-    def search(start: int, stop: int) -> Floats:
-        nearest = np.full((2, count), np.inf)
-        _search(distances, origins, groups.copy(), start, stop, *nearest)
-        return nearest
-
     with Progress("Merging", count - 1, "merge") as progress:
         while found < count - 1:
-            lengths, partners = np.concatenate(run_blocks(search, count - 1, block), axis=1)
+            lengths, partners = nearest_in_other_groups(distances, groups)
             before, shortest = found, np.full(count, -1)
             found = _join(lengths, partners, shortest, parents, groups, *edges, found)
             if found == before:
@@ -44,6 +37,19 @@ def single_linkage(distances: Floats, allow_ties: bool) -> Dendrogram | None:
                 return None
             progress.advance(found - before)
     return to_dendrogram(by_height(edges))
+
+
+def nearest_in_other_groups(distances: Floats, groups: Floats) -> Floats:
+    """Distances and rows, (2, tasks * n): what each task found for each row, or infinity."""
+    count, origins = len(groups), row_origins(len(groups))
+
+    def search(start: int, stop: int) -> Floats:
+        nearest = np.full((2, count), np.inf)
+        _search(distances, origins, groups.copy(), start, stop, *nearest)
+        return nearest
+
+    tasks = min(len(distances) // _PAIRS_PER_TASK + 1, _MOST_TASKS)
+    return np.concatenate(run_blocks(search, count - 1, count // tasks + 1), axis=1)
 
 
 @bare_kernel

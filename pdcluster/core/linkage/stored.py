@@ -11,11 +11,13 @@ from pdcluster.core.distances.matrix import condensed_bytes
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import agglomerate, bookkeeping_bytes, leaf_count
 from pdcluster.core.linkage.methods import METHODS, WARD
+from pdcluster.core.linkage.ordering import crowded_first, reordered, restored
 from pdcluster.core.linkage.spanning import single_linkage
 from pdcluster.core.threads import run_blocks
 
 _BLOCK = 1 << 19
 _ROWS_FOR_SPANNING_TREE = 300
+_NARROW = 48
 
 
 def require_matrix(count: int, method: str, metric_name: str) -> None:
@@ -31,41 +33,62 @@ def require_matrix(count: int, method: str, metric_name: str) -> None:
 
 def by_matrix(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
     """The tree of (n, d) `points` by way of all their distances."""
-    require_matrix(len(points), method, metric.name)
-    return from_distances(condensed(points, metric), method, weights, overwrite=True)
+    count, width = points.shape
+    require_matrix(count, method, metric.name)
+    distances = condensed(points, metric)
+    if tree := _as_spanning_tree(distances, method):
+        return tree
+    # There is no room to reorder the matrix, so its distances must be cheap to compute again.
+    if count <= ROWS_WITH_R_TIES or width > _NARROW or metric.name == "minkowski":
+        return _agglomerate(distances, method, weights)
+    order = crowded_first(distances)
+    del distances
+    weights = None if weights is None else weights[order]
+    return restored(_agglomerate(condensed(points[order], metric), method, weights), order)
 
 
-def from_distances(
-    distances: Floats, method: str, weights: Floats | None = None, overwrite: bool = False
-) -> Dendrogram:
-    """The tree of condensed `distances`, which serve as working space if `overwrite` allows."""
+def from_distances(distances: Floats, method: str) -> Dendrogram:
+    """The tree of condensed `distances`, which are left unchanged."""
+    if tree := _as_spanning_tree(distances, method):
+        return tree
     count = leaf_count(distances)
-    if method == "single" and count >= _ROWS_FOR_SPANNING_TREE:
-        # Without ties there is only one tree, so it is R's.
-        tree = single_linkage(distances, allow_ties=count > ROWS_WITH_R_TIES)
-        if tree is not None:
-            return tree
-    if not overwrite:
-        require_matrix(count, method, "ready-made")
-    workspace = distances if overwrite else np.empty(len(distances))
+    require_matrix(count, method, "ready-made")
+    if count <= ROWS_WITH_R_TIES:
+        return _agglomerate(distances.copy(), method, None)
+    order = crowded_first(distances)
+    return restored(_agglomerate(reordered(distances, order), method, None), order)
+
+
+def _as_spanning_tree(distances: Floats, method: str) -> Dendrogram | None:
+    if method != "single" or (count := leaf_count(distances)) < _ROWS_FOR_SPANNING_TREE:
+        return None
+    # Without ties there is only one tree, so it is R's.
+    return single_linkage(distances, allow_ties=count > ROWS_WITH_R_TIES)
+
+
+def _agglomerate(distances: Floats, method: str, weights: Floats | None) -> Dendrogram:
+    """Turn `distances`, in place, into what the method's formula applies to, and merge."""
     formula, on_squares = METHODS[method]
-    # The first row shows the scale of the rest. A power of two changes no other bit.
-    magnitude = math.frexp(distances[: count - 1].max())[1] if on_squares else 0
-    unit = 2.0 ** (magnitude - 1) if abs(magnitude) > 100 else 1.0
-
-    def load(start: int, stop: int) -> None:
-        block = distances[start:stop] if unit == 1 else distances[start:stop] / unit
-        if on_squares:
-            with np.errstate(over="ignore"):  # refused if it reaches a height
-                np.square(block, out=workspace[start:stop])
-        else:
-            workspace[start:stop] = block
-
-    if on_squares or not overwrite:
-        run_blocks(load, len(distances), _BLOCK)
+    count = leaf_count(distances)
+    unit = _square(distances, count) if on_squares else 1.0
     if formula == WARD and weights is not None:
         for row, origin in enumerate(row_origins(count)):
             own, others = weights[row], weights[row + 1 :]
-            workspace[origin + row + 1 : origin + count] *= 2 * own * others / (own + others)
-    merges, heights, sizes = agglomerate(workspace, method, weights)
-    return Dendrogram(merges, heights * unit, sizes)
+            distances[origin + row + 1 : origin + count] *= 2 * own * others / (own + others)
+    tree = agglomerate(distances, method, weights)
+    return tree if unit == 1 else tree._replace(heights=tree.heights * unit)
+
+
+def _square(distances: Floats, count: int) -> float:
+    """Square in place, in a unit that keeps the squares in range, and return that unit."""
+    # The first row shows the scale of the rest. A power of two changes no other bit.
+    magnitude = math.frexp(distances[: count - 1].max())[1]
+    unit = 2.0 ** (magnitude - 1) if abs(magnitude) > 100 else 1.0
+
+    def square(start: int, stop: int) -> None:
+        block = distances[start:stop]
+        with np.errstate(over="ignore"):  # refused if it reaches a height
+            np.square(block if unit == 1 else block / unit, out=block)
+
+    run_blocks(square, len(distances), _BLOCK)
+    return unit

@@ -1,0 +1,71 @@
+"""An order of the rows in which a matrix agglomerates faster.
+
+A merge misses the cache once for each live slot before the two that merge. With the rows that
+have close neighbours in front, the early merges find few slots before them, and the late ones
+find most of those gone. The tree is the same but for ties.
+"""
+
+import numpy as np
+
+from pdcluster.core import simd
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances import row_origins
+from pdcluster.core.jit import bare_kernel
+from pdcluster.core.linkage.dendrogram import Dendrogram
+from pdcluster.core.linkage.matrix import leaf_count
+from pdcluster.core.linkage.spanning import nearest_in_other_groups
+from pdcluster.core.threads import run_blocks
+
+_ROWS_AT_ONCE = 16  # their columns share cache lines
+_ROWS_PER_TASK = 128
+
+
+def crowded_first(distances: Floats) -> Ints:
+    """The rows by the distance to their nearest neighbour."""
+    count = leaf_count(distances)
+    lengths, _ = nearest_in_other_groups(distances, np.arange(float(count)))
+    return np.argsort(lengths.reshape(-1, count).min(axis=0), kind="stable")
+
+
+def reordered(distances: Floats, order: Ints) -> Floats:
+    """The condensed matrix of the rows `order`."""
+    count, out = len(order), np.empty(len(distances))
+    origins, ranks = row_origins(count), np.argsort(order)
+
+    def move(start: int, stop: int) -> None:
+        whole_rows = np.empty((_ROWS_AT_ONCE, count))
+        for first in range(start, stop, _ROWS_AT_ONCE):
+            _move(distances, origins, order, ranks, first, whole_rows[: stop - first], out)
+
+    run_blocks(move, count, _ROWS_PER_TASK)
+    return out
+
+
+def restored(dendrogram: Dendrogram, order: Ints) -> Dendrogram:
+    """The tree of the rows `order`, with its leaves numbered as the rows were."""
+    nodes = np.append(order, np.arange(len(order), 2 * len(order)))
+    return dendrogram._replace(merges=np.sort(nodes[dendrogram.merges], axis=1))
+
+
+@bare_kernel
+def _move(
+    distances: Floats,
+    origins: Ints,
+    order: Ints,
+    ranks: Ints,  # the inverse of `order`
+    first: int,
+    whole_rows: Floats,  # (rows, n) room for rows `first` onward of the square matrix
+    out: Floats,
+) -> None:
+    count, stop = len(order), first + len(whole_rows)
+    for other in range(stop):
+        ahead = origins[min(other + 8, stop - 1)]
+        for column in range(first, stop + simd.LANES, simd.LANES):
+            simd.prefetch(distances, ahead + min(column, stop))
+        for row in range(max(first, other + 1), stop):
+            whole_rows[np.uint64(row - first), other] = distances[np.uint64(origins[other] + row)]
+    for row in range(first, stop):
+        whole, origin = whole_rows[row - first], origins[ranks[row]]
+        simd.copy(whole, row + 1, distances, origins[row] + row + 1, count - row - 1)
+        for rank in range(ranks[row] + 1, count):
+            out[np.uint64(origin + rank)] = whole[np.uint64(order[np.uint64(rank)])]
