@@ -23,7 +23,7 @@ _ROWS_PER_TASK = 256
 def from_centers(clusters: Clusters, progress: Progress) -> Floats:
     """Ward's squared heights."""
     count = len(clusters.sizes)
-    matrix, origins = np.zeros(count * (count - 1) // 2), row_origins(count)
+    matrix, origins = np.empty(count * (count - 1) // 2), row_origins(count)
     centers, residuals = clusters.centers.T.copy(), clusters.residuals.T.copy()
 
     def fill(start: int, stop: int) -> None:
@@ -37,11 +37,13 @@ def from_centers(clusters: Clusters, progress: Progress) -> Floats:
 def from_members(members: Members, sizes: Floats, formula: int, progress: Progress) -> Floats:
     """Complete or average linkage, in one pass over the pairs of rows in different clusters."""
     count, starts = len(sizes), members.starts
-    matrix, origins = np.zeros(count * (count - 1) // 2), row_origins(count)
+    matrix, origins = np.empty(count * (count - 1) // 2), row_origins(count)
     rows, width = members.points.shape
 
     def fill(task: tuple[int, int]) -> None:
         first, end = task
+        entries = matrix[origins[first] + first + 1 : origins[end - 1] + count]
+        entries[:] = 0.0
         scratch = (np.empty(LEAF), np.empty(LEAF), np.empty(LEAF, np.int64))
         leaves = _VALUES_PER_CALL // ((starts[end] - starts[first]) * (width + 12) * LEAF) + 1
         for leaf in range(starts[first + 1] // LEAF, rows // LEAF, leaves):
@@ -50,11 +52,11 @@ def from_members(members: Members, sizes: Floats, formula: int, progress: Progre
             _include_leaves(
                 members, sizes, formula, first, end, leaf, end_leaf, origins, matrix, scratch
             )
+        if formula == COMPLETE:
+            np.sqrt(entries, out=entries)
 
     firsts = np.unique(starts.searchsorted(np.arange(0, starts[-2], _ROWS_PER_TASK))).tolist()
     run_tasks(fill, list(zip(firsts, [*firsts[1:], count], strict=True)))
-    if formula == COMPLETE:
-        np.sqrt(matrix, out=matrix)
     return matrix
 
 
@@ -71,6 +73,8 @@ def _fill_ward(
     width, count = centers.shape
     for own in range(start, stop):
         row = matrix[origins[own] + own + 1 : origins[own] + count]
+        for index in range(len(row)):
+            row[index] = 0.0
         for column in range(width):
             center, later_centers = centers[column, own], centers[column, own + 1 :]
             residual, later_residuals = residuals[column, own], residuals[column, own + 1 :]

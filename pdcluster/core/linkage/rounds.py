@@ -19,7 +19,7 @@ from pdcluster.core import memory
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.distances.matrix import condensed_bytes
 from pdcluster.core.jit import bare_kernel
-from pdcluster.core.kdtree.walk import MOST_COLUMNS_THAT_PRUNE, NOBODY
+from pdcluster.core.kdtree.walk import FAR, MOST_COLUMNS_THAT_PRUNE, NOBODY
 from pdcluster.core.linkage import cluster_matrix
 from pdcluster.core.linkage.closest_first import merge_closest_first
 from pdcluster.core.linkage.clusters import (
@@ -38,8 +38,10 @@ from pdcluster.core.linkage.methods import METHODS, WARD
 from pdcluster.core.linkage.neighbors import Search, find_neighbors, start_search
 from pdcluster.core.progress import Progress
 
-# A round stalls if it merges less than this share of the clusters.
+# A round that merges less than this share of the clusters is slower than single merges.
 _STALLED = 1 / 32
+# A window is worth its cost where a round merges less than this share of the window's size.
+_WINDOW_YIELD = 1 / 6
 # The rounds to come cost about so many times the present one.
 _ROUNDS_AHEAD = 6
 # A search and a matrix sum in different orders, so they may disagree on a tie by this factor.
@@ -58,17 +60,19 @@ def merge_in_rounds(
     while count > 1:
         search, members = _next_search(formula, clusters, members, destinations, neighbors, bounds)
         clusters, neighbors, bounds = search.clusters, search.neighbors, search.bounds
-        affordable = _matrix_as_costly(search, members, find_neighbors(search, members, progress))
-        if count <= min(affordable * math.sqrt(_ROUNDS_AHEAD), largest_matrix):
+        tiles = find_neighbors(search, members, progress)
+        last_size, size = (
+            min(size, largest_matrix) for size in _window_sizes(search, members, tiles)
+        )
+        merges = _mutual_pairs(search)
+        if count <= last_size:
             merges = _merge_window(clusters, members, method, np.arange(count), progress)
-        else:
-            merges = _mutual_pairs(search)
+        elif formula == WARD and points.shape[1] <= MOST_COLUMNS_THAT_PRUNE:
             if len(merges.pairs) < _STALLED * count:
-                if formula == WARD and points.shape[1] <= MOST_COLUMNS_THAT_PRUNE:
-                    parts.append(merge_closest_first(clusters, formula, progress))
-                    break
-                size = min(affordable, largest_matrix // 2, count - 1)
-                merges = _merges_below_the_rest(search, members, method, size, progress)
+                parts.append(merge_closest_first(clusters, formula, progress))
+                break
+        elif len(merges.pairs) < _WINDOW_YIELD * size:
+            merges = _merges_below_the_rest(search, members, method, size, progress)
         parts.append(Edges(clusters.names[merges.pairs], merges.heights))
         destinations = np.arange(count)
         _apply(clusters, formula, merges, destinations, np.zeros(count, np.bool_), neighbors)
@@ -99,16 +103,19 @@ def _next_search(
     return start_search(formula, tree, clusters, neighbors, bounds[origins], births), members
 
 
-def _matrix_as_costly(search: Search, members: Members | None, tiles: int) -> int:
-    """The number of clusters whose matrix takes as long as this round did.
+def _window_sizes(search: Search, members: Members | None, tiles: int) -> tuple[int, int]:
+    """How many clusters are worth a last window, and how many cost as much as this round did.
 
     The costs are rough nanoseconds, counted and not timed so that every run decides alike.
     """
     count, width = search.clusters.residuals.shape
-    rows = 0 if members is None else len(members.points)
+    rows = 0 if members is None else int(members.starts[-1])
     cost = 300_000 + count * (100 + 8 * width) + rows * (10 + 2 * width) + tiles * (15 + 2 * width)
-    cost_of_entry = 16 + (width // 3 if members is None else 0)
-    return math.isqrt(2 * cost // cost_of_entry)
+    per_entry = 24 + (width / 3 if members is None else 0)
+    # Sooner or later each pair of rows is measured, so that weighs only against other windows.
+    for_rows = (rows / count) ** 2 * (width + 12) / 12
+    last_size = math.sqrt(2 * _ROUNDS_AHEAD * cost / per_entry)
+    return int(last_size), int(math.sqrt(2 * cost / (per_entry + for_rows))) + 2
 
 
 def _mutual_pairs(search: Search) -> Edges:
@@ -135,10 +142,14 @@ def _match(neighbors: Ints, bounds: Floats, is_taken: Bools, pairs: Ints) -> int
 def _merges_below_the_rest(
     search: Search, members: Members | None, method: str, size: int, progress: Progress
 ) -> Edges:
-    """The certain merges in a window of the `size` lowest bounds and their neighbours."""
-    lowest = np.argsort(search.bounds, kind="stable")[: size + 1]
-    ceiling = math.sqrt(search.bounds[lowest[-1]]) * _ROUNDING
-    window = np.union1d(lowest[:-1], search.neighbors[lowest[:-1]])
+    """The certain merges in a window of the lowest bounds and their neighbours, `size` at most."""
+    ranked = np.argsort(search.bounds, kind="stable")
+    wanted = np.column_stack([ranked[:size], search.neighbors[ranked[:size]]]).ravel()
+    arrivals = np.sort(np.unique(wanted, return_index=True)[1])[:size]
+    window = wanted[arrivals]
+    is_outside = np.ones(len(ranked), np.bool_)
+    is_outside[window] = False
+    ceiling = math.sqrt(search.bounds[is_outside].min(initial=FAR)) * _ROUNDING
     pairs, heights = _merge_window(search.clusters, members, method, window, progress)
     certain = max(int(heights.searchsorted(ceiling, side="right")), 1)
     return Edges(pairs[:certain], heights[:certain])
