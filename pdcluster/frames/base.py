@@ -38,6 +38,8 @@ class Frame(ABC):
     """
 
     library: ClassVar[str]
+    # Types of dtype of which any mix converts to one NumPy array in one call, without loss.
+    _PLAIN_KINDS: ClassVar[Mapping[type, Kind]] = {}
 
     def __init__(self, native: Any) -> None:
         self.native = native
@@ -66,7 +68,7 @@ class Frame(ABC):
         return [self._positions_by_name[name] for name in names]
 
     def refuse_duplicates(self, names: Sequence[Hashable]) -> None:
-        if len(self._positions_by_name) == len(self.names):
+        if len(set(self.names)) == len(self.names):
             return
         repeats = {
             name for at, name in enumerate(self.names) if self._positions_by_name[name] != at
@@ -83,7 +85,22 @@ class Frame(ABC):
 
     @property
     @abstractmethod
-    def kinds(self) -> list[Kind]: ...
+    def _dtypes(self) -> list[Any]: ...
+
+    @abstractmethod
+    def _kind(self, position: int) -> Kind: ...
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        # Looked up without a Python call for each column, which a wide frame would feel.
+        known = map(self._PLAIN_KINDS.get, map(type, self._dtypes))
+        return [kind or self._kind(position) for position, kind in enumerate(known)]
+
+    def _are_plain(self, positions: Sequence[int]) -> bool:
+        return set(map(type, map(self._dtypes.__getitem__, positions))) <= self._PLAIN_KINDS.keys()
+
+    def _are_all(self, positions: Sequence[int]) -> bool:
+        return list(positions) == list(range(len(self.names)))
 
     @abstractmethod
     def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:

@@ -94,8 +94,10 @@ def read_matrix(
         return Matrix(points, low, high, np.zeros(shape[1], np.bool_))
 
     def copy_slab(start: int, slab: Floats) -> tuple[Floats, Floats, Bools]:
-        points[start : start + slab.shape[1]] = slab.T
-        return extremes(slab)
+        block = points[start : start + slab.shape[1]]
+        block[:] = slab.T
+        # NumPy reduces quickly only where the contiguous axis is the long one.
+        return extremes(slab if len(block) > shape[1] else block.T)
 
     (low, high, has_gaps), *others = map_slabs(frame, positions, copy_slab)
     for other_low, other_high, other_gaps in others:

@@ -29,6 +29,8 @@ def leftovers(frame: Frame) -> dict[int, str]:
     """The unnamed columns that saving a file added, and what each is. Others hold data."""
     found: dict[int, str] = {}
     for position, name in enumerate(frame.names):
+        if type(name) is str and name[:1] not in "U_ \t":  # spares a wide frame the pattern
+            continue
         header = name[0] if isinstance(name, tuple) else name
         if not isinstance(header, str) or not _UNNAMED.fullmatch(header):
             continue

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,6 @@ _KIND_OF_OBJECTS = {
 }
 
 
-@lru_cache
-def _kind_of_numpy(dtype: np.dtype[Any]) -> Kind | None:
-    return _KIND_BY_LETTER.get(dtype.kind)
-
-
 def _kind_of_objects(column: "pd.Series[Any]") -> Kind:
     if isinstance(column.dtype, pd.StringDtype):
         return Kind.TEXT
@@ -51,10 +46,13 @@ def _kind_of_objects(column: "pd.Series[Any]") -> Kind:
 
 class Adapter(Frame):
     library = "pandas"
+    _PLAIN_KINDS: ClassVar = {
+        type(dtype): _KIND_BY_LETTER[dtype.kind] for dtype in map(np.dtype, "?bhilqBHILQefd")
+    }
 
     @cached_property
     def names(self) -> list[Hashable]:
-        return list(self.native.columns.tolist())
+        return list(self.native.columns.to_numpy(object))
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
@@ -62,16 +60,10 @@ class Adapter(Frame):
 
     @cached_property
     def _dtypes(self) -> list[Any]:
-        return list(self.native.dtypes.array)
+        return list(self.native.dtypes.values)
 
-    @cached_property
-    def kinds(self) -> list[Kind]:
-        return [
-            (isinstance(dtype, np.dtype) and _kind_of_numpy(dtype)) or self._kind(position, dtype)
-            for position, dtype in enumerate(self._dtypes)
-        ]
-
-    def _kind(self, position: int, dtype: Any) -> Kind:
+    def _kind(self, position: int) -> Kind:
+        dtype = self._dtypes[position]
         if isinstance(dtype, pd.CategoricalDtype):
             return Kind.ORDERED if dtype.ordered else Kind.CATEGORY
         if isinstance(dtype, pd.ArrowDtype):
@@ -95,11 +87,9 @@ class Adapter(Frame):
         return lambda start, stop: array[start:stop].to_numpy(np.float64, na_value=np.nan)
 
     def read_at_once(self, positions: Sequence[int]) -> Floats | None:
-        dtypes = {self._dtypes[position] for position in positions}
-        if not all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in dtypes):
+        if not self._are_plain(positions):
             return None
-        is_whole = list(positions) == list(range(len(self.names)))
-        chosen = self.native if is_whole else self.native.take(positions, axis=1)
+        chosen = self.native if self._are_all(positions) else self.native.take(positions, axis=1)
         matrix: Floats = chosen.to_numpy(np.float64)
         return matrix.T
 

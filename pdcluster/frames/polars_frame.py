@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -12,14 +12,11 @@ from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.frames.base import Frame, Kind
 
 _KIND_BY_TYPE: dict[type, Kind] = {
-    pl.Float64: Kind.FLOAT,
     pl.Boolean: Kind.BOOLEAN,
     pl.String: Kind.TEXT,
     pl.Categorical: Kind.CATEGORY,
     pl.Enum: Kind.ORDERED,
 }
-# Any mix of these converts to one NumPy type without loss, and without a cast of our own.
-_PLAIN_TYPES = {pl.Float64, pl.Float32, pl.Int64, pl.Int32}
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
@@ -32,6 +29,10 @@ def kind_of(dtype: pl.DataType) -> Kind:
 
 class Adapter(Frame):
     library = "polars"
+    _PLAIN_KINDS: ClassVar = {
+        **dict.fromkeys((pl.Float64, pl.Float32), Kind.FLOAT),
+        **dict.fromkeys((pl.Int64, pl.Int32), Kind.EXACT),
+    }
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -45,21 +46,19 @@ class Adapter(Frame):
     def _dtypes(self) -> list[pl.DataType]:
         return list(self.native.dtypes)
 
-    @cached_property
-    def kinds(self) -> list[Kind]:
-        return [kind_of(dtype) for dtype in self._dtypes]
+    def _kind(self, position: int) -> Kind:
+        return kind_of(self._dtypes[position])
 
     def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
         column: pl.Series = self.column(position)
-        if type(column.dtype) in _PLAIN_TYPES:
+        if type(column.dtype) in self._PLAIN_KINDS:
             return lambda start, stop: column.slice(start, stop - start).to_numpy()
         return lambda start, stop: column.slice(start, stop - start).cast(pl.Float64).to_numpy()
 
     def read_at_once(self, positions: Sequence[int]) -> Floats | None:
-        if not {type(self._dtypes[position]) for position in positions} <= _PLAIN_TYPES:
+        if not self._are_plain(positions):
             return None
-        is_whole = list(positions) == list(range(len(self.names)))
-        chosen = self.native if is_whole else self.native[:, positions]
+        chosen = self.native if self._are_all(positions) else self.native[:, positions]
         return np.asarray(chosen.to_numpy(), np.float64).T
 
     def _present(self, position: int) -> pl.Series:

@@ -47,8 +47,11 @@ class Adapter(Frame):
         return cls(pa.table({"": column}))
 
     @cached_property
-    def kinds(self) -> list[Kind]:
-        return [kind_of(dtype) for dtype in self.native.schema.types]
+    def _dtypes(self) -> list[Any]:
+        return list(self.native.schema.types)
+
+    def _kind(self, position: int) -> Kind:
+        return kind_of(self._dtypes[position])
 
     def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
         column = self.native.column(position)

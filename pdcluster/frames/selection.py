@@ -49,7 +49,7 @@ def select(
 
     if columns is None:
         misread.refuse_unsplit(frame)
-        reasons |= _reasons_to_leave_out(frame, kinds, skip=reasons)
+        reasons = _reasons_to_leave_out(frame, kinds, skip=reasons) | reasons
         positions = [position for position in range(len(frame.names)) if position not in reasons]
         frame.refuse_duplicates([frame.names[position] for position in positions])
     else:
@@ -78,18 +78,19 @@ def _reasons_to_leave_out(
     frame: Frame, kinds: Sequence[Kind], skip: dict[int, str]
 ) -> dict[int, str]:
     reasons = misread.leftovers(frame)
-    for position, (name, kind) in enumerate(zip(frame.names, frame.kinds, strict=True)):
+    for name in ("cluster", ("cluster", "")):
+        if name in frame.names:
+            reasons |= {at: "cluster labels" for at, own in enumerate(frame.names) if own == name}
+    for position in [at for at, kind in enumerate(frame.kinds) if kind not in NUMERIC]:
+        kind = frame.kinds[position]
         if position in skip or position in reasons:
             continue
-        if name == "cluster" or name == ("cluster", ""):
-            reasons[position] = "cluster labels"
-        elif kind is Kind.COMPLEX:
+        if kind is Kind.COMPLEX:
             require_kinds(frame, [position], kinds)
-        else:
-            if kind is Kind.TEXT:
-                misread.refuse_numbers_as_text(frame, position)
-            if kind not in kinds:
-                reasons[position] = kind.value
+        if kind is Kind.TEXT:
+            misread.refuse_numbers_as_text(frame, position)
+        if kind not in kinds:
+            reasons[position] = kind.value
     return reasons
 
 
