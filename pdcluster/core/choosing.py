@@ -66,10 +66,12 @@ def _gaussian_log_shares(k: int, cloud: Cloud) -> Floats:
 
     rng = np.random.default_rng(0)
     # k-means gains next to nothing along the minor axes, so their variance stays as it is.
-    major = cloud.variances[:_MOST_AXES]
+    major = cloud.variances[: min(_MOST_AXES, cloud.rows - 1)]
     shares = np.empty(_REFERENCES)
     for seed in range(_REFERENCES):
-        sample = rng.standard_normal((cloud.rows, len(major))) * np.sqrt(major)
+        # Given the data's covariance exactly, so that only the shape within it is left to chance.
+        noise = rng.standard_normal((cloud.rows, len(major)))
+        sample = np.ascontiguousarray(np.linalg.qr(noise - noise.mean(axis=0))[0] * np.sqrt(major))
         fit = kmeans.fit(
             sample,
             k,
@@ -82,7 +84,7 @@ def _gaussian_log_shares(k: int, cloud: Cloud) -> Floats:
             seed=seed,
         )
         shares[seed] = fit.withinss.sum() / fit.totss
-    logs: Floats = np.log(shares * major.sum() + cloud.variances[_MOST_AXES:].sum())
+    logs: Floats = np.log(shares * major.sum() + cloud.variances[len(major) :].sum())
     return logs
 
 
