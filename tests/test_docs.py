@@ -19,7 +19,9 @@ def blocks(page):
     return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 def test_code_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
@@ -40,4 +42,6 @@ def test_links_resolve(page):
 
 def test_the_reference_has_every_public_name():
     reference = (PROJECT / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert [name for name in pdcluster.__all__ if not re.search(rf"`[\w.]*\b{name}\b", reference)] == []
+    assert [
+        name for name in pdcluster.__all__ if not re.search(rf"`[\w.]*\b{name}\b", reference)
+    ] == []

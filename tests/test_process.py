@@ -75,7 +75,9 @@ def test_four_cold_processes_share_one_cache(tmp_path):
 
 def test_no_directory_need_be_writable(tmp_path):
     # A file in each cache folder's place stops even root, whom permissions do not.
-    copy = shutil.copytree(PACKAGE, tmp_path / "pdcluster", ignore=shutil.ignore_patterns("__pycache__"))
+    copy = shutil.copytree(
+        PACKAGE, tmp_path / "pdcluster", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for initialiser in copy.rglob("__init__.py"):
         initialiser.with_name("__pycache__").touch()
     blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(copy / "py.typed"))

@@ -8,7 +8,8 @@ from pdcluster.core.arrays import Floats, Ints
 
 _MOST_ROWS = 1000
 _MOST_AXES = 64
-_REFERENCES = 20
+_CANDIDATES = 2  # the runner-up gets its turn if it bends at least half as much
+_REFERENCES = 30
 # The data must beat the Gaussian by this many of its standard deviations, and 1% besides.
 _DEVIATIONS, _MARGIN = 3.0, 0.01
 # Rows that take this few distinct values, each this often on average, are that many clusters.
@@ -52,12 +53,13 @@ def sharpest_elbow(ks: Ints, within: Floats, total: float, cloud: Cloud) -> int 
     steps = np.diff(np.log(ks))
     slopes = -np.diff(np.log(within)) / steps
     bends = (slopes[:-1] - slopes[1:]) * steps[:-1]
-    best = int(bends.argmax()) + 1
-    if bends.max() <= 0 or ks[best] >= cloud.rows:
-        return None
-    expected = _gaussian_log_shares(int(ks[best]), cloud)
-    bar = expected.mean() - _DEVIATIONS * expected.std() - _MARGIN
-    return int(ks[best]) if np.log(within[best] / total) < bar else None
+    for position in np.argsort(-bends, kind="stable")[:_CANDIDATES]:
+        k, share = int(ks[position + 1]), within[position + 1] / total
+        if bends[position] > max(bends.max() / 2, 0) and k <= cloud.rows / 2:
+            expected = _gaussian_log_shares(k, cloud)
+            if np.log(share) < expected.mean() - _DEVIATIONS * expected.std() - _MARGIN:
+                return k
+    return None
 
 
 def _gaussian_log_shares(k: int, cloud: Cloud) -> Floats:

@@ -73,7 +73,7 @@ def _sample_texts(frame: Frame, position: int) -> list[str]:
 
 
 def _is_plain_number(text: str) -> bool:
-    return re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) is not None
+    return re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text.strip()) is not None
 
 
 def refuse_numbers_as_text(frame: Frame, position: int) -> None:
@@ -87,17 +87,21 @@ def refuse_numbers_as_text(frame: Frame, position: int) -> None:
     distinct = frame.values(position, np.sort(first_rows))
     texts = (str(value) for value in distinct if value is not None)
     odd = next((text for text in texts if not _is_plain_number(text)), None)
+    top = [str(value) for value in frame.values(position, np.arange(min(frame.height, 5)))]
     if odd is None:
-        fix = "Convert it to numbers (pd.to_numeric, or .cast(pl.Float64))"
+        fix = "Convert it to numbers (pd.to_numeric, or .str.strip_chars().cast(pl.Float64))"
     elif _NUMBER.fullmatch(odd):
         fix = (
             "Read the file with its decimal mark and thousands separator (decimal= and thousands= "
             "in pandas, decimal_comma= in polars), or strip other signs and convert it to numbers"
         )
-    elif str(frame.values(position, np.array([0]))[0]) == odd and not _NO_VALUE.fullmatch(odd):
-        fix = "If a title row stands above the header, skip it (skiprows=, skip_rows= in polars)"
     else:
-        fix = "If that marks a missing value, say so (na_values= in pandas, null_values= in polars)"
+        fix = (
+            "If that marks a missing value, say so (na_values= in pandas, null_values= in polars); "
+            "if it is a slip, correct it"
+        )
+        if odd in top:
+            fix += "; if the file has a title row or a second header, skip it (skiprows, skip_rows)"
     name = frame.names[position]
     raise ValueError(
         f"Column {name!r} is text, but most of its values are numbers; it holds "
