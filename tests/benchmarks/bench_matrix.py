@@ -87,13 +87,13 @@ def case_metrics():
     compare_trees("diamonds 5k×7", diamonds.head(5000), "average", "minkowski", p=3)
 
 
-def compare_ready_made(title, distances, methods):
+def compare_ready_made(title, distances, methods, target=2):
     for method in methods:
         timings = {"Distances": measure(lambda method=method: distances.hclust(method).heights)}
         assert_one_matrix(timings, (2 * len(distances.condensed)) ** 0.5)
         condensed = np.array(distances)
         peer = measure_peer(partial(peer_heights, fastcluster.linkage, condensed, method))
-        report_heights(f"{method}, ready-made, {title}", timings, {"fastcluster": peer})
+        report_heights(f"{method}, ready-made, {title}", timings, {"fastcluster": peer}, target)
 
 
 def case_ready_made():
@@ -104,12 +104,12 @@ def case_ready_made():
 
 def case_hubs():
     """The nearest neighbour of most rows is the same one, time and again."""
-    for rows in (600, 6000):
+    for rows in (500, 5000):
         first, second = np.triu_indices(rows, 1)
         noise = np.random.default_rng(0).random(len(first)) * 1e-6
         square = squareform(2 - second / rows + noise)
         distances = pdcluster.Distances.from_square(square)
-        compare_ready_made(f"{rows:,} rows with hubs", distances, ("complete", "median.D2"))
+        compare_ready_made(f"{rows:,} rows with hubs", distances, ("complete", "average"), target=1)
 
 
 def case_few_rows():

@@ -3,8 +3,8 @@
 Each cluster lives in the slot of its first leaf and remembers its nearest neighbour among the
 later slots (Anderberg, 1973). When that neighbour merges, the old dissimilarity remains as a lower
 bound, and the search waits until the bound is the lowest of all (Müllner, 2011, arXiv:1109.2378).
-A search reads only the stretches of the row whose own lower bounds allow, so that even a hub,
-which outdates every row at every merge, does not make the work cubic.
+A search reads only the stretches of the row whose own lower bounds allow: a few hundred values
+rather than the whole row, which matters where hubs outdate every row at every merge.
 """
 
 import math

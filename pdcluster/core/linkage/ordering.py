@@ -18,13 +18,25 @@ from pdcluster.core.threads import run_blocks
 
 _ROWS_AT_ONCE = 16  # their columns share cache lines
 _ROWS_PER_TASK = 128
+_LANDMARKS, _WEIGHT_OF_A_LANDMARK = 16, 0.001
 
 
 def crowded_first(distances: Floats) -> Ints:
-    """The rows by the distance to their nearest neighbour."""
+    """The rows by the distance to their nearest neighbour; where that is alike, central first.
+
+    Central rows are the neighbours of many. In front, they are in nobody's search of later slots.
+    """
     count = leaf_count(distances)
     lengths, _ = nearest_in_other_groups(distances, np.arange(float(count)))
-    return np.argsort(lengths.reshape(-1, count).min(axis=0), kind="stable")
+    keys, rows, origins = (
+        lengths.reshape(-1, count).min(axis=0),
+        np.arange(count),
+        row_origins(count),
+    )
+    for landmark in range(0, count, count // _LANDMARKS + 1):
+        pairs = origins[np.minimum(rows, landmark)] + np.maximum(rows, landmark)
+        keys += np.where(rows == landmark, 0.0, distances[pairs]) * _WEIGHT_OF_A_LANDMARK
+    return np.argsort(keys, kind="stable")
 
 
 def reordered(distances: Floats, order: Ints) -> Floats:
