@@ -14,6 +14,7 @@ from pdcluster.verbs.comparing import agreement, match
 from pdcluster.verbs.distances import dist
 from pdcluster.verbs.explaining import exemplars, profile
 from pdcluster.verbs.kmeans import kmeans
+from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
 from pdcluster.verbs.scaling import scale
 from pdcluster.verbs.trees import cutree, hclust
 from pdcluster.verbs.validating import silhouette, stability
@@ -39,6 +40,10 @@ __all__ = [
     "kmeans",
     "load",
     "match",
+    "plot_heatmap",
+    "plot_profile",
+    "plot_scatter",
+    "plot_silhouette",
     "profile",
     "scale",
     "silhouette",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
@@ -11,6 +11,9 @@ from pdcluster.frames.features import Recipe
 from pdcluster.messages import listed
 from pdcluster.results.distances import Table
 from pdcluster.results.model import centers_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,30 @@ class ElbowTable(Generic[Table]):
         table: Table = centers_table(curve.library, curve.recipe, curve.centers[k])
         return table
 
+    def plot(self, y: str = "tot_withinss", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw a column against k, with `best_k` marked.
+
+        Parameters
+        ----------
+        y
+            ``"tot_withinss"``, ``"betweenss"``, ``"r2"``, ``"calinski_harabasz"`` or
+            ``"silhouette"``.
+        ax
+            The matplotlib Axes to draw on; by default those of a new figure.
+
+        Examples
+        --------
+        >>> pdcluster.datasets.usarrests().cluster.elbow(scale=True).plot(y="r2").get_ylabel()
+        'R² (share of variance explained)'
+        """
+        from pdcluster.plots.curves import draw_curve
+
+        curve: ElbowCurve = self._payload
+        if y == "silhouette" and y not in curve.columns:
+            raise ValueError("The table has no silhouette. Make it with elbow(silhouette=True).")
+        name = arguments.choice("y", y, curve.columns)
+        return draw_curve(curve.ks, curve.columns[name], name, curve.best_k, "elbow", ax=ax)
+
 
 class GapTable:
     """The table from `gap`: a real DataFrame, which any operation turns into a plain one.
@@ -90,3 +117,22 @@ class GapTable:
         """The first k whose gap is within one standard error of the next; else the last k."""
         curve: GapCurve = self._payload
         return curve.best_k
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the gap against k, with bars of one standard error and `best_k` marked.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib Axes to draw on; by default those of a new figure.
+
+        Examples
+        --------
+        >>> ax = pdcluster.datasets.usarrests().cluster.gap(6, b=20, scale=True).plot()
+        >>> ax.figure.savefig("gap.png")
+        """
+        from pdcluster.plots.curves import draw_curve
+
+        curve: GapCurve = self._payload
+        gaps, errors = curve.columns["gap"], curve.columns["se"]
+        return draw_curve(curve.ks, gaps, "gap", curve.best_k, "best", errors, ax)

@@ -38,9 +38,9 @@ class _Table(pd.DataFrame):
         return result
 
 
-class ElbowTable(curves.ElbowTable[pd.DataFrame], _Table):
+class ElbowTable(curves.ElbowTable[pd.DataFrame], _Table):  # type: ignore[misc]
     __doc__ = curves.ElbowTable.__doc__
 
 
-class GapTable(curves.GapTable, _Table):
+class GapTable(curves.GapTable, _Table):  # type: ignore[misc]
     __doc__ = curves.GapTable.__doc__

@@ -53,9 +53,9 @@ class _Table(pl.DataFrame):
         return self._carry, (self.clone(), self._payload)
 
 
-class ElbowTable(curves.ElbowTable[pl.DataFrame], _Table):
+class ElbowTable(curves.ElbowTable[pl.DataFrame], _Table):  # type: ignore[misc]
     __doc__ = curves.ElbowTable.__doc__
 
 
-class GapTable(curves.GapTable, _Table):
+class GapTable(curves.GapTable, _Table):  # type: ignore[misc]
     __doc__ = curves.GapTable.__doc__

@@ -18,6 +18,8 @@ from pdcluster.results.newick import newick
 from pdcluster.results.report import Report, describe_recipe
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from pdcluster.core.linkage import Dendrogram
 
 
@@ -34,6 +36,16 @@ def check_cut(k: object, h: object) -> tuple[str, list[Any]]:
     if not values:
         raise ValueError(f"{name} is empty. Give at least one value to cut at.")
     return name, values
+
+
+def check_one_cut(k: object, h: object) -> tuple[str, Any] | None:
+    """As `check_cut`, for a picture, which shows one cut or none."""
+    if k is None and h is None:
+        return None
+    name, values = check_cut(k, h)
+    if len(values) > 1:
+        raise ValueError(f"A picture shows one cut; got {name}={values}. Give a single value.")
+    return name, values[0]
 
 
 class Tree(Generic[Series, Table]):
@@ -187,6 +199,45 @@ class Tree(Generic[Series, Table]):
         """
         merges, heights, _ = self._dendrogram
         return newick(merges, heights, self._rows.labels(np.arange(self._leaves)))
+
+    def plot(
+        self,
+        k: int | None = None,
+        h: float | None = None,
+        *,
+        branches: int | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the dendrogram, with the rows' names.
+
+        Parameters
+        ----------
+        k, h
+            Mark this cut, and colour and number its clusters as `cutree` does.
+        branches
+            Fold the tree into this many branches, each drawn as a triangle above its number of
+            rows. By default a tree of more than 100 rows folds into about 50.
+        ax
+            The matplotlib Axes to draw on; by default those of a new figure.
+
+        Examples
+        --------
+        >>> ax = pdcluster.datasets.usarrests().cluster.hclust().plot(k=5)
+        >>> ax.figure.savefig("states.png")
+        """
+        from pdcluster.core.linkage import cut
+        from pdcluster.plots.dendrogram import draw_dendrogram
+
+        chosen = check_one_cut(k, h)
+        return draw_dendrogram(
+            self._dendrogram,
+            self._rows.labels,
+            f"{self.method}, {self.metric}",
+            labels=None if chosen is None else cut(self._dendrogram, self._count(*chosen)) + 1,
+            h=None if chosen is None or h is None else chosen[1],
+            tips=None if branches is None else arguments.whole_number("branches", branches, 2),
+            ax=ax,
+        )
 
     def _report(self) -> Report:
         heights, dropped = self._dendrogram.heights, self._rows.height - len(self._rows)

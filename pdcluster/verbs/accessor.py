@@ -5,7 +5,16 @@ from types import MethodType
 from typing import Any
 
 from pdcluster.messages import did_you_mean
-from pdcluster.verbs import choosing_k, distances, explaining, kmeans, scaling, trees, validating
+from pdcluster.verbs import (
+    choosing_k,
+    distances,
+    explaining,
+    kmeans,
+    plotting,
+    scaling,
+    trees,
+    validating,
+)
 
 # No verb may share its name with an attribute of pd.Series: they are bound on the `cluster` column.
 VERBS: dict[str, Callable[..., Any]] = {
@@ -20,6 +29,10 @@ VERBS: dict[str, Callable[..., Any]] = {
     "stability": validating.stability,
     "profile": explaining.profile,
     "exemplars": explaining.exemplars,
+    "plot_heatmap": plotting.plot_heatmap,
+    "plot_profile": plotting.plot_profile,
+    "plot_scatter": plotting.plot_scatter,
+    "plot_silhouette": plotting.plot_silhouette,
 }
 
 
