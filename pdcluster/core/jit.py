@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it reorders sums and assumes away NaN, and R's ties depend on the last bit.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -43,8 +44,12 @@ def _cached(function: Function, options: dict[str, Any]) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile for kernels to call. It has no entry from Python, which saves compile time."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.extending.register_jitable(**options)(function))
+    return cast(Function, numba.extending.register_jitable(**_INLINED)(function))
+
+
+def when_compiled(function: Function, stand_in: Function) -> None:
+    """Let compiled code that calls the plain Python `function` run `stand_in` instead."""
+    numba.extending.overload(function, _INLINED, strict=False)(lambda *types: stand_in)
 
 
 @cache

@@ -5,6 +5,7 @@ registers. These operations always compile to vector instructions, split into tw
 narrower processor, with the same bits on each. They work inside compiled code only.
 
 Vectors support `+ - * /`, and `< <= ==`, which give a mask for `where` and `bits`.
+Vectors of int32 support the comparisons only.
 """
 
 import operator
@@ -82,7 +83,7 @@ def _repeat(builder: Any, scalar: Any, count: int) -> Any:
     return builder.shuffle_vector(seeded, seeded, ir.VectorType(_INT32, count)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, count: Any = None) -> Any:
     array_type, offset_type = signature.args[:2]
     if array_type.layout != "C":
         raise TypeError("Vectors are loaded from and stored in C-contiguous arrays only.")
@@ -90,7 +91,8 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(array_type)(context, builder, values[0])
     offset = context.cast(builder, values[1], offset_type, types.intp)
     if context.enable_boundscheck:
-        for end in (offset, builder.add(offset, offset.type(vector.lanes - 1))):
+        stop = builder.add(offset, offset.type(vector.lanes) if count is None else count)
+        for end in (offset, builder.sub(stop, offset.type(1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
     first = builder.gep(array.data, [offset], inbounds=True)
     return builder.bitcast(first, context.get_value_type(vector).as_pointer())
@@ -101,6 +103,18 @@ def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`load(array, offset)`: the vector at `array.flat[offset:]`, which must hold all lanes."""
     vector = context.get_value_type(signature.return_type)
     return builder.load(_address(context, builder, signature, values), align=1, typ=vector)
+
+
+@_operation(lambda array, offset, count: _vector_of(array.dtype))
+def load_first(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`load_first(array, offset, count)`: as `load`, but zero and unread from lane `count` on."""
+    vector, count = context.get_value_type(signature.return_type), values[2]
+    positions = ir.VectorType(count.type, vector.count)(list(range(vector.count)))
+    mask = builder.icmp_signed("<", positions, _repeat(builder, count, vector.count))
+    arguments = [_address(context, builder, signature, values, count), _INT32(1), mask, vector(None)]
+    kind = ir.FunctionType(vector, [argument.type for argument in arguments])
+    name = f"llvm.masked.load.v{vector.count}{vector.element.intrinsic_name}.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 @_operation(lambda array, offset, vector: types.none)
@@ -134,6 +148,15 @@ def copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`splat(scalar)`: the scalar in every lane."""
     return _repeat(builder, values[0], signature.return_type.lanes)
+
+
+@_operation(lambda array, offset: _vector_of(array.dtype))
+def broadcast(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`broadcast(array, offset)`: `array.flat[offset]` in every lane."""
+    element = context.get_value_type(signature.return_type.element)
+    address = _address(context, builder, signature, values, ir.IntType(64)(1))
+    scalar = builder.load(builder.bitcast(address, element.as_pointer()), typ=element)
+    return _repeat(builder, scalar, signature.return_type.lanes)
 
 
 @_operation(lambda vector, index: vector.element)
@@ -273,6 +296,8 @@ def _define_operator(function: Any, instruction: str, *comparison: str) -> None:
         return VectorType(types.boolean, a.lanes) if comparison else a
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if comparison and isinstance(signature.args[0].element, types.Integer):
+            return builder.icmp_signed(*comparison, *values)
         return getattr(builder, instruction)(*comparison, *values)
 
     type_callable(function)(lambda context: typer)

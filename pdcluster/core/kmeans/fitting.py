@@ -1,84 +1,38 @@
-"""The best of several k-means runs."""
+"""k-means for one k or for many: the starts, the choice of algorithm, and the best run."""
 
+import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.kmeans.hartigan_wong import hartigan_wong, macqueen
-from pdcluster.core.labels import by_first_appearance
+from pdcluster.core.kmeans import seeding
+from pdcluster.core.kmeans.clusters import Clusters, allocate, starting_at
+from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
+from pdcluster.core.kmeans.hartigan_wong import hartigan_wong
+from pdcluster.core.kmeans.lloyd import assign, compiled_lloyd, lloyd
+from pdcluster.core.kmeans.macqueen import macqueen
+from pdcluster.core.kmeans.rows import Rows, prepare
+from pdcluster.core.kmeans.scan import is_small
+from pdcluster.core.kmeans.search import Found, best_of, improve, search
+from pdcluster.core.kmeans.seeding import substream
+from pdcluster.core.kmeans.summary import Clustering, summarise
+from pdcluster.core.kmeans.transfers import settle
+from pdcluster.core.progress import Progress
+from pdcluster.core.threads import run_tasks
+
+_ALGORITHMS = {"auto": settle, "lloyd": lloyd, "hartigan-wong": hartigan_wong, "macqueen": macqueen}
+_SEEDINGS = {"random": seeding.random_rows, "partition": seeding.random_partition}
+_NO_LABELS = np.empty(0, np.int64)
 
 
-class Clustering(NamedTuple):
-    labels: Ints
-    centers: Floats
-    sizes: Ints
-    withinss: Floats
-    totss: float
-    iterations: int
-    converged: bool
-    farthest: Floats
-
-
-def count_distinct(points: Floats, at_most: int) -> int:
-    return min(at_most, len(np.unique(points + 0.0, axis=0)))
-
-
-def _distances(points: Floats, centers: Floats) -> Floats:
-    return np.stack([((points - center) ** 2).sum(axis=1) for center in centers], axis=1)
-
-
-def nearest(points: Floats, centers: Floats) -> tuple[Ints, Floats]:
-    distances = _distances(points, centers)
-    return distances.argmin(axis=1), distances.min(axis=1)
-
-
-def _means(points: Floats, weights: Floats, labels: Ints, k: int) -> Floats:
-    sums = [np.bincount(labels, weights * (column - column[0]), k) for column in points.T]
-    means: Floats = points[0] + np.stack(sums, axis=1) / np.bincount(labels, weights, k)[:, None]
-    return means
-
-
-def _assign(points: Floats, centers: Floats) -> Ints:
-    labels, distances = nearest(points, centers)
-    for empty in np.flatnonzero(np.bincount(labels, minlength=len(centers)) == 0):
-        labels[np.argmax(np.where(np.bincount(labels)[labels] > 1, distances, -1))] = empty
-    return labels
-
-
-def _seed(points: Floats, weights: Floats, k: int, init: str, rng: np.random.Generator) -> Floats:
-    if init == "partition":
-        return _means(points, weights, rng.permutation(len(points)) % k, k)
-    rows, odds = [], weights
-    closest = np.full(len(points), np.inf)
-    for _ in range(k):
-        rows.append(rng.choice(len(points), p=odds / odds.sum()))
-        closest = np.minimum(closest, ((points - points[rows[-1]]) ** 2).sum(axis=1))
-        odds = weights * (closest if init == "k-means++" else closest > 0)
-    return points[rows]
-
-
-def _descend(
-    points: Floats, weights: Floats, start: Floats, algorithm: str, iter_max: int, tol: float
-) -> tuple[Ints, int, bool]:
-    k, labels = len(start), _assign(points, start)
-    centers = _means(points, weights, labels, k)
-    if algorithm == "lloyd" or k == 1:
-        for iteration in range(2, iter_max + 1):
-            if tol and ((centers - start) ** 2).sum() <= tol * points.var(axis=0).mean():
-                return labels, iteration - 1, True
-            previous, labels = labels, _assign(points, centers)
-            if (previous == labels).all():
-                return labels, iteration, True
-            start, centers = centers, _means(points, weights, labels, k)
-        return labels, iter_max, k == 1
-    state = centers, np.bincount(labels, weights).astype(float), np.bincount(labels), labels
-    if algorithm == "macqueen":
-        return labels, *macqueen(points, weights, *state, iter_max)
-    distances = _distances(points, start)
-    distances[np.arange(len(points)), labels] = np.inf
-    return labels, *hartigan_wong(points, weights, *state, distances.argmin(axis=1), iter_max)
+class _Job(NamedTuple):
+    rows: Rows
+    algorithm: str
+    iter_max: int
+    shift_limit: float
 
 
 def fit(
@@ -93,34 +47,122 @@ def fit(
     weights: Floats | None,
     seed: int,
 ) -> Clustering:
-    if (distinct := count_distinct(points, k)) < k:
-        raise ValueError(f"k is {k}, but there are only {distinct} distinct rows. Lower k.")
-    mass = np.ones(len(points)) if weights is None else weights
-    rng = np.random.default_rng(seed)
-    if isinstance(init, str):
-        starts = [_seed(points, mass, k, init, rng) for _ in range(nstart)]
-    else:
-        starts = [
-            _means(points, mass, init.astype(int), k) if init.ndim == 1 else init.astype(float)
-        ]
-    mean = _means(points, mass, np.zeros(len(points), int), 1)
-    totss = float(mass @ ((points - mean) ** 2).sum(axis=1))
-    runs = []
-    for start in starts:
-        labels, iterations, converged = _descend(points, mass, start, algorithm, iter_max, tol)
-        labels = by_first_appearance(labels, k) if isinstance(init, str) else labels
-        centers, farthest = _means(points, mass, labels, k), np.zeros(k)
-        squares = ((points - centers[labels]) ** 2).sum(axis=1)
-        np.maximum.at(farthest, labels, squares)
-        sizes, withinss = np.bincount(labels), np.bincount(labels, mass * squares).astype(float)
-        runs.append(
-            Clustering(labels, centers, sizes, withinss, totss, iterations, converged, farthest)
-        )
-    return min(runs, key=lambda run: run.withinss.sum())
+    """Cluster finite, C-order `points` (n, d) with positive `weights`.
+
+    `init` names a seeding, or holds centres (k, d) or labels (n,), whose order is then kept.
+    A `tol` above 0 stops once the summed squared shift of the centres is at most that share of the
+    mean column variance.
+    """
+    job, unit = _prepare(points, k, algorithm, iter_max, tol, weights)
+    with Progress("k-means", unit="pass"):
+        if not isinstance(init, str):
+            start = seeding.means_of(job.rows, init, k) if init.ndim == 1 else init  # type: ignore[arg-type]
+            run = _run(job, starting_at(job.rows, start), renumber=False)  # type: ignore[arg-type]
+        elif algorithm == "auto":
+            found = _search(job.rows, k, nstart, init, seed)
+            run = _run(job, starting_at(job.rows, found.centers))
+        else:
+            run = _best_run(job, k, nstart, init, seed)
+    del job  # the tiles make room for the wider labels
+    return _in_full(run, unit)
 
 
 def sweep(
-    points: Floats, ks: Sequence[int], *, keep_labels: bool = False, **options: Any
+    points: Floats,
+    ks: Sequence[int],
+    *,
+    nstart: int,
+    init: str,
+    algorithm: str,
+    iter_max: int,
+    tol: float,
+    weights: Floats | None,
+    seed: int,
+    keep_labels: bool = False,
 ) -> list[Clustering]:
-    fits = (fit(points, k, **options) for k in ks)
-    return [run if keep_labels else run._replace(labels=np.empty(0, np.int64)) for run in fits]
+    """`fit` for each of the ascending `ks`. No result depends on the larger ones.
+
+    Under `"auto"` one start for each k is the result before it with centres added, so the sum of
+    squares never rises.
+    """
+    job, unit = _prepare(points, ks[-1], algorithm, iter_max, tol, weights)
+
+    def finished(run: Clustering) -> Clustering:
+        return _in_full(run if keep_labels else run._replace(labels=_NO_LABELS), unit)
+
+    with Progress("k-means", unit="pass"):
+        if algorithm != "auto":
+            return run_tasks(lambda k: finished(_best_run(job, k, nstart, init, seed)), ks)
+        searched = ks if nstart > 1 else ks[:1]
+        rivals = run_tasks(lambda k: _search(job.rows, k, nstart, init, seed), searched[::-1])
+        results: list[Clustering] = []
+        for k in ks:
+            found = [rivals.pop()] if rivals else []
+            if results:
+                found.append(improve(job.rows, k, results[-1].centers, 1, 0, substream(seed, k)))
+            results.append(finished(_run(job, starting_at(job.rows, best_of(*found).centers))))
+        return results
+
+
+def _prepare(
+    points: Floats, k: int, algorithm: str, iter_max: int, tol: float, weights: Floats | None
+) -> tuple[_Job, float]:
+    count, width = points.shape
+    if (distinct := count_distinct(points, min(k, count))) < k:
+        raise too_few_rows(k, distinct)
+    memory.require(
+        count * (4 * width + 16) + 64 * k * (width + 8),
+        f"k-means on {count:,} rows of {width:,} columns",
+        "Cluster a sample and predict the rest, or stream the rows from a lazy frame.",
+    )
+    rows, unit = prepare(points, weights)
+    job = _Job(rows, algorithm, iter_max, 0.0)
+    if tol > 0:
+        whole = allocate(rows, 1)
+        variance = summarise(rows, whole, 0, True, False).totss / whole.mass[0] / width
+        job = job._replace(shift_limit=float(tol * variance))
+    return job, unit
+
+
+def _search(rows: Rows, k: int, nstart: int, init: str, seed: int) -> Found:
+    if k == 1:
+        return Found(0.0, rows.points[:1])
+    stream = substream(seed, k)
+    if init not in _SEEDINGS:
+        return search(rows, k, nstart, stream, None)
+    return search(rows, k, nstart, stream, lambda n: _SEEDINGS[init](rows, k, substream(stream, n)))
+
+
+def _best_run(job: _Job, k: int, nstart: int, init: str, seed: int) -> Clustering:
+    """The first of the runs with the lowest sum of squares. Only one is kept at a time."""
+    rows, best, lock = job.rows, list[tuple[float, int, Clustering]](), threading.Lock()
+
+    def run_start(number: int) -> None:
+        stream = substream(substream(seed, k), number)
+        if init in _SEEDINGS:
+            clusters = starting_at(rows, _SEEDINGS[init](rows, k, stream))
+        else:
+            clusters = allocate(rows, k)
+            seeding.add_centers(rows, clusters, seeding.allocate_odds(rows), 0, k, stream)
+        run = _run(job, clusters)
+        with lock:
+            best[:] = [min([*best, (run.withinss.sum(), number, run)])]
+
+    run_tasks(run_start, range(nstart if k > 1 else 1))
+    return best[0][2]
+
+
+def _run(job: _Job, clusters: Clusters, renumber: bool = True) -> Clustering:
+    rows, k = job.rows, len(clusters.centers)
+    if not assign(rows, clusters, k):
+        raise too_few_rows(k, count_distinct(rows.points, k))
+    iterate = _ALGORITHMS[job.algorithm]
+    if iterate is lloyd and is_small(rows, k) and job.iter_max <= 3000:
+        iterate = compiled_lloyd
+    outcome = iterate(rows, clusters, job.iter_max, job.shift_limit) if k > 1 else (1, True)
+    return summarise(rows, clusters, *outcome, renumber)
+
+
+def _in_full(run: Clustering, unit: float) -> Clustering:
+    labels = run.labels.astype(np.int64)
+    return run._replace(labels=labels, withinss=run.withinss * unit, totss=run.totss * unit)

@@ -1,117 +1,132 @@
-"""Moving single rows between clusters: Hartigan and Wong (1979), Algorithm AS 136."""
+"""Hartigan and Wong's (1979) Algorithm AS 136.
+
+An iteration is an optimal-transfer stage, which offers each row every cluster that has changed
+since its last turn, and a quick-transfer stage, which offers only its rival until nothing moves.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
+from pdcluster.core.kmeans.clusters import Clusters, Labels
+from pdcluster.core.kmeans.online import Online, go_online, spans, squares_to_all
+from pdcluster.core.kmeans.rows import Rows, weight_of
+
+_QUICK_PASSES = 50
 
 
-@subroutine
-def distance(points: Floats, row: int, centers: Floats, cluster: int) -> float:
-    total = 0.0
-    for column in range(points.shape[1]):
-        gap = points[row, column] - centers[cluster, column]
-        total += gap * gap
-    return total
+class _Rivalry(NamedTuple):
+    rivals: Labels  # (n,) the cluster that each row would join next
+    live_until: Ints  # (k,) rows before this one have not had a turn since the cluster changed
+    changed_at: Ints  # (k,) the quick-transfer step at which the cluster last changed
 
 
-@subroutine
-def transfer(
-    point: Floats, weight: float, source: int, target: int, centers: Floats, mass: Floats
-) -> None:
-    left, joined = mass[source] - weight, mass[target] + weight
-    for column in range(len(point)):
-        share = weight * point[column]
-        centers[source, column] = (centers[source, column] * mass[source] - share) / left
-        centers[target, column] = (centers[target, column] * mass[target] + share) / joined
-    mass[source], mass[target] = left, joined
-
-
-@kernel
-def hartigan_wong(
-    points: Floats,
-    weights: Floats,
-    centers: Floats,
-    mass: Floats,
-    sizes: Ints,
-    labels: Ints,
-    rivals: Ints,
-    iter_max: int,
-) -> tuple[int, bool]:
-    count, k = len(points), len(centers)
-    live_until = np.full(k, count)
-    calm = 0
+def hartigan_wong(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> tuple[int, bool]:
+    """Iterate from a first assignment. Returns the iterations and whether they converged."""
+    count, k = len(rows.points), len(clusters.centers)
+    rivalry = _Rivalry(np.empty(count, np.int32), np.full(k, count), np.zeros(k, np.int64))
+    state, pass_spans = go_online(rows, clusters, clusters.centers), spans(rows, k)
+    for start, stop in pass_spans():
+        _find_rivals(state, rivalry, start, stop)
+    state, calm = go_online(rows, clusters), 0  # calm: turns since the last transfer
     for iteration in range(1, iter_max + 1):
-        for row in range(count):
-            calm += 1
-            own, weight = labels[row], weights[row]
-            if sizes[own] > 1:
-                rival = first = rivals[row]
-                cost = distance(points, row, centers, rival) * (
-                    mass[rival] / (mass[rival] + weight)
-                )
-                for other in range(k):
-                    if other not in (own, first) and row < max(live_until[own], live_until[other]):
-                        factor = mass[other] / (mass[other] + weight)
-                        gap = distance(points, row, centers, other)
-                        if gap < cost / factor:
-                            cost, rival = gap * factor, other
-                rivals[row] = rival
-                if cost < distance(points, row, centers, own) * (mass[own] / (mass[own] - weight)):
-                    calm = 0
-                    live_until[own] = live_until[rival] = count + row
-                    transfer(points[row], weight, own, rival, centers, mass)
-                    sizes[own] -= 1
-                    sizes[rival] += 1
-                    labels[row], rivals[row] = rival, own
+        before = state.centers.copy()
+        for start, stop in pass_spans():
+            calm = _optimal_transfers(state, rivalry, start, stop, calm)
             if calm == count:
                 return iteration, True
-        live_until -= count
-        idle = 0
-        for step in range(50 * count):
-            row = step % count
-            idle += 1
-            own, rival, weight = labels[row], rivals[row], weights[row]
-            if sizes[own] > 1:
-                gain = distance(points, row, centers, own) * (mass[own] / (mass[own] - weight))
-                factor = mass[rival] / (mass[rival] + weight)
-                if distance(points, row, centers, rival) < gain / factor:
-                    idle = calm = 0
-                    live_until[own] = live_until[rival] = count
-                    transfer(points[row], weight, own, rival, centers, mass)
-                    sizes[own] -= 1
-                    sizes[rival] += 1
-                    labels[row], rivals[row] = rival, own
-            if idle == count:
-                break
-        if k == 2 and idle == count:
+        rivalry.changed_at[:] = np.maximum(rivalry.live_until - 2 * count, -count)
+        step, last_transfer = 0, -1
+        while step - last_transfer <= count and step < _QUICK_PASSES * count:
+            for start, stop in pass_spans():
+                last_transfer = _quick_transfers(state, rivalry, step, start, stop, last_transfer)
+            step += count
+        calm *= last_transfer < 0
+        rivalry.live_until[:] = np.where(rivalry.changed_at >= 0, count, rivalry.live_until - count)
+        # With two clusters the quick stage has tried every move there is.
+        if k == 2 and step - last_transfer > count:
+            return iteration, True
+        if shift_limit and ((state.centers - before) ** 2).sum() <= shift_limit:
             return iteration, True
     return iter_max, False
 
 
-@kernel
-def macqueen(
-    points: Floats,
-    weights: Floats,
-    centers: Floats,
-    mass: Floats,
-    sizes: Ints,
-    labels: Ints,
-    iter_max: int,
-) -> tuple[int, bool]:
-    for iteration in range(1, iter_max + 1):
-        moved = False
-        for row in range(len(points)):
-            own, best, least = labels[row], 0, np.inf
-            for other in range(len(centers)):
-                gap = distance(points, row, centers, other)
-                if gap < least:
-                    best, least = other, gap
-            if best != own and sizes[own] > 1:
-                transfer(points[row], weights[row], own, best, centers, mass)
-                sizes[own] -= 1
-                sizes[best] += 1
-                labels[row], moved = best, True
-        if not moved:
-            return iteration, True
-    return iter_max, False
+@bare_kernel
+def _find_rivals(state: Online, rivalry: _Rivalry, start: int, stop: int) -> None:
+    for row in range(start, stop):
+        squares_to_all(state, row)
+        least, rivalry.rivals[row] = np.inf, state.labels[row] == 0
+        for cluster in range(len(state.mass)):
+            if cluster != state.labels[row] and state.squares[cluster] < least:
+                least, rivalry.rivals[row] = state.squares[cluster], cluster
+
+
+@bare_kernel
+def _optimal_transfers(state: Online, rivalry: _Rivalry, start: int, stop: int, calm: int) -> int:
+    count, live_until, mass = len(state.points), rivalry.live_until, state.mass
+    for row in range(start, stop):
+        calm += 1
+        own, weight = np.int64(state.labels[row]), weight_of(state.weights, row)
+        if state.sizes[own] > 1 and mass[own] - weight > 1e-9 * mass[own]:
+            squares_to_all(state, row)
+            rival = former = np.int64(rivalry.rivals[row])
+            added = state.squares[rival] * (mass[rival] / (mass[rival] + weight))
+            for other in range(len(mass)):
+                square = state.squares[other]
+                if square * mass[other] > 1.001 * added * (mass[other] + weight):
+                    continue  # spares nearly all of the divisions
+                is_live = row < live_until[own] or row < live_until[other]
+                factor = mass[other] / (mass[other] + weight)
+                if is_live and other != own and other != former and square < added / factor:
+                    added, rival = square * factor, other
+            rivalry.rivals[row] = rival
+            if added < state.squares[own] * (mass[own] / (mass[own] - weight)):
+                _transfer(state, rivalry, row)
+                live_until[own] = live_until[rival] = count + row
+                calm = 0
+        if calm == count:
+            break
+    return calm
+
+
+@bare_kernel
+def _quick_transfers(
+    state: Online, rivalry: _Rivalry, step: int, start: int, stop: int, last_transfer: int
+) -> int:
+    """Row 0 has its turn at `step`. Returns the step of the last transfer."""
+    count, changed_at, mass = len(state.points), rivalry.changed_at, state.mass
+    for row in range(np.uint64(start), np.uint64(stop)):
+        now = step + np.int64(row)
+        if now - last_transfer > count:
+            break
+        own, rival = np.uint64(state.labels[row]), np.uint64(rivalry.rivals[row])
+        weight = weight_of(state.weights, row)
+        is_stale = (now - changed_at[own] < count) | (now - changed_at[rival] < count)
+        if is_stale and state.sizes[own] > 1 and mass[own] - weight > 1e-9 * mass[own]:
+            to_own = to_rival = 0.0
+            for column in range(np.uint64(state.points.shape[1])):
+                to_own += (state.points[row, column] - state.centers[column, own]) ** 2
+                to_rival += (state.points[row, column] - state.centers[column, rival]) ** 2
+            saved = to_own * (mass[own] / (mass[own] - weight))
+            if to_rival < saved / (mass[rival] / (mass[rival] + weight)):
+                _transfer(state, rivalry, np.int64(row))  # type: ignore[arg-type]
+                changed_at[own] = changed_at[rival] = last_transfer = now
+    return last_transfer
+
+
+@subroutine
+def _transfer(state: Online, rivalry: _Rivalry, row: int) -> None:
+    """Swap a row's cluster and its rival."""
+    source, target = np.uint64(state.labels[row]), np.uint64(rivalry.rivals[row])
+    weight, centers, mass = weight_of(state.weights, row), state.centers, state.mass
+    left, joined = mass[source] - weight, mass[target] + weight
+    for column in range(len(centers)):
+        share = weight * state.points[row, column]
+        centers[column, source] = (centers[column, source] * mass[source] - share) / left
+        centers[column, target] = (centers[column, target] * mass[target] + share) / joined
+    mass[source], mass[target] = left, joined
+    state.sizes[source] -= 1
+    state.sizes[target] += 1
+    state.labels[row], rivalry.rivals[row] = target, source

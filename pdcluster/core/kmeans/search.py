@@ -1,0 +1,153 @@
+"""The search of `algorithm="auto"` for the centres with the lowest sum of squares.
+
+A chain descends from a few fresh seedings and then improves the best by breathing (Fritzke, 2020):
+it adds centres where the error is large, descends, merges as many of the pairs that cost least to
+merge, and descends again. That moves centres across the data, which no descent can.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pdcluster.core import simd
+from pdcluster.core.arrays import Floats
+from pdcluster.core.jit import bare_kernel
+from pdcluster.core.kmeans.clusters import Clusters, allocate, copy_first, measure
+from pdcluster.core.kmeans.lloyd import assign
+from pdcluster.core.kmeans.rows import Rows, distance, subset
+from pdcluster.core.kmeans.scan import is_small, scan_work
+from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream
+from pdcluster.core.kmeans.transfers import descend
+from pdcluster.core.simd import LANES
+from pdcluster.core.threads import run_tasks
+
+_STARTS_PER_CHAIN = 5
+_DEEPEST_BREATH = 16
+_MOST_BREATHS = 100
+_PASSES = 100
+
+# Shares of the sum of squares: the gain of a pass that ends a descent, and a breath's success.
+_SLACK_AFTER_INHALING = 1e-3
+_SLACK = 2e-5
+_SUCCESS = 2e-4
+
+_LEAST_SAMPLE = 2**14
+_SAMPLE_PER_CLUSTER = 400
+_LEAST_SHARED_WORK = 3e5  # below this, a whole chain takes less time than waking a thread
+
+
+class Found(NamedTuple):
+    total: float  # infinite if there are too few distinct rows
+    centers: Floats  # (k, d padded)
+
+
+def search(
+    rows: Rows, k: int, nstart: int, stream: int, seedings: Callable[[int], Floats] | None
+) -> Found:
+    """The best of `nstart` starts, improved. They are k-means++, or else `seedings(number)`."""
+    size = max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * k)
+    sample = rows
+    if len(rows.points) > 2 * size:
+        chosen = np.random.default_rng(stream).choice(len(rows.points), size, replace=False)
+        sample = subset(rows, np.sort(chosen))
+
+    def run_chain(first: int) -> Found:
+        count, own = min(_STARTS_PER_CHAIN, nstart - first), substream(stream, first)
+        if seedings is None:
+            # With many clusters the seedings differ little, and breathing gains far more.
+            return improve(sample, k, None, min(count, 1 + 64 // k), count + 1, own)
+        starts = (improve(sample, k, seedings(first + n), 1, 0, own) for n in range(count))
+        return improve(sample, k, best_of(*starts).centers, 1, count + 1, own)
+
+    firsts = range(0, nstart, _STARTS_PER_CHAIN)
+    if scan_work(sample, k) * len(firsts) < _LEAST_SHARED_WORK:
+        found = [run_chain(first) for first in firsts]
+    else:
+        found = run_tasks(run_chain, firsts)
+    if sample is rows:
+        return best_of(*found)
+    # A sample cannot rank close rivals, and may have missed a few rows far from the rest.
+    best = best_of(*(improve(rows, k, chain.centers, 1, 0, stream) for chain in found))
+    return improve(rows, k, best.centers, 1, 2, stream)
+
+
+def best_of(*rivals: Found) -> Found:
+    return min(rivals, key=lambda found: found.total)
+
+
+def improve(
+    rows: Rows, k: int, start: Floats | None, starts: int, patience: int, stream: int
+) -> Found:
+    """One chain, whose first start keeps the centres `start`, which may be fewer than k."""
+    depth = min(_DEEPEST_BREATH, 1 + k // 5) if patience else 0
+    clusters, best = allocate(rows, k + depth), np.zeros((k, len(rows.origin)))
+    have = 0 if start is None else len(start)
+    if start is not None:
+        best[:have, : start.shape[1]] = start
+    chain = _compiled_chain if is_small(rows, k) else _chain
+    total = chain(rows, clusters, allocate_odds(rows), best, have, starts, patience, stream)
+    return Found(total, best)
+
+
+def _chain(
+    rows: Rows,
+    clusters: Clusters,
+    odds: Floats,
+    best: Floats,  # (k, d padded) in: `have` centres to start from; out: the best centres
+    have: int,
+    starts: int,
+    patience: int,  # how many breaths may fail at the least depth
+    stream: int,
+) -> float:
+    k, lowest = len(best), np.inf
+    depth = len(clusters.centers) - k
+    for trial in range(starts + _MOST_BREATHS):
+        is_breath = trial >= starts
+        if is_breath and (patience == 0 or not 0 < lowest < np.inf):
+            break
+        have, want = (k, k + depth) if is_breath else (0 if trial else have, k)
+        copy_first(clusters.centers, best, have * best.shape[1])
+        if 0 < have < want:
+            assign(rows, clusters, have)
+            measure(rows, clusters, have)
+        add_centers(rows, clusters, odds, have, want, stream + (trial << 32))
+        total = np.inf
+        if is_breath and descend(rows, clusters, want, _PASSES, _SLACK_AFTER_INHALING, total) < total:
+            _merge_cheapest(clusters, want, k)
+            want = k
+        if want == k:
+            total = descend(rows, clusters, k, _PASSES, _SLACK, lowest)
+        if is_breath and not total < lowest * (1 - _SUCCESS):
+            patience -= depth == 1
+            depth -= (depth + 2) // 4
+        if total < lowest:
+            lowest = total
+            copy_first(best, clusters.centers, best.size)
+    return lowest
+
+
+_compiled_chain = bare_kernel(_chain)
+
+
+@bare_kernel
+def _merge_cheapest(clusters: Clusters, count: int, k: int) -> None:
+    """Go from `count` centres to `k` by Ward's (1963) merges. Only the centres stay valid."""
+    centers, mass, width = clusters.centers, clusters.mass, clusters.centers.shape[1]
+    while count > k:
+        least, kept, dropped = np.inf, 0, 1
+        for second in range(count):
+            for first in range(second):
+                share = mass[second] / (mass[first] + mass[second])
+                cost = distance(centers, first, centers, second) * mass[first] * share
+                if cost < least:
+                    least, kept, dropped = cost, first, second
+        count -= 1
+        share_dropped = simd.splat(mass[dropped] / (mass[kept] + mass[dropped]))
+        for start in range(0, width, LANES):
+            old = simd.load(centers, kept * width + start)
+            step = (simd.load(centers, dropped * width + start) - old) * share_dropped
+            simd.store(centers, kept * width + start, old + step)
+            simd.store(centers, dropped * width + start, simd.load(centers, count * width + start))
+        mass[kept] += mass[dropped]
+        mass[dropped] = mass[count]

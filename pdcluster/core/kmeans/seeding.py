@@ -1,0 +1,183 @@
+"""Starting centres: greedy k-means++ (Arthur and Vassilvitskii, 2007), random rows or partitions."""
+
+from typing import Any
+
+import numpy as np
+
+from pdcluster.core import simd
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.jit import bare_kernel
+from pdcluster.core.jit import subroutine
+from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, center, place_center, recount
+from pdcluster.core.kmeans.distinct import count_distinct, first_distinct
+from pdcluster.core.kmeans.rows import TILE, Rows, distance, ordered_distance, weight_of
+from pdcluster.core.kmeans.scan import coarsen_center, filter_tile, repeated, rounding_error
+from pdcluster.core.simd import LANES_FLOAT32
+from pdcluster.core.threads import checkpoint
+
+_VALUES_BETWEEN_CHECKPOINTS = 2**27
+_SHARPNESS = 16.0  # a distance below this many rounding errors is worked out in float64
+
+
+def allocate_odds(rows: Rows) -> Floats:
+    """Room for `add_centers`: for each slot, its sum of squares in each tile and then its row."""
+    return np.empty((SLOTS, len(rows.tiles) + 1))
+
+
+@subroutine
+def _uniform(stream: int, position: int) -> Any:
+    """A number in [0, 1) by SplitMix64 (Steele, Lea and Flood, 2014).
+
+    It needs no state, whereas handing a NumPy generator to a kernel costs more than a small fit.
+    """
+    bits = np.uint64(stream) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@subroutine
+def add_centers(
+    rows: Rows, clusters: Clusters, odds: Floats, have: int, want: int, stream: int
+) -> None:
+    """Choose centres `have` to `want`, each the best of several rows drawn by squared distance.
+
+    Unless `have` is 0, `notes` must hold the rows' squared distances to the centres so far.
+    Where no row is left that differs from the centres, one is repeated.
+    """
+    batch = 1 + _VALUES_BETWEEN_CHECKPOINTS // rows.points.size
+    for start in range(have, want, batch):
+        checkpoint()
+        _add_batch(rows, clusters, odds, start, start + batch if start + batch < want else want, stream)
+
+
+@bare_kernel
+def _add_batch(
+    rows: Rows, clusters: Clusters, odds: Floats, have: int, want: int, stream: int
+) -> None:
+    count, tile_count = len(rows.points), len(rows.tiles)
+    if have == 0:
+        draw = -2
+        while _uniform(stream, draw + 1) >= weight_of(rows.weights, int(_uniform(stream, draw) * count)):
+            draw -= 2
+        place_center(rows.points, int(_uniform(stream, draw) * count), clusters.centers, have)
+        for first in range(0, len(clusters.notes), LANES_FLOAT32):
+            simd.store(clusters.notes, first, repeated(np.inf))
+        for row in range(count, len(clusters.notes)):
+            clusters.notes[row] = 0.0
+        have = 1
+    # A pass takes the latest centre, in slot 0, into `notes` and tries candidates in the other
+    # slots. The first pass has none, and only finds the odds.
+    winner, slots, latest = 0, 1, have - 1
+    while latest < want - 1:
+        for slot in range(slots):
+            if slot:
+                chance = _uniform(stream, latest * SLOTS + slot)
+                odds[slot, tile_count] = _draw(rows, clusters, odds, winner, latest, chance)
+            source, index = _occupant(rows, clusters, odds, slot, latest)
+            coarsen_center(rows, clusters.coarse, slot, source, index)
+        winner = _try_slots(rows, clusters, odds, slots, latest)
+        if slots > 1:
+            latest += 1
+            place_center(rows.points, int(odds[winner, tile_count]), clusters.centers, latest)
+        slots = SLOTS if latest >= 8 else SLOTS // 2
+
+
+@subroutine
+def _occupant(
+    rows: Rows, clusters: Clusters, odds: Floats, slot: int, latest: int
+) -> tuple[Floats, int]:
+    return (rows.points, int(odds[slot, len(rows.tiles)])) if slot else (clusters.centers, latest)
+
+
+@subroutine
+def _try_slots(rows: Rows, clusters: Clusters, odds: Floats, slots: int, latest: int) -> int:
+    """Fill `odds`, and return the slot that would leave the lowest sum of squares."""
+    costs, notes, width = clusters.costs, clusters.notes, len(rows.middle)
+    for tile in range(len(rows.tiles)):
+        first = tile * TILE
+        left_norms, right_norms = filter_tile(rows.tiles, tile, clusters.coarse, slots, costs)
+        left_noise = rounding_error(width, left_norms, left_norms) * repeated(_SHARPNESS)
+        right_noise = rounding_error(width, right_norms, right_norms) * repeated(_SHARPNESS)
+        for slot in range(slots):
+            at = slot * TILE
+            blurred = simd.bits(simd.load(costs, at) < left_noise)
+            blurred |= simd.bits(simd.load(costs, at + LANES_FLOAT32) < right_noise) << 16
+            while blurred:
+                lane = simd.first_bit(blurred)
+                blurred &= blurred - 1
+                if first + lane < len(rows.points):
+                    source, index = _occupant(rows, clusters, odds, slot, latest)
+                    square = ordered_distance(rows.points, first + lane, source, index)
+                    costs[at + lane] = square * rows.scale**2
+            sums = repeated(0.0)
+            for half in range(0, TILE, LANES_FLOAT32):
+                squares = simd.minimum(simd.load(costs, at + half), simd.load(notes, first + half))
+                if slot == 0:
+                    simd.store(notes, first + half, squares)
+                if len(rows.shares):
+                    squares *= simd.load(rows.shares, first + half)
+                sums += squares
+            odds[np.uint64(slot), np.uint64(tile)] = simd.total(sums)
+    winner, least = 0, np.inf
+    for slot in range(slots > 1, slots):
+        total = _total_odds(odds, slot)
+        if total < least:
+            winner, least = slot, total
+    return winner
+
+
+@subroutine
+def _total_odds(odds: Floats, slot: int) -> float:
+    total = 0.0
+    for tile in range(odds.shape[1] - 1):
+        total += odds[slot, tile]
+    return total
+
+
+@subroutine
+def _draw(
+    rows: Rows, clusters: Clusters, odds: Floats, slot: int, latest: int, chance: float
+) -> int:
+    """The row at the fraction `chance` of the sum of squares, of which `odds[slot]` has parts."""
+    left, tile = chance * _total_odds(odds, slot), 0
+    while tile < len(rows.tiles) - 1 and left >= odds[slot, tile]:
+        left -= odds[slot, tile]
+        tile += 1
+    chosen = row = tile * TILE
+    while left >= 0 and row < len(rows.points) and row < (tile + 1) * TILE:
+        square = distance(rows.points, row, clusters.centers, latest) * rows.scale**2
+        square = square if square < clusters.notes[row] else clusters.notes[row]
+        left -= square * weight_of(rows.weights, row)
+        chosen, row = row if square > 0 else chosen, row + 1
+    return chosen
+
+
+def substream(stream: int, number: int) -> int:
+    """A stream of random numbers of its own for each `number`, from any non-negative seed."""
+    return ((stream + 1) * 0x2545F4914F6CDD1D + number * 0x5851F42D4C957F2D) % (2**61 - 1)
+
+
+def random_rows(rows: Rows, k: int, stream: int) -> Floats:
+    """`k` rows that differ, drawn by weight; some are repeated if fewer differ."""
+    rng, count = np.random.default_rng(stream), len(rows.points)
+    if len(rows.weights):  # Efraimidis and Spirakis (2006)
+        order = np.argsort(np.log(rows.weights) + rng.gumbel(size=count))[::-1]
+    else:
+        order = rng.choice(count, k, replace=False)
+        if count_distinct(rows.points[order], k) < k:
+            order = rng.permutation(count)
+    return rows.points[np.resize(first_distinct(rows.points, k, order), k)]
+
+
+def random_partition(rows: Rows, k: int, stream: int) -> Floats:
+    """The means of `k` clusters to which the rows were dealt at random."""
+    return means_of(rows, np.random.default_rng(stream).permutation(len(rows.points)) % k, k)
+
+
+def means_of(rows: Rows, labels: Ints, k: int) -> Floats:
+    clusters = allocate(rows, k)
+    clusters.labels[: len(labels)] = labels
+    recount(rows, clusters, k)
+    center(rows, clusters, k)
+    return clusters.centers

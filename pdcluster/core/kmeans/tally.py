@@ -1,0 +1,149 @@
+"""Passes that keep no state: the nearest centres of rows, and a block's share of a Lloyd step.
+
+The rows may be in C or Fortran order.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.jit import bare_kernel
+from pdcluster.core.kmeans.clusters import Labels, starting_at
+from pdcluster.core.kmeans.distinct import too_few_rows
+from pdcluster.core.kmeans.lloyd import relocate, step
+from pdcluster.core.kmeans.rows import (
+    NO_WEIGHTS,
+    TILE,
+    fill_tiles,
+    filter_frame,
+    ordered_distance,
+    padded,
+    untiled,
+    weight_of,
+)
+from pdcluster.core.kmeans.scan import coarsen, scan_tiles
+from pdcluster.core.simd import LANES
+from pdcluster.core.threads import run_blocks
+
+_VALUES_IN_CACHE = 2**16
+_WORK_PER_TASK = 10**8
+
+
+class Tally(NamedTuple):
+    """What some rows contribute to each cluster. Distances are to the centres that chose them."""
+
+    sizes: Ints  # (k,)
+    mass: Floats  # (k,)
+    sums: Floats  # (k, d) weighted, about the origin
+    withinss: Floats  # (k,)
+    farthest: Floats  # (k,) the largest squared distance
+    outliers: Floats  # (k, d) the first row at that distance
+    fingerprint: Ints  # (k,) a hash of the members, which ignores their order
+
+
+def nearest(points: Floats, centers: Floats) -> tuple[Ints, Floats]:
+    """Each row's nearest centre, the first of equals, and its squared distance."""
+    labels, squares = np.empty(len(points), np.int64), np.empty(len(points))
+    centers = np.array(centers, order="C")
+
+    def label_block(start: int, stop: int) -> None:
+        for first, piece, found in _labelled_pieces(points[start:stop], centers):
+            _record(piece, found, centers, labels[start + first :], squares[start + first :])
+
+    work_per_row = (len(centers) + 32) * (points.shape[1] + 8)
+    run_blocks(label_block, len(points), padded(1 + _WORK_PER_TASK // work_per_row, TILE))
+    return labels, squares
+
+
+def tally(block: Floats, weights: Floats | None, centers: Floats, origin: Floats) -> Tally:
+    k, centers = len(centers), np.array(centers, order="C")
+    total = Tally(
+        *(np.zeros(k, np.int64), np.zeros(k), np.zeros(centers.shape), np.zeros(k), np.zeros(k)),
+        *(np.zeros(centers.shape), np.zeros(k, np.int64)),
+    )
+    for first, piece, labels in _labelled_pieces(block, centers):
+        own = NO_WEIGHTS if weights is None else np.array(weights[first : first + len(piece)])
+        _accumulate(piece, own, labels, centers, origin, total)
+    return total
+
+
+def combine(earlier: Tally, later: Tally) -> Tally:
+    is_farther = later.farthest > earlier.farthest
+    return Tally(*(a + b for a, b in zip(earlier, later, strict=True)))._replace(
+        farthest=np.maximum(earlier.farthest, later.farthest),
+        outliers=np.where(is_farther[:, None], later.outliers, earlier.outliers),
+    )
+
+
+def advance(
+    centers: Floats, total: Tally, previous: Tally | None, origin: Floats, shift_limit: float
+) -> tuple[Floats, bool, bool]:
+    """The next centres, whether the pass counts as an iteration, and whether it converged.
+
+    A pass that left a cluster empty does not count, and is not the `previous` of the next.
+    """
+    k, width = centers.shape
+    moved = _widened(centers)
+    if not total.sizes.all():
+        spread = np.array([total.withinss, total.farthest, np.arange(k)])
+        if not relocate(moved, total.sizes, spread, total.outliers, k):
+            raise too_few_rows(k, np.count_nonzero(total.sizes))
+        return moved[:, :width].copy(), False, False
+    changed = k > 1 and (previous is None or (previous.fingerprint != total.fingerprint).any())
+    sums = _widened(total.sums)
+    converged = step(moved, sums, total.mass, _widened(origin), bool(changed), shift_limit)
+    return moved[:, :width].copy(), True, bool(converged)
+
+
+def _widened(array: Floats) -> Floats:
+    wide = np.zeros((*array.shape[:-1], padded(array.shape[-1], LANES)))
+    wide[..., : array.shape[-1]] = array
+    return wide
+
+
+def _labelled_pieces(points: Floats, centers: Floats) -> Iterator[tuple[int, Floats, Labels]]:
+    """Each piece's first row, its rows and their labels, which the next piece overwrites."""
+    k, width = centers.shape
+    size = padded(1 + _VALUES_IN_CACHE // width, TILE)
+    frame = np.zeros(padded(width, LANES)), *filter_frame(centers, np.ptp(centers, axis=0).max())
+    rows = untiled(points[:size], NO_WEIGHTS, *frame)
+    clusters = starting_at(rows, centers)
+    for first in range(0, len(points), size):
+        rows = rows._replace(points=points[first : first + size])
+        fill_tiles(rows, 0, len(rows.points))
+        if first == 0:
+            coarsen(rows, clusters, k, False)
+        scan_tiles(rows, clusters, k, False, 0, -(-len(rows.points) // TILE))
+        yield first, rows.points, clusters.proposals
+
+
+@bare_kernel
+def _record(points: Floats, found: Labels, centers: Floats, labels: Ints, squares: Floats) -> None:
+    for row in range(len(points)):
+        labels[row], squares[row] = found[row], ordered_distance(points, row, centers, found[row])
+
+
+@bare_kernel
+def _accumulate(
+    points: Floats, weights: Floats, labels: Labels, centers: Floats, origin: Floats, total: Tally
+) -> None:
+    for row in range(np.uint64(len(points))):
+        own, weight = np.uint64(labels[row]), weight_of(weights, row)
+        square, code = 0.0, np.uint64(0)
+        for column in range(np.uint64(points.shape[1])):
+            value = points[row, column]
+            total.sums[own, column] += (value - origin[column]) * weight
+            square += (value - centers[own, column]) ** 2
+            code = (code ^ code >> np.uint64(29)) + np.float64(value).view(np.uint64)
+            code *= np.uint64(0x9E3779B97F4A7C15)
+        code = (code ^ code >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
+        total.fingerprint[own] += np.int64(code ^ code >> np.uint64(29))
+        total.sizes[own] += 1
+        total.mass[own] += weight
+        total.withinss[own] += weight * square
+        if square > total.farthest[own]:
+            total.farthest[own] = square
+            for column in range(points.shape[1]):
+                total.outliers[own, column] = points[row, column]

@@ -1,0 +1,247 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pdcluster
+from pdcluster.core import kmeans
+from pdcluster.core.kmeans import scan
+from tests.reference import DATASETS, dataset, r_answers
+from tests.reference.naive_kmeans import best_single_move, means, naive_lloyd, squared_distances
+
+CLASSICAL = ["hartigan-wong", "lloyd", "macqueen"]
+ALGORITHMS = ["auto", *CLASSICAL]
+SEEDINGS = ["k-means++", "random", "partition"]
+DEFAULTS = {"nstart": 10, "init": "k-means++", "algorithm": "auto", "iter_max": 300}
+DEFAULTS |= {"tol": 0.0, "weights": None, "seed": 0}
+
+
+def matrix(values):
+    return np.array(values, float, order="C").reshape(len(values), -1)
+
+
+def fit(values, k, **options):
+    return kmeans.fit(matrix(values), k, **DEFAULTS | options)
+
+
+def sweep(values, ks, **options):
+    return kmeans.sweep(matrix(values), ks, **DEFAULTS | options)
+
+
+def scaled(frame):
+    return matrix((frame - frame.mean()) / frame.std())
+
+
+def blobs(count, width, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(count, width)) + rng.normal(size=(8, width))[np.arange(count) % 8]
+
+
+def assert_sound(points, result, weights=None):
+    mass = np.ones(len(points)) if weights is None else weights
+    squares = ((points - result.centers[result.labels]) ** 2).sum(axis=1)
+    slack = 1e-13 * abs(points).max()
+    assert result.converged
+    assert result.labels.dtype == np.int64
+    assert result.sizes.min() > 0
+    np.testing.assert_array_equal(result.sizes, np.bincount(result.labels))
+    np.testing.assert_allclose(result.centers, means(points, result.labels, mass), 0, slack)
+    np.testing.assert_allclose(result.withinss, np.bincount(result.labels, mass * squares))
+    np.testing.assert_allclose(
+        result.farthest, [squares[result.labels == c].max() for c in range(len(result.sizes))]
+    )
+    centered = points - points[0]
+    centered -= np.average(centered, axis=0, weights=mass)
+    assert result.totss == pytest.approx(mass @ (centered**2).sum(axis=1), rel=1e-6)
+
+
+@st.composite
+def problems(draw):
+    """Points with ties, offsets, outliers or far-apart groups, a k that fits, and maybe weights."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.integers(1, 150)), draw(st.sampled_from([1, 2, 3, 8, 11]))
+    points = {
+        "normal": rng.normal(size=shape),
+        "ties": rng.integers(4, size=shape) * 1.0,
+        "decimals": rng.integers(3, size=shape) / 10 + 0.1,
+        "offset": rng.integers(50, size=shape) + 1.7e9,
+        "heavy": rng.standard_cauchy(size=shape) ** 3,
+        "groups": rng.normal(size=shape) + 1e6 * rng.integers(3, size=(shape[0], 1)),
+    }[draw(st.sampled_from(["normal", "ties", "decimals", "offset", "heavy", "groups"]))]
+    points *= draw(st.sampled_from([1.0, 2.0**-400, 2.0**400]))
+    k = min(draw(st.integers(1, 20)), len(np.unique(points, axis=0)))
+    return points, k, rng.lognormal(sigma=2, size=len(points)) if draw(st.booleans()) else None
+
+
+@pytest.mark.parametrize("algorithm", CLASSICAL)
+@pytest.mark.parametrize("name", DATASETS)
+def test_equals_r_from_the_same_centres(name, algorithm):
+    points = matrix(dataset(name))
+    cases = [case for case in r_answers("kmeans")[name] if algorithm in case["runs"]]
+    assert len(cases) >= 7
+    for case in cases:
+        expected = case["runs"][algorithm]
+        result = fit(points, len(case["rows"]), init=points[case["rows"]], algorithm=algorithm)
+        np.testing.assert_array_equal(result.labels + 1, expected["labels"])
+        np.testing.assert_allclose(result.withinss, expected["withinss"], rtol=1e-10, atol=1e-20)
+        assert result.iterations == expected["iterations"]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@given(problems(), st.sampled_from(SEEDINGS))
+def test_results_are_sound(algorithm, problem, init):
+    points, k, weights = problem
+    before = points.copy()
+    result = kmeans.fit(
+        points, k, **DEFAULTS | {"init": init, "algorithm": algorithm, "weights": weights}
+    )
+    np.testing.assert_array_equal(points, before)
+    assert_sound(points, result, weights)
+    assert list(dict.fromkeys(result.labels)) == list(range(k))
+    np.testing.assert_array_equal(kmeans.nearest(points, result.centers)[0], result.labels)
+    if algorithm in ("auto", "hartigan-wong"):
+        allowed = 1e-7 * result.withinss.sum() + 1e-26 * result.totss
+        assert best_single_move(points - np.median(points, axis=0), result.labels, weights) <= allowed
+
+
+@pytest.mark.parametrize("tol", [0.0, 1e-2])
+@pytest.mark.parametrize(("count", "width", "k"), [(3000, 2, 7), (20_000, 20, 30)])
+def test_lloyd_on_running_sums_equals_the_naive_one(count, width, k, tol):
+    points = blobs(count, width) if width == 2 else blobs(count, width).round() ** 3
+    result = fit(points, k, init=points[:k], algorithm="lloyd", tol=tol)
+    labels, iterations = naive_lloyd(points, points[:k], tol=tol)
+    np.testing.assert_array_equal(result.labels, labels)
+    assert result.iterations == iterations
+    assert_sound(points, result)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_sampled_search_finds_rare_far_rows_and_settles(is_weighted):
+    points = blobs(60_000, 3)
+    points[[5, 40_000, 50_000]] = 1e4 * np.eye(3)
+    weights = np.random.default_rng(0).uniform(1, 9, len(points)) if is_weighted else None
+    result = fit(points, 8, weights=weights)
+    assert_sound(points, result, weights)
+    assert sorted(result.sizes)[:3] == [1, 1, 1]
+    assert best_single_move(points, result.labels, weights) <= 1e-9
+
+
+def test_a_sample_may_lack_the_distinct_rows():
+    points = np.zeros(200_000)
+    points[::40_000] = [1, 2, 3, 4, 5]
+    assert fit(points, 6).withinss.sum() == 0
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_bits_depend_neither_on_threads_nor_on_compilation(algorithm, monkeypatch):
+    points = blobs(2500, 5)
+    with pdcluster.config(threads=1):
+        expected = fit(points, 9, algorithm=algorithm)
+    monkeypatch.setattr(scan, "_LEAST_SHARED_WORK", 1e5)
+    with pdcluster.config(threads=3):
+        np.testing.assert_equal(tuple(fit(points, 9, algorithm=algorithm)), tuple(expected))
+
+
+def test_whole_weights_equal_repeated_rows():
+    points, counts = blobs(300, 4), np.random.default_rng(0).integers(1, 5, 300)
+    options = {"init": points[:5], "algorithm": "lloyd"}
+    weighted = fit(points, 5, weights=counts * 1.0, **options)
+    repeated = fit(points.repeat(counts, axis=0), 5, **options)
+    np.testing.assert_allclose(weighted.centers, repeated.centers)
+    np.testing.assert_allclose(weighted.withinss, repeated.withinss)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+class TestHardInputs:
+    def test_an_offset_changes_nothing(self, algorithm):
+        result = fit(np.array([0, 1, 10, 11]) + 1.7e9, 2, algorithm=algorithm)
+        assert (list(result.labels), result.withinss.sum(), result.totss) == ([0, 0, 1, 1], 1, 101)
+
+    def test_a_huge_constant_column_changes_nothing(self, algorithm):
+        points = np.column_stack([[0, 1, 2, 10, 11, 12], np.full(6, 1e300 / 7)])
+        assert list(fit(points, 2, algorithm=algorithm).withinss) == [2, 2]
+
+    def test_an_outlier_does_not_stop_it_early(self, algorithm):
+        result = fit([0, 1, 2, 3, 4, 10, 1e4], 3, init=matrix([0, 1, 1e4]), algorithm=algorithm)
+        assert result.withinss.sum() == 10
+
+    @pytest.mark.parametrize("start", [[0, 5, 100], [0, 0, 0], [1e100, -1e100, 1e30]])
+    def test_no_cluster_is_left_empty(self, algorithm, start):
+        result = fit([0, 1, 9, 10], 3, init=matrix(start), algorithm=algorithm, iter_max=1)
+        assert sorted(result.sizes) == [1, 1, 2]
+
+    def test_given_labels_keep_their_numbers(self, algorithm):
+        result = fit([0, 1, 9, 10], 2, init=np.array([1, 1, 1, 0]), algorithm=algorithm)
+        assert list(result.labels) == [1, 1, 0, 0]
+
+    def test_equal_rows_have_no_spread(self, algorithm):
+        result = fit([0.1] * 3 + [0.7] * 3, 2, algorithm=algorithm)
+        assert (list(result.centers[:, 0]), list(result.withinss)) == ([0.1, 0.7], [0, 0])
+
+    def test_weights_of_any_range(self, algorithm):
+        weights = np.array([1e200, 1e-200, 1, 1, 1e-20, 1e20])
+        result = fit([0, 1, 50, 51, 100, 101], 3, weights=weights, algorithm=algorithm)
+        assert np.isfinite(result.centers).all()
+        assert result.withinss.sum() == pytest.approx(0.5)
+
+    def test_too_few_distinct_rows(self, algorithm):
+        with pytest.raises(ValueError, match="only 2 distinct rows"):
+            fit([0.0, -0.0, 5, 5], 3, algorithm=algorithm)
+        with pytest.raises(ValueError, match="differ so little"):
+            fit([0, 1e-200, 1], 3, algorithm=algorithm)
+
+    def test_running_out_of_iterations_is_reported(self, algorithm):
+        points = blobs(2000, 4)
+        result = fit(points, 12, init=points[:12], algorithm=algorithm, iter_max=1)
+        assert (result.iterations, result.converged) == (1, False)
+        np.testing.assert_allclose(result.centers, means(points, result.labels))
+
+
+def test_every_seed_escapes_the_local_optimum():
+    corners = [[0, 0], [0, 4], [5, 0], [5, 4]]
+    assert {fit(corners, 2, seed=seed).withinss.sum() for seed in [*range(200), 2**100]} == {16}
+
+
+def test_every_seed_finds_the_best_colleges():
+    points = scaled(dataset("college"))
+    assert {round(fit(points, 4, seed=seed).withinss.sum()) for seed in range(20)} == {7434}
+
+
+def test_too_little_memory_is_refused():
+    with pdcluster.config(max_memory="10 kB"), pytest.raises(MemoryError, match="1,000 rows"):
+        fit(blobs(1000, 4), 3)
+
+
+@pytest.mark.parametrize("nstart", [1, 3])
+def test_the_curve_never_rises_and_ignores_the_range(nstart):
+    points = matrix(dataset("usarrests"))
+    curve = [result.withinss.sum() for result in sweep(points, range(1, 51), nstart=nstart)]
+    assert (np.diff(curve) < 0).all()
+    assert curve[-1] == 0
+    short = sweep(points, range(1, 9), nstart=nstart, keep_labels=True)
+    assert [result.withinss.sum() for result in short] == curve[:8]
+    assert_sound(points, short[-1])
+
+
+@pytest.mark.parametrize("algorithm", CLASSICAL)
+def test_a_classical_sweep_equals_its_fits(algorithm):
+    points = blobs(200, 3)
+    for k, result in zip([2, 5], sweep(points, [2, 5], algorithm=algorithm), strict=True):
+        assert len(result.labels) == 0
+        np.testing.assert_array_equal(result.centers, fit(points, k, algorithm=algorithm).centers)
+
+
+@given(problems(), st.sampled_from("CF"))
+def test_nearest_is_exact_and_takes_the_first_of_equals(problem, order):
+    points, k, _ = problem
+    centers = (points[:k] + points[-k:]) / 2
+    points = np.array([*points, points[0] * 1e20], order=order)
+    expected = squared_distances(points, centers)
+    labels, squares = kmeans.nearest(points, centers)
+    np.testing.assert_array_equal(labels, expected.argmin(axis=1))
+    np.testing.assert_array_equal(squares, expected.min(axis=1))
+
+
+def test_count_distinct_is_capped_and_reads_to_the_end():
+    points = matrix([0] * 5000 + [1, 2])
+    assert [kmeans.count_distinct(points, cap) for cap in (1, 2, 3, 9)] == [1, 2, 3, 3]

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+import pdcluster
+from pdcluster.core.gap import gap_statistic
+from tests.reference import dataset, r_answers
+
+
+def gap(name, **options):
+    points = np.array(dataset(name), float, order="C")
+    defaults = {"reference": "pca", "nstart": 10, "algorithm": "auto", "iter_max": 100, "seed": 0}
+    return gap_statistic(points, range(1, 6), **defaults | options)
+
+
+@pytest.mark.parametrize("reference", ["pca", "box"])
+@pytest.mark.parametrize("name", ["iris", "ruspini", "usarrests"])
+def test_equals_clusgap_within_sampling_error(name, reference):
+    expected = r_answers("gap")[name][reference]
+    log_w, expected_log_w, se = gap(name, references=100, reference=reference)
+    np.testing.assert_allclose(log_w, expected["log_w"], rtol=1e-10)
+    error_of_the_difference = se * np.sqrt(1 / 100 + 1 / 400)
+    assert (abs(expected_log_w - expected["expected_log_w"]) < 4 * error_of_the_difference).all()
+    np.testing.assert_allclose(se, expected["se"], rtol=0.3)
+
+
+def test_one_thread_equals_two():
+    results = []
+    for threads in (1, 2):
+        with pdcluster.config(threads=threads):
+            results.append(gap("iris", references=5))
+    np.testing.assert_array_equal(*results)
