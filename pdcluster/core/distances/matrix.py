@@ -26,8 +26,14 @@ def condensed(points: Floats, metric: Metric) -> Floats:
         "Use fewer rows, or call hclust or silhouette on the frame itself: silhouette, single "
         "linkage and most methods under the Euclidean metric need no matrix.",
     )
-    space, origins = prepare(points, metric), row_origins(count)
     distances = np.empty(count * (count - 1) // 2)
+    fill_condensed(prepare(points, metric), distances)
+    return distances
+
+
+def fill_condensed(space: Space, distances: Floats) -> None:
+    count = len(space.points)
+    origins = row_origins(count)
 
     def fill_rows(start: int, stop: int) -> None:
         _fill(space, start, stop, 0, count, True, origins[start:stop], distances)
@@ -46,7 +52,6 @@ def condensed(points: Floats, metric: Metric) -> Floats:
     )
     with Progress("Distances", len(distances), "pair") as progress:
         run_blocks(fill_rows, count, max(rows // 4, 1) * 4)
-    return distances
 
 
 def rectangle(space: Space, rows: range, others: range) -> Floats:

@@ -1,5 +1,6 @@
 """Metrics, and rows made ready for the kernels under one of them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,9 @@ def prepare(points: Floats, metric: Metric) -> Space:
     formula, thresholds = _FORMULAS[metric.name], None
     if formula == MINKOWSKI:
         formula = _MINKOWSKI_SHORTCUTS.get(metric.p, MINKOWSKI)
+        # A distance can be as much as the widest gap times d ** (1 / p).
+        if math.log2(points.shape[1]) > 500 * metric.p:
+            raise ValueError(f"The distances overflow with p={metric.p:g}. Choose a larger p.")
     elif formula == HALF_SQUARES:
         points = _unit_rows(points, centered=metric.name == "correlation")
     elif formula == GOWER:

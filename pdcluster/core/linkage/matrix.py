@@ -24,8 +24,8 @@ from pdcluster.core.simd import LANES
 
 _UNKNOWN = -1
 _STRETCH = 128
-_PREFETCH_AHEAD = 12
-_UPDATES_PER_CALL = 10_000_000
+_PREFETCH_AHEAD = 24
+_VALUES_PER_CALL = 50_000_000  # about a tenth of a second
 
 
 class _State(NamedTuple):
@@ -36,8 +36,8 @@ class _State(NamedTuple):
     neighbors: Ints  # (n,) the nearest later slot, or _UNKNOWN
     pending: Ints  # a stack of the slots to search before the next merge
     # These five have a vector's worth of padding.
-    bounds: Floats  # the dissimilarity to the neighbour, or a lower bound if that is unknown
     weights: Floats
+    bounds: Floats  # the dissimilarity to the neighbour, or a lower bound if that is unknown
     penalties: Floats  # 0 for a slot in use, else infinity
     from_low: Floats  # room for the rows of the two slots that merge
     from_high: Floats
@@ -53,25 +53,26 @@ def agglomerate(matrix: Floats, method: str, weights: Floats | None = None) -> D
     formula, on_squares = chosen = METHODS[method]
     count = leaf_count(matrix)
     state = _initial_state(matrix, count, weights)
-    merges, heights = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
-    sizes = np.empty(count - 1, np.int64)
+    merges = np.empty((count - 1, 2), np.int64)
+    tree = Dendrogram(merges, np.empty(count - 1), np.empty(count - 1, np.int64))
     # Among ties, R's choice depends on when a row was searched: it searches at once.
     eager = count <= ROWS_WITH_R_TIES
-    steps, waiting = _UPDATES_PER_CALL // count + 1, count
+    searches, done, waiting = _VALUES_PER_CALL // count + 1, 0, count
     with Progress("Merging", count - 1, "merge") as progress:
-        for start in range(0, count - 1, steps):
-            stop = min(start + steps, count - 1)
-            waiting = _merge(state, formula, eager, waiting, start, stop, merges, heights, sizes)
+        while (start := done) < count - 1:
+            done, waiting = _merge(state, formula, eager, start, waiting, searches, *tree)
             if waiting < 0:
                 raise ValueError(
                     f"The distances are too large for {method} linkage: its heights overflow. "
                     "Divide the data or the distances by a constant."
                 )
-            progress.advance(stop - start)
+            progress.advance(done - start)
     if chosen.is_monotone:
         # Rounding can leave a height one bit below its predecessor, which would bar a cut there.
-        np.maximum.accumulate(heights, out=heights)
-    return Dendrogram(merges, np.sqrt(heights) if on_squares else heights, sizes)
+        np.maximum.accumulate(tree.heights, out=tree.heights)
+    if on_squares:
+        np.sqrt(tree.heights, out=tree.heights)
+    return tree
 
 
 def leaf_count(matrix: Floats) -> int:
@@ -85,7 +86,7 @@ def bookkeeping_bytes(count: int) -> int:
 
 def _initial_state(matrix: Floats, count: int, weights: Floats | None) -> _State:
     padded = np.zeros((5, count + LANES))
-    padded[1, :count] = 1.0 if weights is None else weights
+    padded[0, :count] = 1.0 if weights is None else weights
     slots = np.arange(count)
     live = np.zeros(count + _PREFETCH_AHEAD, np.uint32)
     live[:count] = slots
@@ -100,29 +101,33 @@ def _merge(
     state: _State,
     formula: int,
     eager: bool,
-    waiting: int,
     start: int,
-    stop: int,
+    waiting: int,  # slots in the `pending` stack
+    searches: int,
     merges: Ints,  # (n - 1, 2)
     heights: Floats,  # (n - 1,)
     sizes: Ints,  # (n - 1,)
-) -> int:
-    """Make merges start..stop. Returns the slots still `waiting` in the stack, or -1 on overflow.
+) -> tuple[int, int]:
+    """Merge on from step `start` until the `searches` are spent.
 
+    Returns the `start` and `waiting` to go on with; the latter is -1 if the heights overflowed.
     Indices are unsigned in the inner loops, which spares Numba's test for negative ones.
     """
-    matrix, origins, live, nodes, neighbors, pending, bounds, weights = state[:8]
+    matrix, origins, live, nodes, neighbors, pending, weights, bounds = state[:8]
     penalties, from_low, from_high, floors = state[8:]
     count = len(nodes)
-    for step in range(start, stop):
+    for step in range(start, count - 1):
         while True:
+            if searches == 0:
+                return step, waiting
+            searches -= 1
             if waiting:
                 waiting -= 1
                 low = pending[waiting]
             else:
                 low, height = _first_minimum(bounds, 0, 0, penalties, floors, count)
                 if low == _UNKNOWN:
-                    return -1
+                    return step, -1
                 if neighbors[low] != _UNKNOWN:
                     break
             found = _first_minimum(matrix, origins[low], low + 1, penalties, floors, low)
@@ -180,7 +185,7 @@ def _merge(
         simd.copy(matrix, origins[low] + low + 1, from_low, low + 1, count - low - 1)
         for stretch in range(len(floors)):
             floors[stretch, low] = -np.inf
-    return waiting
+    return count - 1, waiting
 
 
 @subroutine

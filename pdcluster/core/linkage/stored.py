@@ -6,8 +6,8 @@ import numpy as np
 
 from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import ROWS_WITH_R_TIES, Metric, condensed, row_origins
-from pdcluster.core.distances.matrix import condensed_bytes
+from pdcluster.core.distances import ROWS_WITH_R_TIES, Metric, condensed, prepare, row_origins
+from pdcluster.core.distances.matrix import condensed_bytes, fill_condensed
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import agglomerate, bookkeeping_bytes, leaf_count
 from pdcluster.core.linkage.methods import METHODS, WARD
@@ -42,9 +42,9 @@ def by_matrix(points: Floats, method: str, metric: Metric, weights: Floats | Non
     if count <= ROWS_WITH_R_TIES or width > _NARROW or metric.name == "minkowski":
         return _agglomerate(distances, method, weights)
     order = crowded_first(distances)
-    del distances
+    fill_condensed(prepare(points[order], metric), distances)
     weights = None if weights is None else weights[order]
-    return restored(_agglomerate(condensed(points[order], metric), method, weights), order)
+    return restored(_agglomerate(distances, method, weights), order)
 
 
 def from_distances(distances: Floats, method: str) -> Dendrogram:
@@ -83,7 +83,8 @@ def _square(distances: Floats, count: int) -> float:
     """Square in place, in a unit that keeps the squares in range, and return that unit."""
     # The first row shows the scale of the rest. A power of two changes no other bit.
     magnitude = math.frexp(distances[: count - 1].max())[1]
-    unit = 2.0 ** (magnitude - 1) if abs(magnitude) > 100 else 1.0
+    # Shrinking by no more than is needed keeps the squares of the short distances from vanishing.
+    unit = 2.0 ** (magnitude if magnitude < -100 else max(magnitude - 460, 0))
 
     def square(start: int, stop: int) -> None:
         block = distances[start:stop]

@@ -90,6 +90,11 @@ def test_minkowski_tends_to_the_maximum():
     np.testing.assert_allclose(found, pdist(points, "chebyshev"))
 
 
+def test_minkowski_refuses_a_power_that_makes_distances_infinite():
+    with pytest.raises(ValueError, match=r"overflow with p=0\.001"):
+        condensed(normal(4, 3), Metric("minkowski", 0.001))
+
+
 def test_gower_has_the_bits_of_daisy():
     answers = r_answers("distances")
     assert gower(answers["points"], *answers["kinds"]).tolist() == list(

@@ -13,8 +13,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
 from pdcluster.core.distances import Metric
-from pdcluster.core.linkage import cut, from_condensed, from_points, matrix
+from pdcluster.core.linkage import cut, from_condensed, from_points, matrix, stored
 from pdcluster.core.linkage.spanning import single_linkage
+from pdcluster.core.progress import Progress
 from pdcluster.core.settings import config
 from tests.reference.naive_trees import METHODS, naive_tree, replay
 
@@ -45,9 +46,9 @@ def hub(count):
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    """Lazy searches, and a return to Python every few merges."""
+    """Lazy searches, and a return to Python every few searches."""
     monkeypatch.setattr(matrix, "ROWS_WITH_R_TIES", 0)
-    monkeypatch.setattr(matrix, "_UPDATES_PER_CALL", 100)
+    monkeypatch.setattr(matrix, "_VALUES_PER_CALL", 1000)
 
 
 @pytest.mark.parametrize("method", IN_SCIPY)
@@ -104,6 +105,29 @@ def test_a_large_grid_gives_a_valid_tree_at_any_thread_count(method):
     replay(tree, distances, method)
 
 
+@pytest.mark.parametrize("method", ["ward.D", "centroid.D2"])
+def test_reordering_the_rows_leaves_the_tree_as_it_is(method, monkeypatch):
+    points, weights = normal(301, 3), np.arange(301.0) % 4 + 1
+
+    def trees():
+        weighted = from_points(points, method, EUCLIDEAN, weights)
+        return np.column_stack([*weighted, *from_condensed(pdist(points), method)])
+
+    as_given = trees()
+    monkeypatch.setattr(stored, "ROWS_WITH_R_TIES", 0)
+    assert (trees() == as_given).all()
+
+
+def test_an_interrupt_is_heard_between_searches(as_if_large, monkeypatch):
+    def interrupt(progress, steps):
+        raise KeyboardInterrupt(steps)
+
+    monkeypatch.setattr(Progress, "advance", interrupt)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        from_condensed(hub(200), "complete")
+    assert caught.value.args == (0,)
+
+
 @given(tied_points(9))
 def test_the_spanning_tree_is_valid_among_ties_or_declines(points):
     tree = single_linkage(pdist(points), allow_ties=True)
@@ -134,6 +158,12 @@ def test_extreme_units_only_scale_the_heights(method, unit):
     plain, scaled = from_condensed(distances, method), from_condensed(distances * unit, method)
     assert (scaled.merges == plain.merges).all()
     assert (scaled.heights == plain.heights * unit).all()
+
+
+def test_one_huge_distance_does_not_tie_the_small_ones():
+    tree = from_condensed(np.array([1e200, 1e200, 1e200, 3, 2, 1]), "ward.D2")
+    assert tree.merges.tolist() == [[2, 3], [1, 4], [0, 5]]
+    assert tree.heights[0] == 1
 
 
 @pytest.mark.parametrize("method", ["average", "ward.D", "centroid"])
