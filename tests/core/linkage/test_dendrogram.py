@@ -16,7 +16,8 @@ def test_cuts_and_order_equal_scipy():
     linkage = np.column_stack(tree)
     assert (leaf_order(tree) == hierarchy.leaves_list(linkage)).all()
     for k in range(1, 60):
-        assert (cut(tree, k) == pd.factorize(hierarchy.fcluster(linkage, k, "maxclust"))[0]).all()
+        expected = hierarchy.fcluster(linkage, tree.heights[-k], "distance")
+        assert (cut(tree, k) == pd.factorize(expected)[0]).all()
     assert (cut(tree, 60) == np.arange(60)).all()
 
 
