@@ -52,7 +52,7 @@ def font_for(room: float) -> float:
     return size if size >= SMALLEST_FONT else 0
 
 
-def as_text(name: object, most: int = 32) -> str:
+def as_text(name: object, most: int = 44) -> str:
     """A name on one short line. The middle gives way, since long names often differ at the end."""
     parts = name if isinstance(name, tuple) else (name,)
     text = ", ".join(str(part) for part in parts if str(part))
@@ -106,7 +106,7 @@ def open_frame(ax: Axes, *kept: str) -> None:
 
 def bound_axis(ax: Axes, side: Literal["left", "bottom"], low: float, high: float) -> None:
     """Keep only that side of the frame, and its scale only from `low` to `high`."""
-    ticks = np.array(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
+    ticks = np.array(MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high))
     axis = ax.yaxis if side == "left" else ax.xaxis
     axis.set_ticks(ticks[(low <= ticks) & (ticks <= high + 1e-9 * (high - low))])
     open_frame(ax, side)

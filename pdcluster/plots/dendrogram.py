@@ -88,7 +88,8 @@ def draw_dendrogram(
         _mark_cut(ax, cut, f"k = {k:,}" if h is None else f"h = {h:g}")
     if tips < len(order) or rows_in_leaves is not None:
         folded = f", folded into {tips:,} branches" * (tips < len(order))
-        canvas.add_note(ax, f"{sizes.sum():,.0f} rows{folded}; sizes in brackets")
+        brackets = "; sizes in brackets" * bool(written)
+        canvas.add_note(ax, f"{sizes.sum():,.0f} rows{folded}{brackets}")
     return ax
 
 

@@ -38,12 +38,10 @@ def draw_scatter(
     ax = canvas.axes_or_new(ax, 6, 4.8)
     names, colors = [canvas.as_text(label, 24) for label in labels], colors_of(labels)
     sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
-    is_complete = ~np.isnan(points).any(axis=1)
-    if not is_complete.all():
-        points, codes = points[is_complete], codes[is_complete]
-        canvas.add_note(
-            ax, f"{counted(int(np.sum(~is_complete)), 'row')} with missing values not shown"
-        )
+    has_gap = np.isnan(points).any(axis=1)
+    if hidden := int(has_gap.sum()):
+        points, codes = points[~has_gap], codes[~has_gap]
+        canvas.add_note(ax, f"{counted(hidden, 'row')} with missing values not shown")
     if is_strip := points.shape[1] == 1:
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))
         points = np.column_stack([points, np.where(codes < 0, len(labels), codes) + jitter])
@@ -100,7 +98,7 @@ def _thin(points: Floats) -> tuple[Ints, Floats]:
     chosen[cells[shuffled]] = shuffled
     filled = rng.permutation(np.flatnonzero(counts))
     density = np.log(counts[filled]) / (np.log(counts.max()) or 1)
-    return chosen[filled], 0.3 + 0.7 * density
+    return chosen[filled], 0.4 + 0.6 * density
 
 
 def _centers(points: Floats, codes: Ints, count: int) -> Floats:

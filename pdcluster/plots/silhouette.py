@@ -83,4 +83,5 @@ def _draw_bars(ax: Axes, widths: Floats, top: float, color: Floats) -> None:
     steps = min(len(widths), _MOST_STEPS)
     outline = widths[np.linspace(0, len(widths) - 1, steps).round().astype(np.int64)]
     edges = np.linspace(top, top + len(widths), steps + 1)
-    ax.stairs(outline, edges, orientation="horizontal", fill=True, color=color, linewidth=0.6)
+    bars = ax.stairs(outline, edges, orientation="horizontal", fill=True, color=color)
+    bars.set_linewidth(0.6)  # keeps a cluster that is thinner than a pixel in sight

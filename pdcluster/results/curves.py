@@ -135,4 +135,4 @@ class GapTable:
 
         curve: GapCurve = self._payload
         gaps, errors = curve.columns["gap"], curve.columns["se"]
-        return draw_curve(curve.ks, gaps, "gap", curve.best_k, "best", errors, ax)
+        return draw_curve(curve.ks, gaps, "gap", curve.best_k, "1-SE rule", errors, ax)

@@ -81,7 +81,7 @@ def _facts_as_html(facts: Mapping[str, str]) -> str:
         f"<tr><th {left}>{escape(name)}</th><td {left}>{escape(value)}</td></tr>"
         for name, value in facts.items()
     )
-    return f"<table>{''.join(rows)}</table>"
+    return f'<table style="margin-top: 1em">{"".join(rows)}</table>'
 
 
 def describe_recipe(recipe: Recipe, most: int) -> dict[str, str]:
