@@ -1,16 +1,46 @@
 """Centres and spreads of columns. NaN is skipped."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats
+from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.threads import run_blocks
 
 # R sums in extended precision. Up to the size at which trees follow R's ties, its last bit matters.
 _MOST_ROWS_IN_EXTENDED_PRECISION = 2000
 _VALUES_PER_TASK = 1 << 17
 _SAFE_EXPONENT = 400
+
+
+class Statistics(Protocol):
+    """What scaling asks about d columns. Each answer ends in an axis of d values."""
+
+    def divided(self, unit: Floats) -> "Statistics": ...
+    def mean(self) -> Floats: ...
+    def deviation(self, about: Floats) -> Floats: ...
+    def quantiles(self, shares: tuple[float, ...]) -> Floats: ...
+
+
+class InMemory(NamedTuple):
+    columns: Floats  # (d, n)
+
+    def divided(self, unit: Floats) -> "InMemory":
+        return InMemory(self.columns / unit[:, None]) if (unit != 1).any() else self
+
+    def mean(self) -> Floats:
+        sums, counts = _sum_and_count(self.columns)
+        return (sums / np.maximum(counts, 1)).astype(np.float64)
+
+    def deviation(self, about: Floats) -> Floats:
+        squares = self.columns - about[:, None]
+        sums, counts = _sum_and_count(np.square(squares, out=squares))
+        return np.sqrt(sums.astype(np.float64) / np.maximum(counts - 1, 1))
+
+    def quantiles(self, shares: tuple[float, ...]) -> Floats:
+        return quantiles(self.columns, shares)
 
 
 def fit_scaling(
@@ -23,49 +53,57 @@ def fit_scaling(
     """
 
     def fit_group(start: int, stop: int) -> Floats:
-        group = np.ascontiguousarray(columns[start:stop])
-        return _fit_group(group, low[start:stop], high[start:stop], method, center)
+        group = InMemory(np.ascontiguousarray(columns[start:stop]))
+        return scaling_from(group, low[start:stop], high[start:stop], method, center)
 
     width, height = columns.shape
     offset, divisor = np.hstack(run_blocks(fit_group, width, math.ceil(_VALUES_PER_TASK / height)))
     return offset, divisor
 
 
-def _fit_group(
-    columns: Floats, low: Floats, high: Floats, method: str | None, center: bool
-) -> Floats:
-    # A power of two rescales exactly, and keeps squares near 1e200 or 1e-200 in range.
+def safe_unit(low: Floats, high: Floats) -> Floats:
+    """A power of two, which rescales exactly and keeps squares near 1e200 or 1e-200 in range."""
     _, exponent = np.frexp(np.maximum(np.abs(low), np.abs(high)))
-    unit = np.where(np.abs(exponent) > _SAFE_EXPONENT, np.ldexp(1.0, exponent - 1), 1.0)
-    if (unit != 1).any():
-        columns, low, high = columns / unit[:, None], low / unit, high / unit
+    return np.where(np.abs(exponent) > _SAFE_EXPONENT, np.ldexp(1.0, exponent - 1), 1.0)
 
+
+def scaling_from(
+    columns: Statistics, low: Floats, high: Floats, method: str | None, center: bool = True
+) -> Floats:
+    """The offsets and divisors (2, d) of `fit_scaling`, wherever the columns are kept."""
+    unit = safe_unit(low, high)
+    columns, low, high = columns.divided(unit), low / unit, high / unit
     if method == "range":
         offset, divisor = low, high - low
     elif method == "robust":
-        lower, offset, upper = quantiles(columns, (0.25, 0.5, 0.75))
+        lower, offset, upper = columns.quantiles((0.25, 0.5, 0.75))
         divisor = upper - lower
         # Where the middle half is one value, dividing by 1 would leave the column in its units.
         if (flat := (divisor == 0) & (low < high)).any():
-            divisor[flat] = _deviation(columns[flat], _mean(columns[flat]))
+            divisor[flat] = columns.deviation(columns.mean())[flat]
     else:
         # The mean of a constant column may round away from it, and scaling would blow that up.
-        offset = np.where(low == high, low, _mean(columns)) if center else np.zeros_like(low)
-        divisor = _deviation(columns, offset) if method else np.zeros_like(low)
+        offset = np.where(low == high, low, columns.mean()) if center else np.zeros_like(low)
+        divisor = columns.deviation(offset) if method else np.zeros_like(low)
     return np.array([offset * unit * center, np.where(divisor > 0, divisor * unit, 1.0)])
 
 
 def quantiles(columns: Floats, shares: tuple[float, ...]) -> Floats:
     """R's default quantiles of `columns` (d, n), shaped (shares, d); NaN for an empty column."""
     ordered = np.sort(columns, axis=1)  # vectorised, and so faster than selecting
-    last = np.maximum(columns.shape[1] - np.count_nonzero(np.isnan(ordered), axis=1) - 1, 0)
-    position = np.outer(shares, last)
-    below, above = (
-        ordered[np.arange(len(ordered)), rounded(position).astype(np.int64)]
-        for rounded in (np.floor, np.ceil)
-    )
+    counts = columns.shape[1] - np.count_nonzero(np.isnan(ordered), axis=1)
+    return interpolated_quantiles(counts, shares, lambda at: ordered[np.arange(len(ordered)), at])
+
+
+def interpolated_quantiles(
+    counts: Ints, shares: tuple[float, ...], ranked: Callable[[Ints], Floats]
+) -> Floats:
+    """As `quantiles`, where `ranked` looks up ranks (..., d) among the columns' `counts` values."""
+    position = np.outer(shares, np.maximum(counts - 1, 0))
+    below, above = ranked(np.array([np.floor(position), np.ceil(position)], np.int64))
     share = position - np.floor(position)
-    return np.where(below == above, below, (1 - share) * below + share * above)
+    between: Floats = (1 - share) * below + share * above
+    return np.where(below == above, below, between)
 
 
 def _sum_and_count(columns: Floats) -> tuple[Floats, Floats]:
@@ -76,17 +114,6 @@ def _sum_and_count(columns: Floats) -> tuple[Floats, Floats]:
         present = ~np.isnan(columns)
         sums, counts = np.where(present, columns, 0).sum(axis=1), present.sum(axis=1)
     return sums, counts
-
-
-def _mean(columns: Floats) -> Floats:
-    sums, counts = _sum_and_count(columns)
-    return (sums / np.maximum(counts, 1)).astype(np.float64)
-
-
-def _deviation(columns: Floats, about: Floats) -> Floats:
-    squares = columns - about[:, None]
-    sums, counts = _sum_and_count(np.square(squares, out=squares))
-    return np.sqrt(sums.astype(np.float64) / np.maximum(counts - 1, 1))
 
 
 def apply_scaling(points: Floats, offset: Floats, divisor: Floats) -> None:

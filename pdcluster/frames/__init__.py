@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pdcluster.frames.base import Frame
+from pdcluster.frames.source import Source
 
 _FRAME_TYPES = {"pandas": ("DataFrame",), "polars": ("DataFrame",), "pyarrow": ("Table",)}
 _COLUMN_TYPES = {
@@ -17,6 +18,7 @@ _COLUMN_TYPES = {
     "polars": ("Series",),
     "pyarrow": ("Array", "ChunkedArray"),
 }
+_LAZY_TYPES = {"polars": ("polars", "LazyFrame"), "dask": ("dask.dataframe", "DataFrame")}
 
 
 @cache
@@ -42,14 +44,27 @@ def is_series(value: object) -> bool:
     return _library_of(value, _COLUMN_TYPES) is not None
 
 
+def lazy_source(native: Any) -> Source | None:
+    """A LazyFrame or a Dask DataFrame behind the interface that the verbs use; else None."""
+    for name, (module, type_name) in _LAZY_TYPES.items():
+        if isinstance(native, getattr(sys.modules.get(module), type_name, ())):
+            source: Source = import_module(f"pdcluster.frames.{name}_source").Adapter(native)
+            return source
+    return None
+
+
 def wrap(native: Any) -> Frame:
     """The user's frame behind the one interface that the verbs use."""
     library = _library_of(native, _FRAME_TYPES)
     if library is not None:
         return library(native)
-    if hasattr(native, "collect") or hasattr(native, "compute"):
-        fix = "This needs all rows in memory: call .collect() or .compute() first."
-    elif hasattr(native, "to_frame"):
+    if (source := lazy_source(native)) is not None:
+        raise TypeError(
+            f"This needs all rows in memory, but the frame is lazy: call {source.collecting} "
+            "first, on a sample of the rows if they are too many. Only scale, kmeans, elbow, "
+            "hclust, cutree and predict take lazy frames."
+        )
+    if hasattr(native, "to_frame"):
         fix = "Call .to_frame() first."
     else:
         fix = "Wrap it first, as in pd.DataFrame(data)."

@@ -10,7 +10,7 @@ from pdcluster import arguments
 from pdcluster.core.arrays import Bools, Floats
 from pdcluster.core.scaling import apply_scaling, fit_scaling, quantiles
 from pdcluster.frames.base import Frame
-from pdcluster.frames.matrix import Matrix, extremes, read_matrix
+from pdcluster.frames.matrix import Matrix, chosen_names, extremes, read_matrix
 from pdcluster.frames.rows import Rows
 from pdcluster.frames.selection import Selection, require_kinds
 from pdcluster.messages import named, warn
@@ -64,12 +64,14 @@ def missing_policy(missing: object) -> str:
 
 def read_selection(frame: Frame, selection: Selection, order: Literal["C", "F"] = "C") -> Matrix:
     """The selected columns, after the checks that hold for any verb."""
-    if not frame.height:
-        raise ValueError("The frame has no rows. Check the step that made or filtered it.")
+    require_rows(frame.height)
     rows = Rows.of(frame, selection.names_position)
     matrix = read_matrix(frame, selection.positions, rows, order)
     if not selection.is_explicit:
-        _warn_of_counters(matrix, [frame.names[position] for position in selection.positions])
+        for column in possible_counters(frame.height, matrix.low, matrix.high):
+            counter = matrix.low[column] + np.arange(frame.height)
+            if np.array_equal(np.sort(matrix.points[:, column]), counter):
+                warn_of_counter(frame.names[selection.positions[column]])
     return matrix
 
 
@@ -85,20 +87,11 @@ def prepare(
     matrix, rows = read_selection(frame, selection), Rows.of(frame, selection.names_position)
     if keep is not None and not keep.all():
         matrix, rows = _keep_rows(matrix, rows, keep)
-    if (is_empty := np.isnan(matrix.low)).any():
-        empty = chosen_names(names, is_empty)
-        raise ValueError(
-            f"Every value is missing in {named('column', empty)}. Leave out what is empty with "
-            f"exclude={empty[:5]!r}, or drop it from the frame."
-        )
+    refuse_empty_columns(names, matrix.low)
     medians = quantiles(matrix.points.T, (0.5,))[0] if policy == "median" else None
     if policy is not None:
         matrix, rows = _fill_or_drop(matrix, rows, names, policy, medians)
-    if not len(rows):
-        raise ValueError(
-            "Every row has a missing value, so missing='drop' leaves none. Pass missing='median', "
-            "or leave out the emptiest columns with exclude=."
-        )
+    require_complete_rows(len(rows))
     points, low, high, _ = matrix
     offset, divisor = np.zeros(len(names)), np.ones(len(names))
     if scaling is not None:
@@ -112,14 +105,22 @@ def prepare(
     return Features(points, rows, recipe)
 
 
-def repeat(recipe: Recipe, frame: Frame, missing: object = None) -> Features:
-    """New rows, prepared as the fitted ones were. The returned recipe has their own extremes."""
+def repeated_policy(recipe: Recipe, missing: object) -> str:
+    """What to do with the gaps of new rows."""
     policy = recipe.missing if missing is None else missing_policy(missing)
     if policy == "median" and recipe.medians is None:
         raise ValueError("The fit remembers no medians. Refit it with missing='median'.")
+    return policy
+
+
+def repeat(
+    recipe: Recipe, frame: Frame, missing: object = None, names_position: int | None = None
+) -> Features:
+    """New rows, prepared as the fitted ones were. The returned recipe has their own extremes."""
+    policy = repeated_policy(recipe, missing)
     positions = frame.positions(recipe.columns, "The fit uses")
     require_kinds(frame, positions)
-    rows = Rows.of(frame)
+    rows = Rows.of(frame, names_position)
     matrix = read_matrix(frame, positions, rows)
     (points, low, high, _), rows = _fill_or_drop(
         matrix, rows, recipe.columns, policy, recipe.medians
@@ -128,10 +129,6 @@ def repeat(recipe: Recipe, frame: Frame, missing: object = None) -> Features:
     if recipe.scaling is not None:
         apply_scaling(points, recipe.offset, recipe.divisor)
     return Features(points, rows, replace(recipe, low=low, high=high))
-
-
-def chosen_names(names: Sequence[Hashable], chosen: Bools) -> list[Hashable]:
-    return [names[column] for column in np.flatnonzero(chosen).tolist()]
 
 
 def _keep_rows(matrix: Matrix, rows: Rows, keep: Bools) -> tuple[Matrix, Rows]:
@@ -152,13 +149,42 @@ def _fill_or_drop(
     incomplete = np.asarray(gaps.any(axis=1))
     if policy == "drop":
         return _keep_rows(matrix, rows, ~incomplete)
-    are_blank = gaps[incomplete].all() and len(names) > 1
-    raise ValueError(
-        f"There are missing values in {named('column', chosen_names(names, matrix.has_gaps))}, at "
-        f"{rows.describe(incomplete)}. "
-        + ("Those rows are empty, as blank lines of a file are. " if are_blank else "")
+    raise missing_values(
+        names, matrix.has_gaps, rows.describe(incomplete), bool(gaps[incomplete].all())
+    )
+
+
+def missing_values(
+    names: Sequence[Hashable], has_gaps: Bools, rows: str, are_blank: bool
+) -> ValueError:
+    blank = "Those rows are empty, as blank lines of a file are. "
+    return ValueError(
+        f"There are missing values in {named('column', chosen_names(names, has_gaps))}, at {rows}. "
+        + (blank if are_blank and len(names) > 1 else "")
         + "Pass missing='drop' to leave such rows unlabelled, or missing='median' to fill them."
     )
+
+
+def require_rows(height: int) -> None:
+    if not height:
+        raise ValueError("The frame has no rows. Check the step that made or filtered it.")
+
+
+def refuse_empty_columns(names: Sequence[Hashable], low: Floats) -> None:
+    if (is_empty := np.isnan(low)).any():
+        empty = chosen_names(names, is_empty)
+        raise ValueError(
+            f"Every value is missing in {named('column', empty)}. Leave out what is empty with "
+            f"exclude={empty[:5]!r}, or drop it from the frame."
+        )
+
+
+def require_complete_rows(count: int) -> None:
+    if not count:
+        raise ValueError(
+            "Every row has a missing value, so missing='drop' leaves none. Pass missing='median', "
+            "or leave out the emptiest columns with exclude=."
+        )
 
 
 def require_workable_range(recipe: Recipe, low: Floats, high: Floats) -> None:
@@ -181,15 +207,16 @@ def require_workable_range(recipe: Recipe, low: Floats, high: Floats) -> None:
         )
 
 
-def _warn_of_counters(matrix: Matrix, names: Sequence[Hashable]) -> None:
-    height = len(matrix.points)
+def possible_counters(height: int, low: Floats, high: Floats) -> list[int]:
+    """The columns whose extremes are those of consecutive integers, one for each row."""
     if height < _LEAST_ROWS_OF_A_COUNTER:
-        return
-    for column in np.flatnonzero(matrix.high == matrix.low + (height - 1)).tolist():
-        counter = matrix.low[column] + np.arange(height)
-        if counter[0].is_integer() and np.array_equal(np.sort(matrix.points[:, column]), counter):
-            name = names[column]
-            warn(
-                f"Column {name!r} looks like a row counter or name, but is used as a feature. Pass "
-                f"exclude=[{name!r}] or row_names={name!r}, or name it in columns= to keep it."
-            )
+        return []
+    suspects = np.flatnonzero(high == low + (height - 1)).tolist()
+    return [column for column in suspects if low[column].is_integer()]
+
+
+def warn_of_counter(name: Hashable) -> None:
+    warn(
+        f"Column {name!r} looks like a row counter or name, but is used as a feature. Pass "
+        f"exclude=[{name!r}] or row_names={name!r}, or name it in columns= to keep it."
+    )

@@ -1,6 +1,6 @@
 """Copying a frame's columns into one checked float64 matrix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from datetime import date, timedelta
 from typing import Literal, NamedTuple, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from pdcluster.core import memory
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.threads import run_tasks
 from pdcluster.frames.base import NUMERIC, Frame, Kind
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted, named
@@ -49,7 +49,10 @@ def _seconds(frame: Frame, position: int, rows: Ints) -> list[float]:
 
 
 def map_slabs(
-    frame: Frame, positions: Sequence[int], work: Callable[[int, Floats], Result]
+    frame: Frame,
+    positions: Sequence[int],
+    work: Callable[[int, Floats], Result],
+    threaded: bool = True,
 ) -> list[Result]:
     """`work(start, slab)` for consecutive read-only slabs (d, rows) of those columns, in threads.
 
@@ -60,13 +63,15 @@ def map_slabs(
         return [work(0, whole)]
     readers = [_reader(frame, position) for position in positions]
 
-    def read_slab(start: int, stop: int) -> Result:
+    def read_slab(start: int) -> Result:
+        stop = min(start + rows_per_slab, frame.height)
         slab = np.empty((len(readers), stop - start))
         for column, read in zip(slab, readers, strict=True):
             column[:] = read(start, stop)
         return work(start, slab)
 
-    return run_blocks(read_slab, frame.height, rows_per_slab)
+    starts = range(0, frame.height, rows_per_slab)
+    return run_tasks(read_slab, starts) if threaded else list(map(read_slab, starts))
 
 
 def extremes(columns: Floats) -> tuple[Floats, Floats, Bools]:
@@ -105,25 +110,33 @@ def read_matrix(
         has_gaps = has_gaps | other_gaps
     magnitude = np.fmax(-low, high)
     if (magnitude >= _LARGEST_EXACT_INTEGER).any():
-        _refuse_huge(frame, positions, rows, points, magnitude)
+        if (is_infinite := np.isinf(magnitude)).any():
+            names = chosen_names([frame.names[position] for position in positions], is_infinite)
+            raise infinite_values(names, rows.describe(np.asarray(np.isinf(points).any(axis=1))))
+        refuse_rounded_integers(frame, positions, 0, points.T, magnitude)
     return Matrix(points, low, high, has_gaps)
 
 
-def _refuse_huge(
-    frame: Frame, positions: Sequence[int], rows: Rows, points: Floats, magnitude: Floats
+def chosen_names(names: Sequence[Hashable], chosen: Bools) -> list[Hashable]:
+    return [names[column] for column in np.flatnonzero(chosen).tolist()]
+
+
+def infinite_values(names: Sequence[Hashable], rows: str) -> ValueError:
+    return ValueError(
+        f"There are infinite values in {named('column', names)}, at {rows}. Replace them with "
+        "numbers or with missing values; the logarithm of 0 and division by 0 are the usual causes."
+    )
+
+
+def refuse_rounded_integers(
+    frame: Frame, positions: Sequence[int], start: int, columns: Floats, magnitude: Floats
 ) -> None:
-    if (infinite := np.isinf(magnitude)).any():
-        names = [frame.names[positions[column]] for column in np.flatnonzero(infinite).tolist()]
-        is_affected = np.asarray(np.isinf(points).any(axis=1))
-        raise ValueError(
-            f"There are infinite values in {named('column', names)}, at "
-            f"{rows.describe(is_affected)}. Replace them with numbers or with "
-            "missing values; the logarithm of 0 and division by 0 are the usual causes."
-        )
+    """`columns` (d, n) are the frame's rows from `start`, and `magnitude` their largest values."""
     for column in np.flatnonzero(magnitude >= _LARGEST_EXACT_INTEGER).tolist():
         position = positions[column]
         if frame.kinds[position] is Kind.EXACT:
-            (value,) = frame.values(position, np.array([np.nanargmax(np.abs(points[:, column]))]))
+            row = start + np.nanargmax(np.abs(columns[column]))
+            (value,) = frame.values(position, np.array([row]))
             raise ValueError(
                 f"Column {frame.names[position]!r} holds {value}. From 2**53 on, float64 rounds "
                 "distinct integers to the same number. Subtract the column's minimum first, cast "

@@ -9,6 +9,13 @@ import pandas as pd
 from pdcluster.verbs.accessor import VERBS, Accessor
 
 
+def _with_verbs(column: Any, frame: Any) -> Any:
+    # A repeated name or a MultiIndex gives a frame, whose own columns come first.
+    taken, accessor = column.columns if column.ndim == 2 else (), Accessor(frame)
+    vars(column).update({name: getattr(accessor, name) for name in VERBS if name not in taken})
+    return column
+
+
 class _AccessorOrColumn:
     """`df.cluster` in pandas, where users also keep their labels in a column of that name.
 
@@ -20,14 +27,9 @@ class _AccessorOrColumn:
             return Accessor
         if "cluster" in vars(frame):
             return vars(frame)["cluster"]
-        accessor = Accessor(frame)
         if "cluster" not in frame.columns:
-            return accessor
-        column = frame["cluster"].copy(deep=False)
-        # A repeated name or a MultiIndex gives a frame, whose own columns come first.
-        taken = column.columns if isinstance(column, pd.DataFrame) else ()
-        vars(column).update({name: getattr(accessor, name) for name in VERBS if name not in taken})
-        return column
+            return Accessor(frame)
+        return _with_verbs(frame["cluster"].copy(deep=False), frame)
 
     def __set__(self, frame: pd.DataFrame, value: Any) -> None:
         if "cluster" not in vars(frame):
@@ -48,6 +50,17 @@ class _AccessorOrColumn:
         del vars(frame)["cluster"]
 
 
+class DaskAccessorOrColumn:
+    """As in pandas. Without `__set__`, Dask handles `ddf.cluster = x` as it always does."""
+
+    def __get__(self, frame: Any, owner: type) -> Any:
+        if frame is None:
+            return Accessor
+        if "cluster" not in frame.columns:
+            return Accessor(frame)
+        return _with_verbs(frame["cluster"], frame)
+
+
 class _FreshAccessor:
     """`df.cluster` in polars.
 
@@ -55,8 +68,11 @@ class _FreshAccessor:
     intermediate frame of a chain in memory until the garbage collector next runs.
     """
 
+    def __init__(self, accessor: type) -> None:
+        self._accessor = accessor
+
     def __get__(self, frame: Any, owner: type) -> Any:
-        return Accessor if frame is None else Accessor(frame)
+        return self._accessor if frame is None else self._accessor(frame)
 
 
 def register() -> None:
@@ -64,4 +80,8 @@ def register() -> None:
     if find_spec("polars") is not None:
         import polars as pl
 
-        pl.DataFrame.cluster = _FreshAccessor()  # type: ignore[attr-defined]
+        from pdcluster.frames.expressions import ExpressionAccessor
+
+        pl.DataFrame.cluster = _FreshAccessor(Accessor)  # type: ignore[attr-defined]
+        pl.LazyFrame.cluster = _FreshAccessor(Accessor)  # type: ignore[attr-defined]
+        pl.Expr.cluster = _FreshAccessor(ExpressionAccessor)  # type: ignore[attr-defined]

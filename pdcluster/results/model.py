@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.frames import library_named, wrap
+from pdcluster.frames import lazy_source, library_named, wrap
 from pdcluster.frames.features import Features, Missing, Recipe, repeat
+from pdcluster.frames.streamed import label_lazily
 from pdcluster.messages import counted, named, warn
 from pdcluster.results.distances import Series, Table
+from pdcluster.results.leaves import rows_labelled
 from pdcluster.results.report import Report, describe_recipe
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 _UNUSUAL_BEYOND = 1.5
 # A value is far outside the fitted data beyond this share of the column's fitted range.
 _FAR_OUTSIDE = 0.25
+_DETAILS = {"distance": np.float64, "unusual": np.bool_}
 
 
 def centers_table(library: str, recipe: Recipe, centers: Floats) -> Any:
@@ -137,7 +141,9 @@ class KMeansModel(Generic[Series, Table]):
         Parameters
         ----------
         new
-            A frame of any kind that has the fit's columns, in any order.
+            A frame of any kind that has the fit's columns, in any order. For a lazy one nothing is
+            read yet: a LazyFrame comes back with a ``cluster`` column, and a Dask DataFrame gives
+            a Dask Series.
         details
             Return a frame of ``cluster``, ``distance`` to the centre (in scaled units), and
             ``unusual``: whether that is over 1.5 times the distance of the cluster's farthest
@@ -152,27 +158,29 @@ class KMeansModel(Generic[Series, Table]):
         >>> model.predict(arrests.tail(5), details=True).columns.tolist()
         ['cluster', 'distance', 'unusual']
         """
+        label = partial(self._label, arguments.flag("details", details), set())
+        if (source := lazy_source(new)) is not None:
+            types = {"cluster": np.int64, **(_DETAILS if details else {})}
+            return label_lazily(source, self._recipe, missing, label, types)
+        features = repeat(self._recipe, wrap(new), missing)
+        return rows_labelled(features.rows, label(features))
+
+    def _label(self, details: bool, warned_of: set[int], features: Features) -> dict[str, Any]:
+        """The batches of one lazy frame share `warned_of`, so that each column is named once."""
         from pdcluster.core.kmeans import nearest
 
-        details = arguments.flag("details", details)
-        features = repeat(self._recipe, wrap(new), missing)
-        self._warn_if_far_outside(features)
+        self._warn_if_far_outside(features, warned_of)
         labels, squared_distances = nearest(features.points, self._centers)
         if not details:
-            return features.rows.series("cluster", labels + 1)
+            return {"cluster": labels + 1}
         distances = np.sqrt(squared_distances)
         # A cluster of identical rows says nothing of its own spread, so it borrows the others'.
         has_spread = self._radii > 0
         typical = np.median(self._radii[has_spread]) if has_spread.any() else 0.0
         limits = _UNUSUAL_BEYOND * np.where(has_spread, self._radii, typical)
-        columns = {
-            "cluster": labels + 1,
-            "distance": distances,
-            "unusual": distances > limits[labels],
-        }
-        return features.rows.table(columns)
+        return {"cluster": labels + 1, "distance": distances, "unusual": distances > limits[labels]}
 
-    def _warn_if_far_outside(self, features: Features) -> None:
+    def _warn_if_far_outside(self, features: Features, warned_of: set[int]) -> None:
         fitted, new = self._recipe, features.recipe
         margin = _FAR_OUTSIDE * (fitted.high - fitted.low)
         floor, ceiling = fitted.low - margin, fitted.high + margin
@@ -183,7 +191,8 @@ class KMeansModel(Generic[Series, Table]):
             (sample < floor[suspects]) | (sample > ceiling[suspects]), axis=0
         )
         far = suspects[2 * outside > len(sample)]
-        if len(far):
+        if not warned_of.issuperset(far):
+            warned_of.update(far)
             names, first = [fitted.columns[column] for column in far], far[0]
             warn(
                 f"Most new rows lie far outside the fitted data in {named('column', names)}: "

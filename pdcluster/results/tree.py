@@ -13,6 +13,7 @@ from pdcluster.frames.features import Recipe
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted
 from pdcluster.results.distances import Distances, Series, Table
+from pdcluster.results.leaves import Leaves, rows_labelled
 from pdcluster.results.methods import CONVENTIONS
 from pdcluster.results.newick import newick
 from pdcluster.results.report import Report, describe_recipe
@@ -51,6 +52,9 @@ def check_one_cut(k: object, h: object) -> tuple[str, Any] | None:
 class Tree(Generic[Series, Table]):
     """The result of `hclust`: every merge, and the rows that it is about.
 
+    With ``precluster=``, the leaves are the `centers` of groups of rows, numbered from 0. Only
+    `cutree` then speaks of rows.
+
     Attributes
     ----------
     method, metric
@@ -70,8 +74,10 @@ class Tree(Generic[Series, Table]):
         method: str,
         metric: str,
         recipe: Recipe | None = None,
+        groups: Leaves | None = None,
     ) -> None:
         self._dendrogram, self._rows, self._recipe = dendrogram, rows, recipe
+        self._groups = groups  # if the leaves, which `_rows` then names, are not the frame's rows
         self.method, self.metric = method, metric
 
     @property
@@ -96,6 +102,17 @@ class Tree(Generic[Series, Table]):
 
         return self._rows.native_labels(leaf_order(self._dendrogram))
 
+    @property
+    def centers(self) -> Table:
+        """With ``precluster=``, the mean of each leaf's rows, in the units of the frame."""
+        if self._groups is None:
+            raise AttributeError("Only a tree built with precluster= has centres for leaves.")
+        recipe, means = self._groups.recipe, self._groups.cells.means
+        table: Table = self._rows.library.keyed_matrix(
+            "leaf", np.arange(len(means)), list(recipe.columns), recipe.unscaled(means)
+        )
+        return table
+
     @overload
     def cutree(self, k: int | None = None, h: float | None = None) -> Series: ...
     @overload
@@ -112,7 +129,8 @@ class Tree(Generic[Series, Table]):
 
         Returns
         -------
-        A Series named ``cluster``; for a list of values, a frame with a column for each.
+        A Series named ``cluster``; for a list of values, a frame with a column for each. If a lazy
+        frame was preclustered, the labels are lazy, as those of `KMeansModel.predict` are.
 
         Examples
         --------
@@ -125,18 +143,22 @@ class Tree(Generic[Series, Table]):
         from pdcluster.core.linkage import cut
 
         name, values = check_cut(k, h)
-        cuts = {value: cut(self._dendrogram, self._count(name, value)) + 1 for value in values}
-        if arguments.is_several(k if h is None else h):
-            return self._rows.table({_tidy(value): labels for value, labels in cuts.items()})
-        return self._rows.series("cluster", cuts[values[0]])
+        is_list = arguments.is_several(k if h is None else h)
+        cuts = {
+            _tidy(value) if is_list else "cluster": cut(self._dendrogram, self._count(name, value))
+            + 1
+            for value in values
+        }
+        if self._groups is not None:
+            return self._groups.spread(cuts)
+        return rows_labelled(self._rows, cuts)
 
     def _count(self, name: str, value: Any) -> int:
         """The number of clusters that a value from `check_cut` asks for."""
         if name == "k":
             if value > self._leaves:
-                raise ValueError(
-                    f"k must be at most the tree's {counted(self._leaves, 'row')}; got {value}."
-                )
+                leaves = counted(self._leaves, "row" if self._groups is None else "centre")
+                raise ValueError(f"k must be at most the tree's {leaves}; got {value}.")
             return int(value)
         heights = self._dendrogram.heights
         is_below = heights <= value
@@ -240,17 +262,20 @@ class Tree(Generic[Series, Table]):
         )
 
     def _report(self) -> Report:
-        heights, dropped = self._dendrogram.heights, self._rows.height - len(self._rows)
+        heights, used, height = self._dendrogram.heights, len(self._rows), self._rows.height
         facts = {
             "Method": f"{self.method} ({CONVENTIONS[self.method]})",
             "Metric": self.metric,
             "Heights": f"{heights.min():.4g} to {heights.max():.4g}",
         }
+        if self._groups is not None:
+            used, height = int(self._groups.cells.sizes.sum()), self._groups.height
+            facts["Leaves"] = f"{counted(self._leaves, 'k-means centre')}, so it is approximate"
         if self._recipe is not None:
             facts |= describe_recipe(self._recipe, most=12)
-        if dropped:
+        if dropped := height - used:
             facts["Dropped"] = f"{counted(dropped, 'row')} with missing values"
-        return Report.of(f"Tree of {counted(len(self._rows), 'row')}", facts)
+        return Report.of(f"Tree of {counted(used, 'row')}", facts)
 
     def __repr__(self) -> str:
         return str(self._report())

@@ -10,15 +10,17 @@ from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
 from pdcluster.core.choosing import Cloud, describe_cloud
 from pdcluster.core.progress import Progress
-from pdcluster.frames import library_named, wrap
+from pdcluster.frames import lazy_source, library_named, wrap
 from pdcluster.frames.features import Missing, Recipe, Scale, prepare
 from pdcluster.frames.selection import Names, select
+from pdcluster.frames.streamed import Stream
 from pdcluster.messages import counted, listed
 from pdcluster.results import carrying
 from pdcluster.results.curves import ElbowCurve, ElbowTable, GapCurve, GapTable
-from pdcluster.verbs.kmeans import checked_search, prepare_weighted, warn_unconverged
+from pdcluster.verbs.kmeans import checked_search, prepare_rows, warn_unconverged
 from pdcluster.verbs.signatures import returns_elbow, returns_gap
 from pdcluster.verbs.starts import seeding
+from pdcluster.verbs.streaming import sweep_stream
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering
@@ -75,12 +77,15 @@ def elbow(
 ) -> Any:
     """Fit k-means for each number of clusters, and tabulate how much each explains.
 
+    A lazy frame is read as by `kmeans`, and all values of k share each pass over its rows.
+
     Parameters
     ----------
     k
         A largest value (from 1, capped at the number of distinct rows), or the values to try.
     silhouette
-        Add the mean silhouette width, whose time grows with the square of the rows.
+        Add the mean silhouette width, whose time grows with the square of the rows. It needs
+        them in memory.
     nstart, init, algorithm, iter_max, tol, weights
         As in `kmeans`; `init` must name a seeding.
     columns, exclude, row_names, scale, missing, seed
@@ -101,13 +106,29 @@ def elbow(
 
     wanted, init = checked_ks(k), seeding(init)
     search = checked_search(nstart, algorithm, iter_max, tol, seed)
-    silhouette, table = arguments.flag("silhouette", silhouette), wrap(frame)
-    data = prepare_weighted(table, weights, columns, exclude, row_names, scale, missing)
-    ks = ks_to_try(wanted, data.points)
-    fits = sweep(data.points, ks, init=init, weights=data.weights, keep_labels=silhouette, **search)
-    extra = {"silhouette": _mean_widths(data.points, data.weights, fits)} if silhouette else {}
-    cloud = describe_cloud(data.points, data.weights)
-    return elbow_table(fits, table.library, data.features.recipe, cloud, search["iter_max"], extra)
+    silhouette, source = arguments.flag("silhouette", silhouette), lazy_source(frame)
+    largest, extra = wanted if isinstance(wanted, int) else wanted[-1], {}
+    data = prepare_rows(
+        frame, source, largest, search, weights, columns, exclude, row_names, scale, missing
+    )
+    if isinstance(data, Stream):
+        from pdcluster.core.kmeans.streaming import sample_for
+
+        if silhouette:
+            raise ValueError(
+                f"silhouette=True compares every two rows, and this lazy frame's {data.height:,} "
+                "stay where they are. Leave it out, or collect a sample and call elbow on that."
+            )
+        sample = sample_for(data.fitted, largest)
+        points, row_weights = sample.points, sample.weights
+        fits = sweep_stream(data, sample, ks_to_try(wanted, points), init, search)
+    else:
+        points, row_weights, ks = data.points, data.weights, ks_to_try(wanted, data.points)
+        fits = sweep(points, ks, init=init, weights=row_weights, keep_labels=silhouette, **search)
+        if silhouette:
+            extra["silhouette"] = _mean_widths(points, row_weights, fits)
+    cloud = describe_cloud(points, row_weights)
+    return elbow_table(fits, data.library, data.recipe, cloud, search["iter_max"], extra)
 
 
 def _mean_widths(points: Floats, weights: Floats | None, fits: Sequence["Clustering"]) -> Floats:

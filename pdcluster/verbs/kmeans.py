@@ -8,17 +8,21 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats
 from pdcluster.core.labels import appearance_order
-from pdcluster.frames import wrap
+from pdcluster.frames import lazy_source, wrap
 from pdcluster.frames.base import Frame
-from pdcluster.frames.features import Features, Missing, Scale, prepare
+from pdcluster.frames.features import Features, Missing, Recipe, Scale, prepare
 from pdcluster.frames.per_row import checked_weights, read_weights
-from pdcluster.frames.selection import Names, select
+from pdcluster.frames.reading import choose_columns
+from pdcluster.frames.selection import Names, Selection, select
+from pdcluster.frames.source import Source
+from pdcluster.frames.streamed import Stream, is_worth_collecting, prepare_stream
 from pdcluster.messages import counted, warn
 from pdcluster.results import carrying
 from pdcluster.results.fit import KMeansResult
 from pdcluster.results.model import KMeansModel
 from pdcluster.verbs.signatures import returns_fit
-from pdcluster.verbs.starts import starting_point
+from pdcluster.verbs.starts import lazy_starting_point, refuse_lazy_labels, starting_point
+from pdcluster.verbs.streaming import fit_stream, reordered, require_streaming_algorithm
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering
@@ -51,30 +55,57 @@ def checked_search(
 class Weighted(NamedTuple):
     """A frame's features, and those of its rows that carry weight, which are what is fitted."""
 
+    frame: Frame
     features: Features
     points: Floats
     weights: Floats | None
     counts: Any  # indexes the fitted rows among `features.points`
 
+    @property
+    def library(self) -> str:
+        return self.frame.library
 
-def prepare_weighted(
-    frame: Frame,
+    @property
+    def recipe(self) -> Recipe:
+        return self.features.recipe
+
+
+def prepare_rows(
+    frame: Any,
+    source: Source | None,
+    k: int,
+    search: Search,
     weights: Any,
     columns: Names,
     exclude: Names,
     row_names: Hashable,
     scale: object,
     missing: object,
+) -> Weighted | Stream:
+    """The rows to fit with up to `k` centres: in memory, unless a lazy `source` has too many."""
+    if source is None:
+        table = wrap(frame)
+        values, roles = read_weights(table, weights)
+        selection = select(table, columns, exclude, row_names, roles=roles)
+        return _weighted(table, selection, values, scale, missing)
+    require_streaming_algorithm(source, search["algorithm"])
+    reading = choose_columns(source, columns, exclude, row_names, weights)
+    if not is_worth_collecting(reading, k):
+        return prepare_stream(reading, scale, missing, k, search["seed"])
+    table = reading.source.collect()
+    values, _ = read_weights(table, reading.weights)
+    return _weighted(table, reading.selection, values, scale, missing)
+
+
+def _weighted(
+    frame: Frame, selection: Selection, weights: Floats | None, scale: object, missing: object
 ) -> Weighted:
-    values, roles = read_weights(frame, weights)
-    features = prepare(
-        frame, select(frame, columns, exclude, row_names, roles=roles), scale, missing
-    )
-    if values is None:
-        return Weighted(features, features.points, None, slice(None))
-    values = checked_weights(values, features.rows)
-    counts = slice(None) if values.all() else values > 0
-    return Weighted(features, features.points[counts], values[counts], counts)
+    features = prepare(frame, selection, scale, missing)
+    if weights is None:
+        return Weighted(frame, features, features.points, None, slice(None))
+    weights = checked_weights(weights, features.rows)
+    counts = slice(None) if weights.all() else weights > 0
+    return Weighted(frame, features, features.points[counts], weights[counts], counts)
 
 
 def warn_unconverged(what: str, iter_max: int) -> None:
@@ -101,6 +132,9 @@ def kmeans(
 ) -> Any:
     """Split the rows into `k` clusters with the least sum of squared distances to their centres.
 
+    A polars LazyFrame or a Dask DataFrame may be larger than memory. The search then runs on a
+    sample, and Lloyd's iteration over all rows finishes it.
+
     Parameters
     ----------
     k
@@ -110,11 +144,11 @@ def kmeans(
     init
         ``"k-means++"``, ``"random"`` (distinct rows) or ``"partition"`` (rows dealt at random);
         or, for one start whose cluster numbers are kept, a frame or array of centres in the
-        frame's units, or a Series of labels.
+        frame's units, or a Series of labels (not on a lazy frame).
     algorithm
         ``"auto"`` searches for the lowest sum of squares, and ends where no single row's move
         would lower it. ``"lloyd"``, ``"hartigan-wong"`` and ``"macqueen"`` give R's result from
-        the same centres.
+        the same centres. A lazy frame takes ``"auto"`` and ``"lloyd"``.
     iter_max
         The most iterations of a run. Not converging is a warning.
     tol
@@ -137,7 +171,8 @@ def kmeans(
     Returns
     -------
     KMeansResult
-        The labels from 1, as a Series named ``cluster`` that also carries the fit.
+        The labels from 1, as a Series named ``cluster`` that also carries the fit. From a lazy
+        frame, only the `KMeansModel`, whose ``predict`` labels the rows lazily.
 
     Examples
     --------
@@ -145,24 +180,34 @@ def kmeans(
     >>> round(fit.tot_withinss, 1), fit.centers.shape
     (7433.7, (4, 17))
     """
-    from pdcluster.core.kmeans import fit
-
-    k, search = (
-        arguments.whole_number("k", k),
-        checked_search(nstart, algorithm, iter_max, tol, seed),
+    k, source = arguments.whole_number("k", k), lazy_source(frame)
+    search = checked_search(nstart, algorithm, iter_max, tol, seed)
+    if source is not None:
+        refuse_lazy_labels(init, source)
+    data = prepare_rows(
+        frame, source, k, search, weights, columns, exclude, row_names, scale, missing
     )
-    table = wrap(frame)
-    data = prepare_weighted(table, weights, columns, exclude, row_names, scale, missing)
-    points, rows, recipe = data.features
-    start = starting_point(init, k, table, data.features, data.counts)
-    clustering = fit(data.points, k, init=start, weights=data.weights, **search)
-    if len(data.points) < len(points):
-        clustering = _label_weightless(clustering, data, renumber=isinstance(start, str))
+    if isinstance(data, Stream):
+        clustering = fit_stream(data, k, lazy_starting_point(init, k, data.recipe), search)
+    else:
+        clustering = _fit_in_memory(data, k, init, search)
     if not clustering.converged:
         warn_unconverged("k-means", search["iter_max"])
-    model = KMeansModel._of(clustering, search["algorithm"], table.library, recipe)
-    labels = np.add(clustering.labels, 1, out=clustering.labels)
-    return carrying(type(table), KMeansResult, rows.series("cluster", labels), model)
+    model = KMeansModel._of(clustering, search["algorithm"], data.library, data.recipe)
+    if source is not None or isinstance(data, Stream):
+        return model
+    labels = data.features.rows.series("cluster", np.add(clustering.labels, 1, clustering.labels))
+    return carrying(type(data.frame), KMeansResult, labels, model)
+
+
+def _fit_in_memory(data: Weighted, k: int, init: Any, search: Search) -> "Clustering":
+    from pdcluster.core.kmeans import fit
+
+    start = starting_point(init, k, data.frame, data.features, data.counts)
+    clustering = fit(data.points, k, init=start, weights=data.weights, **search)
+    if len(data.points) < len(data.features.points):
+        return _label_weightless(clustering, data, renumber=isinstance(start, str))
+    return clustering
 
 
 def _label_weightless(clustering: "Clustering", data: Weighted, renumber: bool) -> "Clustering":
@@ -171,11 +216,5 @@ def _label_weightless(clustering: "Clustering", data: Weighted, renumber: bool) 
     k = len(clustering.centers)
     labels, _ = nearest(data.features.points, clustering.centers)
     labels[data.counts] = clustering.labels
-    order = appearance_order(labels, k) if renumber else np.arange(k)
-    return clustering._replace(
-        labels=np.argsort(order)[labels],
-        centers=clustering.centers[order],
-        sizes=np.bincount(labels, minlength=k)[order],
-        withinss=clustering.withinss[order],
-        farthest=clustering.farthest[order],
-    )
+    clustering = clustering._replace(labels=labels, sizes=np.bincount(labels, minlength=k))
+    return reordered(clustering, appearance_order(labels, k)) if renumber else clustering

@@ -1,15 +1,19 @@
 """`scale`."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core.scaling import apply_scaling, fit_scaling
-from pdcluster.frames import wrap
-from pdcluster.frames.features import Scale, chosen_names, read_selection, scaling_method
+from pdcluster.core.arrays import Floats
+from pdcluster.core.scaling import apply_scaling, fit_scaling, scaling_from
+from pdcluster.frames import lazy_source, wrap
+from pdcluster.frames.features import Scale, read_selection, scaling_method
+from pdcluster.frames.matrix import chosen_names
+from pdcluster.frames.reading import choose_columns
 from pdcluster.frames.selection import Names, select
+from pdcluster.frames.streamed import column_statistics
 from pdcluster.messages import named
 from pdcluster.verbs.signatures import returns_frame
 
@@ -26,7 +30,8 @@ def scale(
 ) -> Any:
     """The same frame with its features standardised, and its other columns untouched.
 
-    Missing values stay missing, and a constant column becomes 0.
+    Missing values stay missing, and a constant column becomes 0. A polars LazyFrame or a Dask
+    DataFrame is read at once, in bounded memory, for its statistics; the result is lazy.
 
     Parameters
     ----------
@@ -51,17 +56,29 @@ def scale(
     2    c  1.0
     """
     center, method = arguments.flag("center", center), scaling_method(scale)
+    if (source := lazy_source(frame)) is not None:
+        reading = choose_columns(source, columns, exclude, row_names)
+        statistics, low, high = column_statistics(reading)
+        with np.errstate(over="ignore"):
+            offset, divisor = scaling_from(statistics, low, high, method, center)
+            _refuse_overflow(reading.names, low, high, offset, divisor)
+        return source.scaled(reading.names, offset, divisor)
     table = wrap(frame)
     selection = select(table, columns, exclude, row_names)
     points, low, high, _ = read_selection(table, selection, "F")
     with np.errstate(over="ignore"):
         offset, divisor = fit_scaling(points.T, low, high, method, center)
-        overflows = np.isinf(np.maximum(high - offset, offset - low)) | np.isinf(divisor)
-    if overflows.any():
-        names = chosen_names([table.names[position] for position in selection.positions], overflows)
-        raise ValueError(
-            f"The values of {named('column', names)} are too far apart to subtract. Divide them by "
-            "a constant first."
-        )
+        names = [table.names[position] for position in selection.positions]
+        _refuse_overflow(names, low, high, offset, divisor)
     apply_scaling(points, offset, divisor)
     return table.replace(selection.positions, points.T)
+
+
+def _refuse_overflow(
+    names: Sequence[Hashable], low: Floats, high: Floats, offset: Floats, divisor: Floats
+) -> None:
+    if (overflows := np.isinf(np.maximum(high - offset, offset - low)) | np.isinf(divisor)).any():
+        raise ValueError(
+            f"The values of {named('column', chosen_names(names, overflows))} are too far apart to "
+            "subtract. Divide them by a constant first."
+        )

@@ -1,7 +1,17 @@
 """Telling type checkers that pandas in gives pandas out, without repeating each signature."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    Never,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    overload,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -9,15 +19,17 @@ if TYPE_CHECKING:
 
     from pdcluster.results import on_pandas, on_polars
     from pdcluster.results.distances import Distances
+    from pdcluster.results.model import KMeansModel
     from pdcluster.results.on_pandas import Series
     from pdcluster.results.tree import Tree
 
 Options = ParamSpec("Options")
 ForPandas = TypeVar("ForPandas", covariant=True)
 ForPolars = TypeVar("ForPolars", covariant=True)
+ForLazy = TypeVar("ForLazy", covariant=True)
 
 
-class Verb(Protocol[Options, ForPandas, ForPolars]):
+class Verb(Protocol[Options, ForPandas, ForPolars, ForLazy]):
     @overload
     def __call__(
         self, frame: "pd.DataFrame", *args: Options.args, **kwargs: Options.kwargs
@@ -27,22 +39,32 @@ class Verb(Protocol[Options, ForPandas, ForPolars]):
         self, frame: "pl.DataFrame", *args: Options.args, **kwargs: Options.kwargs
     ) -> ForPolars: ...
     @overload
+    def __call__(
+        self, frame: "pl.LazyFrame", *args: Options.args, **kwargs: Options.kwargs
+    ) -> ForLazy: ...
+    @overload
     def __call__(self, frame: Any, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
 
 
-class Returns(Generic[ForPandas, ForPolars]):
+class Returns(Generic[ForPandas, ForPolars, ForLazy]):
     """A decorator that changes nothing at run time."""
 
     def __call__(
         self, function: Callable[Concatenate[Any, Options], Any]
-    ) -> Verb[Options, ForPandas, ForPolars]:
+    ) -> Verb[Options, ForPandas, ForPolars, ForLazy]:
         return function  # type: ignore[return-value]
 
 
-returns_frame: "Returns[pd.DataFrame, pl.DataFrame]" = Returns()
-returns_distances: "Returns[Distances[Series, pd.DataFrame], Distances[pl.Series, pl.DataFrame]]"
-returns_distances = Returns()
-returns_tree: "Returns[Tree[Series, pd.DataFrame], Tree[pl.Series, pl.DataFrame]]" = Returns()
-returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult]" = Returns()
-returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable]" = Returns()
-returns_gap: "Returns[on_pandas.GapTable, on_polars.GapTable]" = Returns()
+if TYPE_CHECKING:
+    PandasDistances = Distances[Series, pd.DataFrame]
+    PolarsDistances = Distances[pl.Series, pl.DataFrame]
+    PolarsModel = KMeansModel[pl.Series, pl.DataFrame]
+
+returns_frame: "Returns[pd.DataFrame, pl.DataFrame, pl.LazyFrame]" = Returns()
+returns_distances: "Returns[PandasDistances, PolarsDistances, Never]" = Returns()
+returns_tree: "Returns[Tree[Series, pd.DataFrame], Tree[pl.Series, pl.DataFrame], Tree[Any, Any]]"
+returns_tree = Returns()
+returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult, PolarsModel]" = Returns()
+returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable, on_polars.ElbowTable]"
+returns_elbow = Returns()
+returns_gap: "Returns[on_pandas.GapTable, on_polars.GapTable, Never]" = Returns()

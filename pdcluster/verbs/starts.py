@@ -13,6 +13,7 @@ from pdcluster.frames.matrix import read_matrix
 from pdcluster.frames.per_row import read_labels
 from pdcluster.frames.rows import Rows
 from pdcluster.frames.selection import require_kinds
+from pdcluster.frames.source import Source
 from pdcluster.messages import counted
 
 
@@ -24,13 +25,29 @@ def starting_point(
     init: Any, k: int, frame: Frame, features: Features, fitted: Any
 ) -> str | Floats | Ints:
     """The name of a seeding, scaled centres, or labels from 0 for `features.points[fitted]`."""
-    if not is_frame(init) and not arguments.is_several(init):
+    if _is_name(init):
         return seeding(init)
     is_flat = not is_frame(init) and not is_series(init) and np.ndim(init) == 1
     are_flat_centers = is_flat and len(init) == k and len(features.recipe.columns) == 1
     if is_series(init) or (is_flat and len(init) == frame.height and not are_flat_centers):
         return _given_labels(init, k, frame, features.rows, fitted)
     return given_centers(init, k, features.recipe)
+
+
+def _is_name(init: object) -> bool:
+    return not is_frame(init) and not arguments.is_several(init)
+
+
+def refuse_lazy_labels(init: Any, source: Source) -> None:
+    if isinstance(init, source.column_type) or is_series(init):
+        raise TypeError(
+            "On a lazy frame, init takes a seeding or centres, but not a label for each row. Pass "
+            f"the mean of each group as its centre, or call {source.collecting} first."
+        )
+
+
+def lazy_starting_point(init: Any, k: int, recipe: Recipe) -> str | Floats:
+    return seeding(init) if _is_name(init) else given_centers(init, k, recipe)
 
 
 def given_centers(init: Any, k: int, recipe: Recipe) -> Floats:

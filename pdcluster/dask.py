@@ -1,0 +1,7 @@
+"""Importing this registers `.cluster` on Dask DataFrames."""
+
+import dask.dataframe as dd
+
+from pdcluster.frames.registration import DaskAccessorOrColumn
+
+dd.DataFrame.cluster = DaskAccessorOrColumn()  # type: ignore[attr-defined]

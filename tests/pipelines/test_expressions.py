@@ -1,0 +1,102 @@
+"""Expressions equal the eager verbs, group by group."""
+
+import inspect
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import pdcluster
+
+CALLS = {
+    "kmeans": lambda rows: rows.cluster.kmeans(3, 2, scale=True, missing="drop", seed=4),
+    "cutree": lambda rows: rows.cluster.cutree(3, method="average", missing="median"),
+    "precluster": lambda rows: rows.cluster.cutree(3, precluster=9, missing="drop"),
+}
+
+
+@pytest.fixture
+def frame(blobs):
+    blobs.loc[::97, "x"] = np.nan
+    groups = np.random.default_rng(0).integers(12, size=600)
+    return pl.from_pandas(blobs[:600].assign(group=groups)).with_row_index()
+
+
+@pytest.fixture(params=["eager", "in-memory", "streaming"])
+def run(request, frame):
+    if request.param == "eager":
+        return lambda query: query(frame)
+    morsels = pl.concat([part.lazy() for part in frame.iter_slices(150)])
+    return lambda query: query(morsels).collect(engine=request.param)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_labels(frame, run, call):
+    labels = call(pl.struct("x", "y", "z"))
+    whole = call(frame.select("x", "y", "z"))
+    assert run(lambda rows: rows.select(labels))["cluster"].to_list() == whole.to_list()
+
+    parts = frame.partition_by("group")
+    expected = pl.concat(part.with_columns(call(part.select("x", "y", "z"))) for part in parts)
+    assert_frame_equal(
+        run(lambda rows: rows.with_columns(labels.over("group"))), expected.sort("index")
+    )
+    listed = run(lambda rows: rows.group_by("group").agg(labels))
+    assert dict(listed.rows()) == dict(expected.group_by("group").agg("cluster").rows())
+
+
+@pytest.mark.parametrize("scale", [True, "robust", "range"])
+def test_scale(frame, run, scale):
+    def awkward(rows):
+        huge, with_nan = pl.col("y") * 1e200, pl.col("x").fill_null(np.nan)
+        return rows.with_columns(y=huge, z=0.1, with_nan=with_nan, whole=pl.col("index") % 7)
+
+    names = ["x", "y", "z", "with_nan", "whole"]
+    scaled = pl.col(names).cluster.scale(scale=scale)
+    expected = awkward(frame).cluster.scale(scale=scale, columns=names)
+    assert run(lambda rows: awkward(rows).with_columns(scaled)).equals(expected)
+    parts = awkward(frame).partition_by("group")
+    expected = pl.concat(part.cluster.scale(scale=scale, columns=names) for part in parts)
+    found = run(lambda rows: awkward(rows).with_columns(scaled.over("group")))
+    assert found.equals(expected.sort("index"))
+
+
+def test_fields_are_asked_for_by_name(frame):
+    rows = frame.with_columns(flag=pl.col("y") > 100, name=pl.lit("a"), w=pl.col("index") % 3)
+    found = rows.select(pl.struct("z", "flag", "w").cluster.kmeans(3, weights="w"))
+    expected = rows.cluster.kmeans(3, columns=["z", "flag"], weights="w")
+    assert found["cluster"].to_list() == expected.to_list()
+    one = rows.select(pl.col("z").cluster.cutree(2).over("flag"))
+    assert one.equals(rows.select(pl.struct("z").cluster.cutree(2).over("flag")))
+    with pytest.raises(TypeError, match="'name' cannot be a feature"):
+        rows.select(pl.struct("z", "name").cluster.kmeans(2))
+
+
+def test_a_fresh_seed_is_drawn_once(frame):
+    query = frame.lazy().select(
+        pl.struct("y", "z").cluster.kmeans(30, 1, algorithm="lloyd", seed=None)
+    )
+    assert query.collect().equals(query.collect())
+
+
+def test_no_rows(frame):
+    found = frame.clear().select(pl.struct("y").cluster.kmeans(2), pl.col("z").cluster.scale())
+    assert (found.height, found.dtypes) == (0, [pl.Int64, pl.Float64])
+
+
+def test_arguments():
+    assert "nstart" in inspect.signature(pl.col("x").cluster.kmeans).parameters
+    with pytest.raises(TypeError, match="nstarts"):
+        pl.col("x").cluster.kmeans(3, nstarts=2)
+    with pytest.raises(TypeError, match="one k or h"):
+        pl.col("x").cluster.cutree([2, 3])
+    with pytest.raises(TypeError, match=r"in pl\.col"):
+        pl.col("x").cluster.scale(columns="x")
+
+
+def test_the_pandas_form(frame):
+    by_group = frame.to_pandas().groupby("group", group_keys=False)[["y", "z"]]
+    labels = by_group.apply(lambda rows: pdcluster.kmeans(rows, 3)).sort_index()
+    expected = frame.select(pl.struct("y", "z").cluster.kmeans(3).over("group"))
+    assert labels.tolist() == expected["cluster"].to_list()
