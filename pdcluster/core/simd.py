@@ -111,7 +111,12 @@ def load_first(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     vector, count = context.get_value_type(signature.return_type), values[2]
     positions = ir.VectorType(count.type, vector.count)(list(range(vector.count)))
     mask = builder.icmp_signed("<", positions, _repeat(builder, count, vector.count))
-    arguments = [_address(context, builder, signature, values, count), _INT32(1), mask, vector(None)]
+    arguments = [
+        _address(context, builder, signature, values, count),
+        _INT32(1),
+        mask,
+        vector(None),
+    ]
     kind = ir.FunctionType(vector, [argument.type for argument in arguments])
     name = f"llvm.masked.load.v{vector.count}{vector.element.intrinsic_name}.p0"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)

@@ -32,6 +32,7 @@ def condensed(points: Floats, metric: Metric) -> Floats:
 
 
 def fill_condensed(space: Space, distances: Floats) -> None:
+    """As `condensed`, into an array that exists already."""
     count = len(space.points)
     origins = row_origins(count)
 
@@ -47,21 +48,18 @@ def fill_condensed(space: Space, distances: Floats) -> None:
     # A task reads all the panels once, so it needs enough rows to be worth that. Long stretches
     # of output also keep two threads from faulting on the same page.
     row_cost = count * pair_cost(space)
-    rows = min(
-        max(_LEAST_WORK // row_cost, count // 64, min(count // 4, 64)), _MOST_WORK // row_cost
-    )
+    wanted = max(_LEAST_WORK // row_cost, count // 64, min(count // 4, 64))
+    rows = min(wanted, _MOST_WORK // row_cost)
     with Progress("Distances", len(distances), "pair") as progress:
         run_blocks(fill_rows, count, max(rows // 4, 1) * 4)
 
 
 def rectangle(space: Space, rows: range, others: range) -> Floats:
     """The (len(rows), len(others)) distances between two runs of rows, on this thread."""
-    distances = np.empty((len(rows), len(others)))
+    out = np.empty(len(rows) * len(others))
     origins = np.arange(len(rows)) * len(others) - others.start
-    _fill(
-        space, rows.start, rows.stop, others.start, others.stop, False, origins, distances.ravel()
-    )
-    return distances
+    _fill(space, rows.start, rows.stop, others.start, others.stop, False, origins, out)
+    return out.reshape(len(rows), len(others))
 
 
 def condensed_bytes(count: int) -> int:

@@ -126,7 +126,7 @@ def _merge(
                 low = pending[waiting]
             else:
                 low, height = _first_minimum(bounds, 0, 0, penalties, floors, count)
-                if low == _UNKNOWN:
+                if not -np.inf < height < np.inf:
                     return step, -1
                 if neighbors[low] != _UNKNOWN:
                     break
@@ -175,11 +175,8 @@ def _merge(
         simd.copy(from_high, high + 1, matrix, origins[high] + high + 1, count - high - 1)
         simd.copy(from_low, low + 1, matrix, origins[low] + low + 1, count - low - 1)
         for slot in range(low + 1, count, LANES):
-            a, b, r = (
-                simd.load(from_low, slot),
-                simd.load(from_high, slot),
-                simd.load(weights, slot),
-            )
+            a, b = simd.load(from_low, slot), simd.load(from_high, slot)
+            r = simd.load(weights, slot)
             row = updated(formula, a, b, simd.splat(height), simd.splat(p), simd.splat(q), r)
             simd.store(from_low, slot, row)
         simd.copy(matrix, origins[low] + low + 1, from_low, low + 1, count - low - 1)
@@ -205,20 +202,23 @@ def _first_minimum(
     `floors[:, row]` bounds each stretch of these values, and is tightened on the way.
     """
     stretch = first = start // _STRETCH
+    best, least = _UNKNOWN, np.inf
     while True:
-        floor = -np.inf
-        if stretch == len(floors) or floors[stretch, row] != floor:
+        # Stretches of which nothing is known are read in turn; else the most promising is.
+        if stretch == len(floors) or floors[stretch, row] > -np.inf:
             floor = np.inf
             for candidate in range(first, len(floors)):
                 value = floors[np.uint64(candidate), np.uint64(row)]
                 if value < floor:
                     stretch, floor = candidate, value
-            if floor == np.inf:
-                return _UNKNOWN, floor
+            if floor == np.inf or stretch == best // _STRETCH:
+                return best, least
         end = min((stretch + 1) * _STRETCH, floors.shape[1] - 1)
         slot, lowest = _scan(values, origin, penalties, max(stretch * _STRETCH, start), end)
-        if lowest == floor:
-            return slot, lowest
+        if lowest < least or (lowest == least and slot < best):
+            best, least = slot, lowest
+        if lowest == -np.inf:  # an overflow, which would pass for an unknown floor
+            return best, least
         floors[stretch, row] = lowest
         stretch += 1
 

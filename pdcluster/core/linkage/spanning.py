@@ -79,9 +79,8 @@ def _search(
             lows = simd.minimum(values, lows)
             known = simd.load(lengths, other)
             if simd.bits(values < known):
-                simd.store(
-                    partners, other, simd.where(values < known, here, simd.load(partners, other))
-                )
+                nearest = simd.where(values < known, here, simd.load(partners, other))
+                simd.store(partners, other, nearest)
                 simd.store(lengths, other, simd.minimum(values, known))
         lowest = simd.lowest(lows)
         if lowest < lengths[row]:

@@ -172,6 +172,13 @@ def test_heights_that_overflow_are_an_error(method):
         from_condensed(np.full(45, 1.5e308), method)
 
 
+def test_an_overflow_below_zero_is_an_error_too():
+    with pytest.raises(ValueError, match="too large for centroid linkage"):
+        from_points(
+            np.array([[0], [1e137], [3e137]]), "centroid", Metric("sqeuclidean"), np.full(3, 1e20)
+        )
+
+
 @pytest.mark.parametrize(("method", "matrices"), [("ward.D2", 1.1), ("single", 0.1)])
 def test_memory_beyond_the_distances(method, matrices):
     distances = pdist(normal(2100, 2))
