@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -16,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # No fastmath: it reorders sums and assumes away NaN, and R's ties depend on the last bit.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+_SECONDS_UNTIL_HOT = 0.05
 
 
 def kernel(function: Function) -> Function:
@@ -29,6 +31,27 @@ def bare_kernel(function: Function) -> Function:
     The counts are atomic, and Numba leaves them in loops that hand tuples of arrays to subroutines.
     """
     return _cached(function, _OPTIONS | {"_nrt": False})
+
+
+def compiled_when_hot(function: Function) -> Function:
+    """A bare kernel that runs in the interpreter, with the same results, until that has cost time.
+
+    It is for loops that only call other kernels. Compiling one compiles those again, which a
+    process that calls it once or twice should not wait for.
+    """
+    compiled, spent = bare_kernel(function), 0.0
+
+    def call(*arguments: Any) -> Any:
+        nonlocal spent
+        if spent > _SECONDS_UNTIL_HOT:
+            return compiled(*arguments)
+        start = time.perf_counter()
+        result = function(*arguments)
+        # The cap discounts the time that a first call spends on loading the kernels inside.
+        spent += min(time.perf_counter() - start, _SECONDS_UNTIL_HOT / 4)
+        return result
+
+    return cast(Function, call)
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:

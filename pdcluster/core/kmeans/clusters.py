@@ -90,9 +90,9 @@ def recount(rows: Rows, clusters: Clusters, k: int) -> bool:
             simd.store(clusters.sums, cluster * len(rows.origin) + start, simd.splat(0.0))
     filled = 0
     for row in range(len(rows.points)):
-        cluster = np.int64(clusters.labels[row])
-        filled += clusters.sizes[np.uint64(cluster)] == 0
-        add_row(rows, clusters, row, cluster, 1)
+        own = clusters.labels[row]
+        filled += clusters.sizes[np.uint64(own)] == 0
+        add_row(rows, clusters, row, own, 1)
     return filled == k
 
 
@@ -122,8 +122,8 @@ def measure(rows: Rows, clusters: Clusters, k: int) -> float:
     for cluster in range(k):
         spread[WITHINSS, cluster] = spread[FARTHEST, cluster] = spread[OUTLIER, cluster] = 0.0
     for row in range(len(rows.points)):
-        own = np.int64(clusters.labels[row])
-        square = distance(rows.points, row, clusters.centers, own)  # type: ignore[arg-type]
+        own = clusters.labels[row]
+        square = distance(rows.points, row, clusters.centers, own)
         clusters.notes[row] = square * rows.scale**2
         weighted = square * weight_of(rows.weights, row)
         spread[WITHINSS, np.uint64(own)] += weighted
@@ -141,8 +141,12 @@ def place_center(points: Floats, row: int, centers: Floats, cluster: int) -> Non
     simd.copy(centers, cluster * centers.shape[1], points, row * width, width)
 
 
-def copy_first(target: NDArray[Any], source: NDArray[Any], count: int) -> None:
-    target.ravel()[:count] = source.ravel()[:count]
+def copy(target: NDArray[Any], to: int, source: NDArray[Any], start: int, count: int) -> None:
+    target.ravel()[to : to + count] = source.ravel()[start : start + count]
 
 
-when_compiled(copy_first, lambda target, source, count: simd.copy(target, 0, source, 0, count))
+def _copy_when_compiled(target: Any, to: int, source: Any, start: int, count: int) -> None:
+    simd.copy(target, to, source, start, count)
+
+
+when_compiled(copy, _copy_when_compiled)

@@ -16,7 +16,7 @@ from pdcluster.core.kmeans.lloyd import assign, compiled_lloyd, lloyd
 from pdcluster.core.kmeans.macqueen import macqueen
 from pdcluster.core.kmeans.rows import Rows, prepare
 from pdcluster.core.kmeans.scan import is_small
-from pdcluster.core.kmeans.search import Found, best_of, improve, search
+from pdcluster.core.kmeans.search import DESCENT, Found, best_of, improve, search
 from pdcluster.core.kmeans.seeding import substream
 from pdcluster.core.kmeans.summary import Clustering, summarise
 from pdcluster.core.kmeans.transfers import settle
@@ -99,7 +99,7 @@ def sweep(
         for k in ks:
             found = [rivals.pop()] if rivals else []
             if results:
-                found.append(improve(job.rows, k, results[-1].centers, 1, 0, substream(seed, k)))
+                found.append(improve(job.rows, k, results[-1].centers, DESCENT, substream(seed, k)))
             results.append(finished(_run(job, starting_at(job.rows, best_of(*found).centers))))
         return results
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Ints
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters, Labels
 from pdcluster.core.kmeans.online import Online, go_online, spans, squares_to_all
@@ -23,7 +23,9 @@ class _Rivalry(NamedTuple):
     changed_at: Ints  # (k,) the quick-transfer step at which the cluster last changed
 
 
-def hartigan_wong(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> tuple[int, bool]:
+def hartigan_wong(
+    rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float
+) -> tuple[int, bool]:
     """Iterate from a first assignment. Returns the iterations and whether they converged."""
     count, k = len(rows.points), len(clusters.centers)
     rivalry = _Rivalry(np.empty(count, np.int32), np.full(k, count), np.zeros(k, np.int64))
@@ -68,10 +70,10 @@ def _optimal_transfers(state: Online, rivalry: _Rivalry, start: int, stop: int, 
     count, live_until, mass = len(state.points), rivalry.live_until, state.mass
     for row in range(start, stop):
         calm += 1
-        own, weight = np.int64(state.labels[row]), weight_of(state.weights, row)
+        own, weight = state.labels[row], weight_of(state.weights, row)
         if state.sizes[own] > 1 and mass[own] - weight > 1e-9 * mass[own]:
             squares_to_all(state, row)
-            rival = former = np.int64(rivalry.rivals[row])
+            rival = former = rivalry.rivals[row]
             added = state.squares[rival] * (mass[rival] / (mass[rival] + weight))
             for other in range(len(mass)):
                 square = state.squares[other]
@@ -97,8 +99,8 @@ def _quick_transfers(
 ) -> int:
     """Row 0 has its turn at `step`. Returns the step of the last transfer."""
     count, changed_at, mass = len(state.points), rivalry.changed_at, state.mass
-    for row in range(np.uint64(start), np.uint64(stop)):
-        now = step + np.int64(row)
+    for row in range(max(start, 0), stop):  # tells the compiler that no index is negative
+        now = step + row
         if now - last_transfer > count:
             break
         own, rival = np.uint64(state.labels[row]), np.uint64(rivalry.rivals[row])
@@ -111,7 +113,7 @@ def _quick_transfers(
                 to_rival += (state.points[row, column] - state.centers[column, rival]) ** 2
             saved = to_own * (mass[own] / (mass[own] - weight))
             if to_rival < saved / (mass[rival] / (mass[rival] + weight)):
-                _transfer(state, rivalry, np.int64(row))  # type: ignore[arg-type]
+                _transfer(state, rivalry, row)
                 changed_at[own] = changed_at[rival] = last_transfer = now
     return last_transfer
 

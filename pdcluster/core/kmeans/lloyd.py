@@ -4,14 +4,14 @@ import numpy as np
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel, subroutine
+from pdcluster.core.jit import bare_kernel, compiled_when_hot, subroutine
 from pdcluster.core.kmeans.clusters import (
     FARTHEST,
     OUTLIER,
     Clusters,
     add_row,
     center,
-    copy_first,
+    copy,
     measure,
     move_centers,
     place_center,
@@ -58,7 +58,7 @@ def assign(rows: Rows, clusters: Clusters, k: int) -> bool:
     """Give each row to its nearest centre, leaving no cluster empty. False if that cannot be."""
     while True:
         scan(rows, clusters, k, False)
-        copy_first(clusters.labels, clusters.proposals, len(clusters.labels))
+        copy(clusters.labels, 0, clusters.proposals, 0, len(clusters.labels))
         if recount(rows, clusters, k):
             return True
         measure(rows, clusters, k)
@@ -88,7 +88,7 @@ def lloyd(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> 
             assign(rows, clusters, k)
 
 
-compiled_lloyd = bare_kernel(lloyd)
+compiled_lloyd = compiled_when_hot(lloyd)
 
 
 @bare_kernel

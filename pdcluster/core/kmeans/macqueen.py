@@ -1,4 +1,4 @@
-"""MacQueen's algorithm (1967): each row joins its nearest centre, and the centres follow at once."""
+"""MacQueen's algorithm (1967): each row joins its nearest centre, and the centres follow it."""
 
 import numpy as np
 
@@ -41,7 +41,11 @@ def _visit(state: Online, start: int, stop: int) -> int:
                 if square < least or (square == least and other < target):
                     least, target = square, other
         weight = weight_of(state.weights, row)
-        if target != source and state.sizes[source] > 1 and mass[source] - weight > 1e-9 * mass[source]:
+        if (
+            target != source
+            and state.sizes[source] > 1
+            and mass[source] - weight > 1e-9 * mass[source]
+        ):
             mass[source] -= weight
             mass[target] += weight
             state.sizes[source] -= 1

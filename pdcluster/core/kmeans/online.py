@@ -34,7 +34,9 @@ def go_online(rows: Rows, clusters: Clusters, centers: Floats | None = None) -> 
     lanes[:, :k] = relative.T[:width]
     points = rows.points - rows.origin[:width] if rows.origin.any() else rows.points
     scratch = np.empty(lanes.shape[1])
-    return Online(points, rows.weights, lanes, clusters.mass, clusters.sizes, clusters.labels, scratch)
+    return Online(
+        points, rows.weights, lanes, clusters.mass, clusters.sizes, clusters.labels, scratch
+    )
 
 
 def spans(rows: Rows, k: int) -> Callable[[], Iterator[tuple[int, int]]]:

@@ -37,7 +37,7 @@ _WORK_PER_TASK = 250e6
 
 def scan_work(rows: Rows, k: int) -> int:
     """The lane operations of one scan; a core does some 8e10 a second."""
-    return len(rows.points) * (k + 4) * (rows.points.shape[1] + 8)
+    return len(rows.points) * (k + 4) * (len(rows.middle) + 8)
 
 
 def is_small(rows: Rows, k: int) -> bool:
@@ -68,7 +68,7 @@ def scan(rows: Rows, clusters: Clusters, k: int, transfers: bool) -> None:
 
 def _scan_serially(rows: Rows, clusters: Clusters, k: int, transfers: bool) -> None:
     coarsen(rows, clusters, k, transfers)
-    scan_tiles(rows, clusters, k, transfers, np.int64(0), len(rows.tiles))
+    scan_tiles(rows, clusters, k, transfers, np.int64(0), len(rows.tiles))  # type: ignore[arg-type]
 
 
 # Small fits run wholly in compiled code. Large ones run the same functions in the interpreter,
@@ -175,7 +175,10 @@ def scan_tiles(
                 if transfers:
                     at, is_own = cluster * coarse.shape[1] + width, labels == number
                     if len(rows.shares):
-                        mass, shares = simd.broadcast(coarse, at + _MASS), simd.load(rows.shares, first)
+                        mass, shares = (
+                            simd.broadcast(coarse, at + _MASS),
+                            simd.load(rows.shares, first),
+                        )
                         rest = simd.maximum(mass - shares, mass * repeated(1e-9))
                         factor = mass / simd.where(is_own, rest, mass + shares)
                         magnifier = simd.maximum(magnifier, factor)

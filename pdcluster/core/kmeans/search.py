@@ -2,7 +2,9 @@
 
 A chain descends from a few fresh seedings and then improves the best by breathing (Fritzke, 2020):
 it adds centres where the error is large, descends, merges as many of the pairs that cost least to
-merge, and descends again. That moves centres across the data, which no descent can.
+merge, and descends again. That moves centres across the data, which no descent can. Very
+small data have many close optima that breathing cannot tell apart, and time to spare: there the
+chain also swaps a few centres for new ones (Fränti, 2018).
 """
 
 from collections.abc import Callable
@@ -12,8 +14,8 @@ import numpy as np
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
-from pdcluster.core.jit import bare_kernel
-from pdcluster.core.kmeans.clusters import Clusters, allocate, copy_first, measure
+from pdcluster.core.jit import bare_kernel, compiled_when_hot
+from pdcluster.core.kmeans.clusters import Clusters, allocate, copy, measure
 from pdcluster.core.kmeans.lloyd import assign
 from pdcluster.core.kmeans.rows import Rows, distance, subset
 from pdcluster.core.kmeans.scan import is_small, scan_work
@@ -26,15 +28,25 @@ _STARTS_PER_CHAIN = 5
 _DEEPEST_BREATH = 16
 _MOST_BREATHS = 100
 _PASSES = 100
+_SWAP_WORK_PER_START = 2.5e5  # in units of `scan_work`
 
 # Shares of the sum of squares: the gain of a pass that ends a descent, and a breath's success.
 _SLACK_AFTER_INHALING = 1e-3
 _SLACK = 2e-5
 _SUCCESS = 2e-4
 
-_LEAST_SAMPLE = 2**14
+_LEAST_SAMPLE = 2**16
 _SAMPLE_PER_CLUSTER = 400
 _LEAST_SHARED_WORK = 3e5  # below this, a whole chain takes less time than waking a thread
+
+
+class Effort(NamedTuple):
+    starts: int
+    swaps: int
+    patience: int  # how many breaths of a single centre may fail
+
+
+DESCENT = Effort(1, 0, 0)
 
 
 class Found(NamedTuple):
@@ -54,11 +66,12 @@ def search(
 
     def run_chain(first: int) -> Found:
         count, own = min(_STARTS_PER_CHAIN, nstart - first), substream(stream, first)
+        swaps = count * max(0, min(k - 3, int(_SWAP_WORK_PER_START / scan_work(sample, k))))
         if seedings is None:
             # With many clusters the seedings differ little, and breathing gains far more.
-            return improve(sample, k, None, min(count, 1 + 64 // k), count + 1, own)
-        starts = (improve(sample, k, seedings(first + n), 1, 0, own) for n in range(count))
-        return improve(sample, k, best_of(*starts).centers, 1, count + 1, own)
+            return improve(sample, k, None, Effort(min(count, 1 + 100 // k), swaps, count), own)
+        starts = (improve(sample, k, seedings(first + n), DESCENT, own) for n in range(count))
+        return improve(sample, k, best_of(*starts).centers, Effort(1, swaps, count), own)
 
     firsts = range(0, nstart, _STARTS_PER_CHAIN)
     if scan_work(sample, k) * len(firsts) < _LEAST_SHARED_WORK:
@@ -68,66 +81,70 @@ def search(
     if sample is rows:
         return best_of(*found)
     # A sample cannot rank close rivals, and may have missed a few rows far from the rest.
-    best = best_of(*(improve(rows, k, chain.centers, 1, 0, stream) for chain in found))
-    return improve(rows, k, best.centers, 1, 2, stream)
+    best = best_of(*(improve(rows, k, chain.centers, DESCENT, stream) for chain in found))
+    return improve(rows, k, best.centers, Effort(1, 0, min(nstart, 3)), stream)
 
 
 def best_of(*rivals: Found) -> Found:
     return min(rivals, key=lambda found: found.total)
 
 
-def improve(
-    rows: Rows, k: int, start: Floats | None, starts: int, patience: int, stream: int
-) -> Found:
+def improve(rows: Rows, k: int, start: Floats | None, effort: Effort, stream: int) -> Found:
     """One chain, whose first start keeps the centres `start`, which may be fewer than k."""
-    depth = min(_DEEPEST_BREATH, 1 + k // 5) if patience else 0
+    depth = min(_DEEPEST_BREATH, 1 + k // 5) if effort.patience else 0
     clusters, best = allocate(rows, k + depth), np.zeros((k, len(rows.origin)))
     have = 0 if start is None else len(start)
     if start is not None:
         best[:have, : start.shape[1]] = start
     chain = _compiled_chain if is_small(rows, k) else _chain
-    total = chain(rows, clusters, allocate_odds(rows), best, have, starts, patience, stream)
-    return Found(total, best)
+    return Found(chain(rows, clusters, allocate_odds(rows), best, have, *effort, stream), best)
 
 
 def _chain(
     rows: Rows,
     clusters: Clusters,
     odds: Floats,
-    best: Floats,  # (k, d padded) in: `have` centres to start from; out: the best centres
-    have: int,
+    best: Floats,  # (k, d padded) in: `given` centres to start from; out: the best centres
+    given: int,
     starts: int,
-    patience: int,  # how many breaths may fail at the least depth
+    swaps: int,
+    patience: int,
     stream: int,
 ) -> float:
-    k, lowest = len(best), np.inf
+    (k, width), lowest = best.shape, np.inf
     depth = len(clusters.centers) - k
-    for trial in range(starts + _MOST_BREATHS):
-        is_breath = trial >= starts
-        if is_breath and (patience == 0 or not 0 < lowest < np.inf):
+    for trial in range(starts + swaps + _MOST_BREATHS):
+        is_breath = trial >= starts + swaps
+        if (is_breath and patience == 0) or (trial > 0 and not 0 < lowest < np.inf):
             break
-        have, want = (k, k + depth) if is_breath else (0 if trial else have, k)
-        copy_first(clusters.centers, best, have * best.shape[1])
+        copy(clusters.centers, 0, best, 0, k * width)
+        have, want = (0 if trial else given), k
+        if is_breath:
+            have, want = k, k + depth
+        elif trial >= starts:  # drop one to three centres, each in its turn
+            have = k - 1 - trial % 3
+            copy(clusters.centers, trial % (have + 1) * width, best, have * width, (k - have) * width)
         if 0 < have < want:
             assign(rows, clusters, have)
             measure(rows, clusters, have)
         add_centers(rows, clusters, odds, have, want, stream + (trial << 32))
-        total = np.inf
-        if is_breath and descend(rows, clusters, want, _PASSES, _SLACK_AFTER_INHALING, total) < total:
+        while True:
+            slack, rival = (_SLACK_AFTER_INHALING, np.inf) if want > k else (_SLACK, lowest)
+            total = descend(rows, clusters, want, _PASSES, slack, rival)
+            if want == k or total == np.inf:
+                break
             _merge_cheapest(clusters, want, k)
             want = k
-        if want == k:
-            total = descend(rows, clusters, k, _PASSES, _SLACK, lowest)
         if is_breath and not total < lowest * (1 - _SUCCESS):
             patience -= depth == 1
             depth -= (depth + 2) // 4
         if total < lowest:
             lowest = total
-            copy_first(best, clusters.centers, best.size)
+            copy(best, 0, clusters.centers, 0, k * width)
     return lowest
 
 
-_compiled_chain = bare_kernel(_chain)
+_compiled_chain = compiled_when_hot(_chain)
 
 
 @bare_kernel

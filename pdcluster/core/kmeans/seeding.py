@@ -1,4 +1,4 @@
-"""Starting centres: greedy k-means++ (Arthur and Vassilvitskii, 2007), random rows or partitions."""
+"""Starts: greedy k-means++ (Arthur and Vassilvitskii, 2007), random rows or partitions."""
 
 from typing import Any
 
@@ -6,8 +6,7 @@ import numpy as np
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel
-from pdcluster.core.jit import subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, center, place_center, recount
 from pdcluster.core.kmeans.distinct import count_distinct, first_distinct
 from pdcluster.core.kmeans.rows import TILE, Rows, distance, ordered_distance, weight_of
@@ -48,7 +47,9 @@ def add_centers(
     batch = 1 + _VALUES_BETWEEN_CHECKPOINTS // rows.points.size
     for start in range(have, want, batch):
         checkpoint()
-        _add_batch(rows, clusters, odds, start, start + batch if start + batch < want else want, stream)
+        _add_batch(
+            rows, clusters, odds, start, start + batch if start + batch < want else want, stream
+        )
 
 
 @bare_kernel
@@ -58,7 +59,9 @@ def _add_batch(
     count, tile_count = len(rows.points), len(rows.tiles)
     if have == 0:
         draw = -2
-        while _uniform(stream, draw + 1) >= weight_of(rows.weights, int(_uniform(stream, draw) * count)):
+        while _uniform(stream, draw + 1) >= weight_of(
+            rows.weights, int(_uniform(stream, draw) * count)
+        ):
             draw -= 2
         place_center(rows.points, int(_uniform(stream, draw) * count), clusters.centers, have)
         for first in range(0, len(clusters.notes), LANES_FLOAT32):
@@ -167,7 +170,7 @@ def random_rows(rows: Rows, k: int, stream: int) -> Floats:
         order = rng.choice(count, k, replace=False)
         if count_distinct(rows.points[order], k) < k:
             order = rng.permutation(count)
-    return rows.points[np.resize(first_distinct(rows.points, k, order), k)]
+    return rows.points.take(np.resize(first_distinct(rows.points, k, order), k), axis=0)
 
 
 def random_partition(rows: Rows, k: int, stream: int) -> Floats:

@@ -11,6 +11,7 @@ from pdcluster.core.kmeans.clusters import (
     OUTLIER,
     WITHINSS,
     Clusters,
+    Labels,
     center,
     measure,
     recount,
@@ -66,7 +67,7 @@ def summarise(
 
 
 @bare_kernel
-def _renumber(labels: Ints, numbers: Ints) -> None:
+def _renumber(labels: Labels, numbers: Ints) -> None:
     """Number the labels by first appearance, in place. `numbers` (k,) starts at -1."""
     seen = 0
     for row in range(len(labels)):

@@ -71,7 +71,7 @@ def tally(block: Floats, weights: Floats | None, centers: Floats, origin: Floats
 
 def combine(earlier: Tally, later: Tally) -> Tally:
     is_farther = later.farthest > earlier.farthest
-    return Tally(*(a + b for a, b in zip(earlier, later, strict=True)))._replace(
+    return Tally._make(map(np.add, earlier, later))._replace(
         farthest=np.maximum(earlier.farthest, later.farthest),
         outliers=np.where(is_farther[:, None], later.outliers, earlier.outliers),
     )
@@ -89,7 +89,7 @@ def advance(
     if not total.sizes.all():
         spread = np.array([total.withinss, total.farthest, np.arange(k)])
         if not relocate(moved, total.sizes, spread, total.outliers, k):
-            raise too_few_rows(k, np.count_nonzero(total.sizes))
+            raise too_few_rows(k, int(np.count_nonzero(total.sizes)))
         return moved[:, :width].copy(), False, False
     changed = k > 1 and (previous is None or (previous.fingerprint != total.fingerprint).any())
     sums = _widened(total.sums)

@@ -29,7 +29,7 @@ def _transfer(rows: Rows, clusters: Clusters, k: int) -> tuple[float, bool]:
         while flags:
             row = tile * TILE + simd.first_bit(flags)
             flags &= flags - 1
-            source, target = np.int64(clusters.labels[row]), np.int64(clusters.proposals[row])
+            source, target = clusters.labels[row], clusters.proposals[row]
             weight = weight_of(rows.weights, row)
             source_mass, target_mass = clusters.mass[source], clusters.mass[target]
             leaving = joining = simd.splat(0.0)
@@ -44,8 +44,8 @@ def _transfer(rows: Rows, clusters: Clusters, k: int) -> tuple[float, bool]:
             added = simd.total(joining) * (target_mass / (target_mass + weight))
             can_leave = clusters.sizes[source] > 1 and source_mass - weight > 1e-9 * source_mass
             if can_leave and added < saved * (1 - _TIE):
-                add_row(rows, clusters, row, source, -1)  # type: ignore[arg-type]
-                add_row(rows, clusters, row, target, 1)  # type: ignore[arg-type]
+                add_row(rows, clusters, row, source, -1)
+                add_row(rows, clusters, row, target, 1)
                 clusters.labels[row] = target
                 gain, moved = gain + weight * (saved - added), True
     center(rows, clusters, k)

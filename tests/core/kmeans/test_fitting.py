@@ -101,7 +101,9 @@ def test_results_are_sound(algorithm, problem, init):
     np.testing.assert_array_equal(kmeans.nearest(points, result.centers)[0], result.labels)
     if algorithm in ("auto", "hartigan-wong"):
         allowed = 1e-7 * result.withinss.sum() + 1e-26 * result.totss
-        assert best_single_move(points - np.median(points, axis=0), result.labels, weights) <= allowed
+        assert (
+            best_single_move(points - np.median(points, axis=0), result.labels, weights) <= allowed
+        )
 
 
 @pytest.mark.parametrize("tol", [0.0, 1e-2])
