@@ -12,12 +12,14 @@ import numpy as np
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
 from pdcluster.core.blocks import Block
-from pdcluster.core.jit import kernel
+from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.kmeans.tally import Tally, tally
+from pdcluster.core.simd import Vector
 
 _LEAST_IN_SAMPLE = 16  # fewer would say too little of how many there are in all
 _LEAST_SHARE_OF_MASS_LEFT = 1e-3  # below it, a difference of sums has lost too many digits
 _SAFETY = 1 + 1e-6
+_GROUP = 4
 
 
 def margin_for(share: float, sample: Block, centers: Floats) -> float:
@@ -30,38 +32,41 @@ def margin_for(share: float, sample: Block, centers: Floats) -> float:
 
 def margins(block: Block, centers: Floats) -> Floats:
     """How much farther each row's second nearest centre is than its nearest."""
-    count = len(block.rows)
-    spare = -count % simd.LANES
+    count, spare = len(block.rows), -len(block.rows) % simd.LANES
+    columns = np.pad(block.columns, ((0, 0), (0, spare))) if spare else block.columns
+    far_away = np.full((-len(centers) % _GROUP, len(columns)), np.inf)
     found = np.empty(count + spare)
-    _margins(
-        np.pad(block.columns, ((0, 0), (0, spare))) if spare else block.columns, centers, found
-    )
+    _margins(columns, np.concatenate([centers, far_away]), found)
     return found[:count]
 
 
 @kernel
 def _margins(
     columns: Floats,  # (d, n in whole vectors)
-    centers: Floats,  # (k, d)
+    centers: Floats,  # (k in whole groups, d)
     found: Floats,  # (n,)
 ) -> None:
     width, count = columns.shape
-    last = len(centers) - 1
     for start in range(0, count, simd.LANES):
         least = second = simd.splat(np.inf)
-        # Two centres at a time, because each sum must wait for its own last term.
-        for one in range(0, last + 1, 2):
-            other = one + (one < last)
-            a, b = simd.splat(0.0), simd.splat(0.0 if one < last else np.inf)
+        # Four centres at a time, because each sum must wait for its own last term.
+        for at in range(0, centers.size, _GROUP * width):
+            a = b = c = d = simd.splat(0.0)
             for column in range(width):
                 values = simd.load(columns, column * count + start)
-                to_a = values - simd.broadcast(centers, one * width + column)
-                to_b = values - simd.broadcast(centers, other * width + column)
-                a, b = a + to_a * to_a, b + to_b * to_b
-            low, high = simd.minimum(a, b), simd.maximum(a, b)
-            second = simd.minimum(simd.minimum(second, high), simd.maximum(least, low))
-            least = simd.minimum(least, low)
+                a = _add_square(a, values - simd.broadcast(centers, at + column))
+                b = _add_square(b, values - simd.broadcast(centers, at + column + width))
+                c = _add_square(c, values - simd.broadcast(centers, at + column + 2 * width))
+                d = _add_square(d, values - simd.broadcast(centers, at + column + 3 * width))
+            for square in (a, b, c, d):
+                second = simd.minimum(second, simd.maximum(least, square))
+                least = simd.minimum(least, square)
         simd.store(found, start, simd.sqrt(second) - simd.sqrt(least))
+
+
+@subroutine
+def _add_square(total: Vector, term: Vector) -> Vector:
+    return simd.multiply_add(term, term, total)
 
 
 class CloseCalls(NamedTuple):
