@@ -12,6 +12,7 @@ from pdcluster.core.threads import run_blocks
 # R sums in extended precision. Up to the size at which trees follow R's ties, its last bit matters.
 _MOST_ROWS_IN_EXTENDED_PRECISION = 2000
 _VALUES_PER_TASK = 1 << 17
+_ROWS_PER_STRETCH = 1 << 15  # their squares stay in the cache
 _SAFE_EXPONENT = 400
 
 
@@ -35,9 +36,13 @@ class InMemory(NamedTuple):
         return (sums / np.maximum(counts, 1)).astype(np.float64)
 
     def deviation(self, about: Floats) -> Floats:
-        squares = self.columns - about[:, None]
-        sums, counts = _sum_and_count(np.square(squares, out=squares))
-        return np.sqrt(sums.astype(np.float64) / np.maximum(counts - 1, 1))
+        def of_stretch(start: int) -> tuple[Floats, Floats]:
+            squares = self.columns[:, start : start + _ROWS_PER_STRETCH] - about[:, None]
+            return _sum_and_count(np.square(squares, out=squares))
+
+        stretches = map(of_stretch, range(0, self.columns.shape[1], _ROWS_PER_STRETCH))
+        sums, counts = map(sum, zip(*stretches, strict=True))
+        return np.sqrt(np.asarray(sums, np.float64) / np.maximum(counts - 1, 1))
 
     def quantiles(self, shares: tuple[float, ...]) -> Floats:
         return quantiles(self.columns, shares)

@@ -89,12 +89,10 @@ class Adapter(Frame):
 
     def replace(self, positions: Sequence[int], columns: Floats) -> Any:
         replaced = self.native.get_columns()
-        has_gaps = np.isnan(columns.sum(axis=1))
-        for position, values, has_gap in zip(positions, columns, has_gaps, strict=True):
+        for position, values in zip(positions, columns, strict=True):
             old = replaced[position]
-            replaced[position] = pl.Series(old.name, values)
-            if has_gap:
-                replaced[position] = replaced[position].set(old.is_null(), None)
+            new = pl.Series(old.name, values)
+            replaced[position] = new.set(old.is_null(), None) if old.null_count() else new
         return pl.DataFrame(replaced)
 
     @classmethod
