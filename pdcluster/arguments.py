@@ -12,7 +12,7 @@ from pdcluster.messages import did_you_mean, listed
 
 
 def whole_number(name: str, value: object, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, int | Integral):
         raise TypeError(f"{name} must be a whole number from {least}; got {value!r}.")
     if int(value) < least:
         raise ValueError(f"{name} must be at least {least}; got {value}.")

@@ -21,6 +21,7 @@ Missing: TypeAlias = Literal["raise", "drop", "median"]
 # Between these, sums of squared distances neither overflow nor vanish.
 _LARGEST_VALUE, _SMALLEST_RANGE = 1e140, 1e-140
 _LEAST_ROWS_OF_A_COUNTER = 20
+_LEAST_ROWS_WITH_A_TOTAL = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,9 @@ def missing_policy(missing: object) -> str:
     return arguments.choice("missing", missing, ("raise", "drop", "median"))
 
 
-def read_selection(frame: Frame, selection: Selection, order: Literal["C", "F"] = "C") -> Matrix:
+def read_selection(
+    frame: Frame, selection: Selection, order: Literal["C", "F"] = "C"
+) -> tuple[Matrix, Rows]:
     """The selected columns, after the checks that hold for any verb."""
     require_rows(frame.height)
     rows = Rows.of(frame, selection.names_position)
@@ -72,7 +75,26 @@ def read_selection(frame: Frame, selection: Selection, order: Literal["C", "F"] 
             counter = matrix.low[column] + np.arange(frame.height)
             if np.array_equal(np.sort(matrix.points[:, column]), counter):
                 warn_of_counter(frame.names[selection.positions[column]])
-    return matrix
+        if _ends_in_totals(matrix):
+            (label,) = rows.labels(np.array([frame.height - 1]))
+            warn(
+                f"The last row, {label!r}, is the sum of the others, as a spreadsheet's total is. "
+                "Drop it with .head(-1), or name the features in columns= to keep it."
+            )
+    return matrix, rows
+
+
+def _ends_in_totals(matrix: Matrix) -> bool:
+    """Whether in most columns the last value is the largest, and the sum of the others."""
+    last = matrix.points[-1]
+    is_largest = last == matrix.high
+    if len(matrix.points) < _LEAST_ROWS_WITH_A_TOTAL or 2 * np.count_nonzero(is_largest) <= len(
+        last
+    ):
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_sum = np.abs(np.nansum(matrix.points[:-1], axis=0) - last) < 1e-9 * last
+    return 2 * np.count_nonzero(is_sum & is_largest) > max(len(last), 2)
 
 
 def prepare(
@@ -83,8 +105,8 @@ def prepare(
     With `missing=None` gaps stay NaN.
     """
     scaling, policy = scaling_method(scale), None if missing is None else missing_policy(missing)
-    names = tuple(frame.names[position] for position in selection.positions)
-    matrix, rows = read_selection(frame, selection), Rows.of(frame, selection.names_position)
+    names = tuple(map(frame.names.__getitem__, selection.positions))
+    matrix, rows = read_selection(frame, selection)
     if keep is not None and not keep.all():
         matrix, rows = _keep_rows(matrix, rows, keep)
     refuse_empty_columns(names, matrix.low)
@@ -211,7 +233,7 @@ def possible_counters(height: int, low: Floats, high: Floats) -> list[int]:
     """The columns whose extremes are those of consecutive integers, one for each row."""
     if height < _LEAST_ROWS_OF_A_COUNTER:
         return []
-    suspects = np.flatnonzero(high == low + (height - 1)).tolist()
+    suspects = (high == low + (height - 1)).nonzero()[0].tolist()
     return [column for column in suspects if low[column].is_integer()]
 
 

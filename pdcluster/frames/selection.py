@@ -66,6 +66,7 @@ def select(
             "The frame has no numeric column to use. "
             + (f"Left out: {why}. " if left_out else "")
             + "Check how it was read, convert columns to numbers, or name booleans in columns=."
+            + ("" if frame.height else " If it has no rows, that is the cause.")
         )
     return Selection(positions, left_out, names_position, columns is not None)
 

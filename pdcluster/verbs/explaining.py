@@ -10,7 +10,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.threads import run_blocks
 from pdcluster.frames import wrap
 from pdcluster.frames.base import NUMERIC, Frame, Kind
-from pdcluster.frames.features import Missing, Scale, prepare, read_selection
+from pdcluster.frames.features import Missing, Scale, prepare, read_selection, require_rows
 from pdcluster.frames.matrix import map_slabs
 from pdcluster.frames.selection import MIXED, Names, Selection, select
 from pdcluster.verbs.distances import checked_metric
@@ -78,8 +78,7 @@ def profile(
         positions=[at for at in selection.positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)],
         is_explicit=True,
     )
-    if not table.height:
-        read_selection(table, numbers)
+    require_rows(table.height)
 
     statistics: Any = []
     if numbers.positions and missing is not None:
@@ -93,7 +92,7 @@ def profile(
             _streamed_means(table, numbers, codes, len(values)) if stat_name == "mean" else None
         )
         if statistics is None:
-            points = read_selection(table, numbers, "F").points
+            (points, *_), _ = read_selection(table, numbers, "F")
             statistics = summarise(points.T, codes, len(values), stat_name)
 
     by_position = dict(zip(numbers.positions, statistics, strict=True))

@@ -106,7 +106,7 @@ def _read_axes(frame: Frame, names: list[Hashable]) -> Floats:
         for axis, name in zip("xy", names, strict=False)
     ]
     require_kinds(frame, positions)
-    points = read_selection(frame, Selection(positions, {}, None, True), "F").points
+    (points, *_), _ = read_selection(frame, Selection(positions, {}, None, True), "F")
     if np.isnan(points).any(axis=1).all():
         raise ValueError(f"Every row has a missing value in {named('column', names)}. Draw others.")
     return points
@@ -161,7 +161,7 @@ def plot_profile(
     numeric = [at for at in positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)]
     moments = {}
     if numeric:
-        points, low, high, _ = read_selection(table, Selection(numeric, {}, None, True), "F")
+        (points, low, high, _), _ = read_selection(table, Selection(numeric, {}, None, True), "F")
         means, deviations = fit_scaling(points.T, low, high, "standard")
         moments = dict(
             zip(numeric, zip(means, deviations * (low < high), strict=True), strict=True)

@@ -65,7 +65,7 @@ def scale(
         return source.scaled(reading.names, offset, divisor)
     table = wrap(frame)
     selection = select(table, columns, exclude, row_names)
-    points, low, high, _ = read_selection(table, selection, "F")
+    (points, low, high, _), _ = read_selection(table, selection, "F")
     with np.errstate(over="ignore"):
         offset, divisor = fit_scaling(points.T, low, high, method, center)
         names = [table.names[position] for position in selection.positions]

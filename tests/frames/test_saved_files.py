@@ -63,6 +63,11 @@ def test_names_the_cause(cut, text, cause):
         cut(text)
 
 
+def test_a_row_of_totals_gets_a_warning(cut):
+    with pytest.warns(UserWarning, match="The last row, 50, is the sum of the others"):
+        cut(CLEAN + "Total,389.4,8538,3277,1061.6\n")
+
+
 def test_empty_rows_can_be_dropped(cut):
     assert cut(CLEAN + ",,,,\n", missing="drop") == [*cut(CLEAN), None]
 

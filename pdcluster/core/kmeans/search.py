@@ -123,7 +123,9 @@ def _chain(
             have, want = k, k + depth
         elif trial >= starts:  # drop one to three centres, each in its turn
             have = k - 1 - trial % 3
-            copy(clusters.centers, trial % (have + 1) * width, best, have * width, (k - have) * width)
+            copy(
+                clusters.centers, trial % (have + 1) * width, best, have * width, (k - have) * width
+            )
         if 0 < have < want:
             assign(rows, clusters, have)
             measure(rows, clusters, have)
