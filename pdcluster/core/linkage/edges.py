@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.linkage.dendrogram import Dendrogram
@@ -61,6 +62,9 @@ def _number(
     sizes: Ints,  # (2n - 1,) at first 1
 ) -> None:
     for step in range(len(pairs)):
+        ahead = min(step + 16, len(pairs) - 1)
+        simd.prefetch(parents, pairs[ahead, 0])
+        simd.prefetch(parents, pairs[ahead, 1])
         a, b = find_root(parents, pairs[step, 0]), find_root(parents, pairs[step, 1])
         parents[a] = parents[b] = node = len(pairs) + 1 + step
         merges[step, 0], merges[step, 1] = min(a, b), max(a, b)

@@ -32,7 +32,7 @@ from pdcluster.core.progress import Progress
 _IN_ROUNDS = ("complete", "average", "ward.D2")
 _CLOSEST_FIRST = ("centroid.D2", "median.D2")
 # From so many columns on, a k-d tree may prune too little to beat a matrix.
-_WIDE = 32
+_WIDE, _WIDE_FOR_SINGLE = 32, 80
 _MATRIX_BYTES = 1_000_000_000
 
 
@@ -67,15 +67,16 @@ def _merge_distinct(
     count, width = points.shape
     has_centers = space.formula == EUCLIDEAN and method in _IN_ROUNDS + _CLOSEST_FIRST
     needs_matrix = not has_centers and method != "single"
-    if needs_matrix or (width >= _WIDE and count <= largest_matrix(count, width)):
+    is_wide = width >= (_WIDE_FOR_SINGLE if method == "single" else _WIDE)
+    limit = largest_matrix(count, width)
+    if needs_matrix or (is_wide and count <= limit):
         return from_dendrogram(by_matrix(points, method, metric, weights))
     weights = np.ones(count) if weights is None else weights.astype(np.float64)
     with Progress("Merging", count - 1, "merge") as progress:
         if method in _IN_ROUNDS:
-            return merge_in_rounds(points, weights, method, largest_matrix(count, width), progress)
+            return merge_in_rounds(points, weights, method, limit, progress)
         if method in _CLOSEST_FIRST:
-            return merge_closest_first(
-                singletons(points, weights), METHODS[method].formula, progress
-            )
+            formula = METHODS[method].formula
+            return merge_closest_first(singletons(points, weights), formula, progress)
         algorithm = prim if space.formula in (MINKOWSKI, GOWER) else boruvka
         return by_height(algorithm.spanning_tree(space, progress))

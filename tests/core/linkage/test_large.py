@@ -53,7 +53,7 @@ def assert_same_tree(tree, expected):
 @given(
     seed=st.integers(0, 999),
     count=st.integers(2, 150),
-    width=st.sampled_from([1, 2, 5, 40]),
+    width=st.sampled_from([1, 2, 5, 90]),
     limit=st.sampled_from([2, 10, 60]),
     is_weighted=st.booleans(),
 )
