@@ -33,13 +33,13 @@ def bare_kernel(function: Function) -> Function:
     return _cached(function, _OPTIONS | {"_nrt": False})
 
 
-def compiled_when_hot(function: Function) -> Function:
-    """A bare kernel that runs in the interpreter, with the same results, until that has cost time.
+def compiled_when_hot(function: Function, compile: Callable[[Function], Function]) -> Function:
+    """A kernel that runs in the interpreter, with the same results, until that has cost time.
 
     It is for loops that only call other kernels. Compiling one compiles those again, which a
     process that calls it once or twice should not wait for.
     """
-    compiled, spent = bare_kernel(function), 0.0
+    compiled, spent = compile(function), 0.0
 
     def call(*arguments: Any) -> Any:
         nonlocal spent

@@ -136,6 +136,15 @@ def measure(rows: Rows, clusters: Clusters, k: int) -> float:
 
 
 @subroutine
+def score(rows: Rows, clusters: Clusters) -> float:
+    """Work out everything afresh from the labels, and return the sum of squares."""
+    k = len(clusters.centers)
+    recount(rows, clusters, k)
+    center(rows, clusters, k)
+    return measure(rows, clusters, k)
+
+
+@subroutine
 def place_center(points: Floats, row: int, centers: Floats, cluster: int) -> None:
     width = points.shape[1]
     simd.copy(centers, cluster * centers.shape[1], points, row * width, width)

@@ -1,31 +1,35 @@
 """k-means for one k or for many: the starts, the choice of algorithm, and the best run."""
 
 import threading
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.jit import compiled_when_hot, kernel
 from pdcluster.core.kmeans import seeding
-from pdcluster.core.kmeans.clusters import Clusters, allocate, starting_at
+from pdcluster.core.kmeans.clusters import Clusters, allocate, score, starting_at
 from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
 from pdcluster.core.kmeans.hartigan_wong import hartigan_wong
-from pdcluster.core.kmeans.lloyd import assign, compiled_lloyd, lloyd
+from pdcluster.core.kmeans.lloyd import assign, lloyd
 from pdcluster.core.kmeans.macqueen import macqueen
 from pdcluster.core.kmeans.rows import Rows, prepare
 from pdcluster.core.kmeans.scan import is_small
 from pdcluster.core.kmeans.search import DESCENT, Found, best_of, improve, search
-from pdcluster.core.kmeans.seeding import substream
-from pdcluster.core.kmeans.summary import Clustering, summarise
+from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream
+from pdcluster.core.kmeans.summary import Clustering, finish, summarise
 from pdcluster.core.kmeans.transfers import settle
 from pdcluster.core.progress import Progress
 from pdcluster.core.threads import run_tasks
 
 _ALGORITHMS = {"auto": settle, "lloyd": lloyd, "hartigan-wong": hartigan_wong, "macqueen": macqueen}
 _SEEDINGS = {"random": seeding.random_rows, "partition": seeding.random_partition}
-_NO_LABELS = np.empty(0, np.int64)
+_MOST_UNINTERRUPTED_ITERATIONS = 3000
+
+_WholeRun: TypeAlias = Callable[..., tuple[float, int, bool]]
 
 
 class _Job(NamedTuple):
@@ -57,14 +61,14 @@ def fit(
     with Progress("k-means", unit="pass"):
         if not isinstance(init, str):
             start = seeding.means_of(job.rows, init, k) if init.ndim == 1 else init  # type: ignore[arg-type]
-            run = _run(job, starting_at(job.rows, start), renumber=False)  # type: ignore[arg-type]
+            run = _run(job, start)  # type: ignore[arg-type]
         elif algorithm == "auto":
             found = _search(job.rows, k, nstart, init, seed)
-            run = _run(job, starting_at(job.rows, found.centers))
+            run = _run(job, found.centers)
         else:
             run = _best_run(job, k, nstart, init, seed)
     del job  # the tiles make room for the wider labels
-    return _in_full(run, unit)
+    return finish(run, unit, renumber=isinstance(init, str))
 
 
 def sweep(
@@ -87,9 +91,7 @@ def sweep(
     """
     job, unit = _prepare(points, ks[-1], algorithm, iter_max, tol, weights)
 
-    def finished(run: Clustering) -> Clustering:
-        return _in_full(run if keep_labels else run._replace(labels=_NO_LABELS), unit)
-
+    finished = partial(finish, weight_unit=unit, renumber=True, keep_labels=keep_labels)
     with Progress("k-means", unit="pass"):
         if algorithm != "auto":
             return run_tasks(lambda k: finished(_best_run(job, k, nstart, init, seed)), ks)
@@ -100,7 +102,7 @@ def sweep(
             found = [rivals.pop()] if rivals else []
             if results:
                 found.append(improve(job.rows, k, results[-1].centers, DESCENT, substream(seed, k)))
-            results.append(finished(_run(job, starting_at(job.rows, best_of(*found).centers))))
+            results.append(finished(_run(job, best_of(*found).centers)))
         return results
 
 
@@ -116,12 +118,11 @@ def _prepare(
         "Cluster a sample and predict the rest, or stream the rows from a lazy frame.",
     )
     rows, unit = prepare(points, weights)
-    job = _Job(rows, algorithm, iter_max, 0.0)
+    shift_limit = 0.0
     if tol > 0:
         whole = allocate(rows, 1)
-        variance = summarise(rows, whole, 0, True, False).totss / whole.mass[0] / width
-        job = job._replace(shift_limit=float(tol * variance))
-    return job, unit
+        shift_limit = float(tol * score(rows, whole) / whole.mass[0] / width)
+    return _Job(rows, algorithm, iter_max, shift_limit), unit
 
 
 def _search(rows: Rows, k: int, nstart: int, init: str, seed: int) -> Found:
@@ -135,34 +136,53 @@ def _search(rows: Rows, k: int, nstart: int, init: str, seed: int) -> Found:
 
 def _best_run(job: _Job, k: int, nstart: int, init: str, seed: int) -> Clustering:
     """The first of the runs with the lowest sum of squares. Only one is kept at a time."""
-    rows, best, lock = job.rows, list[tuple[float, int, Clustering]](), threading.Lock()
+    rows, best, lock = job.rows, list[tuple[float, int, int, bool, Clusters]](), threading.Lock()
 
     def run_start(number: int) -> None:
         stream = substream(substream(seed, k), number)
-        if init in _SEEDINGS:
-            clusters = starting_at(rows, _SEEDINGS[init](rows, k, stream))
-        else:
-            clusters = allocate(rows, k)
-            seeding.add_centers(rows, clusters, seeding.allocate_odds(rows), 0, k, stream)
-        run = _run(job, clusters)
+        is_seeded = init in _SEEDINGS
+        clusters = (
+            starting_at(rows, _SEEDINGS[init](rows, k, stream)) if is_seeded else allocate(rows, k)
+        )
+        total, iterations, converged = _iterate(job, clusters, k if is_seeded else 0, stream)
         with lock:
-            best[:] = [min([*best, (run.withinss.sum(), number, run)])]
+            best[:] = [min([*best, (total, number, iterations, converged, clusters)])]
 
     run_tasks(run_start, range(nstart if k > 1 else 1))
-    return best[0][2]
+    *_, iterations, converged, clusters = best[0]
+    return summarise(rows, clusters, iterations, converged)
 
 
-def _run(job: _Job, clusters: Clusters, renumber: bool = True) -> Clustering:
+def _run(job: _Job, centers: Floats) -> Clustering:
+    clusters = starting_at(job.rows, centers)
+    _, iterations, converged = _iterate(job, clusters, len(centers), 0)
+    return summarise(job.rows, clusters, iterations, converged)
+
+
+def _iterate(job: _Job, clusters: Clusters, have: int, stream: int) -> tuple[float, int, bool]:
     rows, k = job.rows, len(clusters.centers)
-    if not assign(rows, clusters, k):
+    is_brief = is_small(rows, k) and job.iter_max <= _MOST_UNINTERRUPTED_ITERATIONS
+    run = _whole_run(_ALGORITHMS[job.algorithm], is_brief and job.algorithm != "auto")
+    outcome = run(rows, clusters, have, stream, job.iter_max, job.shift_limit)
+    if outcome[0] == np.inf:
         raise too_few_rows(k, count_distinct(rows.points, k))
-    iterate = _ALGORITHMS[job.algorithm]
-    if iterate is lloyd and is_small(rows, k) and job.iter_max <= 3000:
-        iterate = compiled_lloyd
-    outcome = iterate(rows, clusters, job.iter_max, job.shift_limit) if k > 1 else (1, True)
-    return summarise(rows, clusters, *outcome, renumber)
+    return outcome
 
 
-def _in_full(run: Clustering, unit: float) -> Clustering:
-    labels = run.labels.astype(np.int64)
-    return run._replace(labels=labels, withinss=run.withinss * unit, totss=run.totss * unit)
+@cache
+def _whole_run(iterate: Callable[..., tuple[int, bool]], is_compiled: bool) -> _WholeRun:
+    """Seeding, iterating and scoring as one function, so that small runs never wait for the GIL."""
+
+    def run(
+        rows: Rows, clusters: Clusters, have: int, stream: int, iter_max: int, shift_limit: float
+    ) -> tuple[float, int, bool]:
+        k, iterations, converged = len(clusters.centers), 1, True
+        if have < k:
+            add_centers(rows, clusters, allocate_odds(rows), have, k, stream)
+        if not assign(rows, clusters, k):
+            return np.inf, 0, False
+        if k > 1:
+            iterations, converged = iterate(rows, clusters, iter_max, shift_limit)
+        return score(rows, clusters), iterations, converged
+
+    return compiled_when_hot(run, kernel) if is_compiled else run

@@ -4,15 +4,24 @@ An iteration is an optimal-transfer stage, which offers each row every cluster t
 since its last turn, and a quick-transfer stage, which offers only its rival until nothing moves.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Ints
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters, Labels
-from pdcluster.core.kmeans.online import Online, go_online, spans, squares_to_all
+from pdcluster.core.kmeans.online import (
+    Online,
+    can_leave,
+    go_online,
+    rows_between_checkpoints,
+    shift_since_last_call,
+    squares_to_all,
+    start_at_means,
+)
 from pdcluster.core.kmeans.rows import Rows, weight_of
+from pdcluster.core.threads import checkpoint
 
 _QUICK_PASSES = 50
 
@@ -23,34 +32,47 @@ class _Rivalry(NamedTuple):
     changed_at: Ints  # (k,) the quick-transfer step at which the cluster last changed
 
 
+@subroutine
 def hartigan_wong(
     rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float
 ) -> tuple[int, bool]:
     """Iterate from a first assignment. Returns the iterations and whether they converged."""
-    count, k = len(rows.points), len(clusters.centers)
-    rivalry = _Rivalry(np.empty(count, np.int32), np.full(k, count), np.zeros(k, np.int64))
-    state, pass_spans = go_online(rows, clusters, clusters.centers), spans(rows, k)
-    for start, stop in pass_spans():
-        _find_rivals(state, rivalry, start, stop)
-    state, calm = go_online(rows, clusters), 0  # calm: turns since the last transfer
+    state, count, k = go_online(rows, clusters), len(rows.points), len(clusters.centers)
+    live_until, changed_at = np.full(k, count), np.full(k, 0)
+    rivalry = _Rivalry(clusters.proposals, live_until, changed_at)
+    span = rows_between_checkpoints(state)
+    for start in range(0, count, span):
+        checkpoint()
+        _find_rivals(state, rivalry, start, min(start + span, count))
+    start_at_means(state, clusters.sums)
+    # A bare number would make Numba compile the kernels again for that one value.
+    calm: Any = np.int64(0)  # turns since the last transfer
     for iteration in range(1, iter_max + 1):
-        before = state.centers.copy()
-        for start, stop in pass_spans():
-            calm = _optimal_transfers(state, rivalry, start, stop, calm)
+        for start in range(0, count, span):
+            checkpoint()
+            calm = _optimal_transfers(state, rivalry, start, min(start + span, count), calm)
             if calm == count:
                 return iteration, True
-        rivalry.changed_at[:] = np.maximum(rivalry.live_until - 2 * count, -count)
-        step, last_transfer = 0, -1
-        while step - last_transfer <= count and step < _QUICK_PASSES * count:
-            for start, stop in pass_spans():
+        for cluster in range(k):
+            changed_at[cluster] = max(live_until[cluster] - 2 * count, -count)
+        last_transfer: Any = np.int64(-1)
+        is_quiet = False
+        for step in range(0, _QUICK_PASSES * count, count):
+            for start in range(0, count, span):
+                checkpoint()
+                stop = min(start + span, count)
                 last_transfer = _quick_transfers(state, rivalry, step, start, stop, last_transfer)
-            step += count
-        calm *= last_transfer < 0
-        rivalry.live_until[:] = np.where(rivalry.changed_at >= 0, count, rivalry.live_until - count)
+            is_quiet = last_transfer < step
+            if is_quiet:
+                break
+        if last_transfer >= 0:
+            calm = np.int64(0)
+        for cluster in range(k):
+            live_until[cluster] -= count
+            if changed_at[cluster] >= 0:
+                live_until[cluster] = count
         # With two clusters the quick stage has tried every move there is.
-        if k == 2 and step - last_transfer > count:
-            return iteration, True
-        if shift_limit and ((state.centers - before) ** 2).sum() <= shift_limit:
+        if (k == 2 and is_quiet) or shift_since_last_call(state) < shift_limit:
             return iteration, True
     return iter_max, False
 
@@ -71,7 +93,7 @@ def _optimal_transfers(state: Online, rivalry: _Rivalry, start: int, stop: int, 
     for row in range(start, stop):
         calm += 1
         own, weight = state.labels[row], weight_of(state.weights, row)
-        if state.sizes[own] > 1 and mass[own] - weight > 1e-9 * mass[own]:
+        if can_leave(state, own, weight):
             squares_to_all(state, row)
             rival = former = rivalry.rivals[row]
             added = state.squares[rival] * (mass[rival] / (mass[rival] + weight))
@@ -106,7 +128,7 @@ def _quick_transfers(
         own, rival = np.uint64(state.labels[row]), np.uint64(rivalry.rivals[row])
         weight = weight_of(state.weights, row)
         is_stale = (now - changed_at[own] < count) | (now - changed_at[rival] < count)
-        if is_stale and state.sizes[own] > 1 and mass[own] - weight > 1e-9 * mass[own]:
+        if is_stale and can_leave(state, own, weight):  # type: ignore[arg-type]
             to_own = to_rival = 0.0
             for column in range(np.uint64(state.points.shape[1])):
                 to_own += (state.points[row, column] - state.centers[column, own]) ** 2

@@ -4,7 +4,7 @@ import numpy as np
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel, compiled_when_hot, subroutine
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import (
     FARTHEST,
     OUTLIER,
@@ -66,10 +66,11 @@ def assign(rows: Rows, clusters: Clusters, k: int) -> bool:
             return False
 
 
+@subroutine
 def lloyd(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> tuple[int, bool]:
     """Iterate from a first assignment. Returns the iterations and whether they converged."""
     k, sums, mass = len(clusters.centers), clusters.sums, clusters.mass
-    iteration, changed, is_fresh = 1, k > 1, True
+    iteration, changed, is_fresh = 1, True, True
     while True:
         converged = step(clusters.centers, sums, mass, rows.origin, changed, shift_limit)
         if converged or iteration == iter_max:
@@ -86,9 +87,6 @@ def lloyd(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> 
         is_fresh = is_worn or len(rows.points) <= _ROWS_WITH_R_TIES
         if changed and is_fresh and not recount(rows, clusters, k):
             assign(rows, clusters, k)
-
-
-compiled_lloyd = compiled_when_hot(lloyd)
 
 
 @bare_kernel

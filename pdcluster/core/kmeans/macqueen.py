@@ -3,23 +3,34 @@
 import numpy as np
 
 from pdcluster.core import simd
-from pdcluster.core.jit import bare_kernel
+from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters
-from pdcluster.core.kmeans.online import Online, go_online, spans, squares_to_all
+from pdcluster.core.kmeans.online import (
+    Online,
+    can_leave,
+    go_online,
+    rows_between_checkpoints,
+    shift_since_last_call,
+    squares_to_all,
+    start_at_means,
+)
 from pdcluster.core.kmeans.rows import Rows, weight_of
 from pdcluster.core.simd import LANES
+from pdcluster.core.threads import checkpoint
 
 
+@subroutine
 def macqueen(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> tuple[int, bool]:
     """Iterate from a first assignment. Returns the iterations and whether they converged."""
-    k = len(clusters.centers)
-    state, pass_spans = go_online(rows, clusters), spans(rows, k)
-    state.centers[:, k:] = np.inf
+    state = go_online(rows, clusters)
+    start_at_means(state, clusters.sums)
+    count, span = len(rows.points), rows_between_checkpoints(state)
     for iteration in range(1, iter_max + 1):
-        before = state.centers[:, :k].copy()
-        if not sum(_visit(state, start, stop) for start, stop in pass_spans()):
-            return iteration, True
-        if shift_limit and ((state.centers[:, :k] - before) ** 2).sum() <= shift_limit:
+        moves = 0
+        for start in range(0, count, span):
+            checkpoint()
+            moves += _visit(state, start, min(start + span, count))
+        if moves == 0 or shift_since_last_call(state) < shift_limit:
             return iteration, True
     return iter_max, False
 
@@ -28,12 +39,13 @@ def macqueen(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) 
 def _visit(state: Online, start: int, stop: int) -> int:
     """Give some rows their turn, and count the moves. A cluster's last row stays."""
     moves, centers, mass = 0, state.centers, state.mass
-    for row in range(start, stop):
+    for row in range(max(start, 0), stop):  # tells the compiler that no index is negative
         squares_to_all(state, row)
         source = target = np.int64(state.labels[row])
         least = state.squares[np.uint64(source)]
         for first in range(0, len(state.squares), LANES):
             contenders = simd.bits(simd.load(state.squares, first) <= simd.splat(least))
+            contenders &= (1 << min(len(mass) - first, LANES)) - 1
             while contenders:
                 other = first + simd.first_bit(contenders)
                 contenders &= contenders - 1
@@ -41,11 +53,7 @@ def _visit(state: Online, start: int, stop: int) -> int:
                 if square < least or (square == least and other < target):
                     least, target = square, other
         weight = weight_of(state.weights, row)
-        if (
-            target != source
-            and state.sizes[source] > 1
-            and mass[source] - weight > 1e-9 * mass[source]
-        ):
+        if target != source and can_leave(state, source, weight):  # type: ignore[arg-type]
             mass[source] -= weight
             mass[target] += weight
             state.sizes[source] -= 1

@@ -1,17 +1,15 @@
 """What the algorithms that visit one row at a time share. Their arithmetic has R's bits."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import subroutine
+from pdcluster.core.jit import bare_kernel, kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters, Labels
-from pdcluster.core.kmeans.rows import Rows, padded
+from pdcluster.core.kmeans.rows import Rows
 from pdcluster.core.simd import LANES
-from pdcluster.core.threads import checkpoint
 
 _WORK_BETWEEN_CHECKPOINTS = 10**8
 
@@ -20,36 +18,62 @@ class Online(NamedTuple):
     points: Floats  # (n, d) less the origin, so that small steps of a centre are not lost
     weights: Floats
     centers: Floats  # (d, k padded) less the origin: a cluster in each vector lane
+    earlier: Floats  # as centers
     mass: Floats
     sizes: Ints
     labels: Labels
     squares: Floats  # (k padded,) scratch space
 
 
-def go_online(rows: Rows, clusters: Clusters, centers: Floats | None = None) -> Online:
-    """A view of the clusters, with their means as centres unless others are given."""
-    k, width = len(clusters.centers), len(rows.middle)
-    relative = clusters.sums / clusters.mass[:, None] if centers is None else centers - rows.origin
-    lanes = np.zeros((width, padded(k, LANES)))
-    lanes[:, :k] = relative.T[:width]
-    points = rows.points - rows.origin[:width] if rows.origin.any() else rows.points
-    scratch = np.empty(lanes.shape[1])
-    return Online(
-        points, rows.weights, lanes, clusters.mass, clusters.sizes, clusters.labels, scratch
-    )
+@kernel
+def go_online(rows: Rows, clusters: Clusters) -> Online:
+    """A view of the clusters, still with the centres that they were assigned to."""
+    (count, width), k = rows.points.shape, len(clusters.centers)
+    centers, has_origin = np.zeros((width, -(-k // LANES) * LANES)), False
+    for column in range(width):
+        has_origin |= rows.origin[column] != 0
+        for cluster in range(k):
+            centers[column, cluster] = clusters.centers[cluster, column] - rows.origin[column]
+    points = rows.points
+    if has_origin:
+        points = np.empty((count, width))
+        for row in range(count):
+            for column in range(width):
+                points[row, column] = rows.points[row, column] - rows.origin[column]
+    earlier, squares = np.zeros(centers.shape), np.empty(centers.shape[1])
+    mass, sizes, labels = clusters.mass, clusters.sizes, clusters.labels
+    return Online(points, rows.weights, centers, earlier, mass, sizes, labels, squares)
 
 
-def spans(rows: Rows, k: int) -> Callable[[], Iterator[tuple[int, int]]]:
-    """Each call yields the ranges of rows of one pass, short enough that Ctrl-C is heard."""
-    count = len(rows.points)
-    size = 1 + _WORK_BETWEEN_CHECKPOINTS // ((k + 8) * (len(rows.middle) + 4))
+@bare_kernel
+def start_at_means(state: Online, sums: Floats) -> None:
+    for column in range(len(state.centers)):
+        for cluster in range(len(state.mass)):
+            mean = sums[cluster, column] / state.mass[cluster]
+            state.centers[column, cluster] = state.earlier[column, cluster] = mean
 
-    def one_pass() -> Iterator[tuple[int, int]]:
-        for start in range(0, count, size):
-            checkpoint()
-            yield start, min(start + size, count)
 
-    return one_pass
+@bare_kernel
+def shift_since_last_call(state: Online) -> Any:
+    shift = simd.splat(0.0)
+    for start in range(0, state.centers.size, LANES):
+        now = simd.load(state.centers, start)
+        step = now - simd.load(state.earlier, start)
+        shift += step * step
+        simd.store(state.earlier, start, now)
+    return simd.total(shift)
+
+
+@subroutine
+def rows_between_checkpoints(state: Online) -> int:
+    return 1 + _WORK_BETWEEN_CHECKPOINTS // (len(state.squares) * (len(state.centers) + 4))
+
+
+@subroutine
+def can_leave(state: Online, cluster: int, weight: float) -> Any:
+    """Not the last row, nor one so heavy that the rest would be lost to rounding."""
+    mass = state.mass[cluster]
+    return state.sizes[cluster] > 1 and mass - weight > 1e-9 * mass
 
 
 @subroutine

@@ -4,7 +4,7 @@ A chain descends from a few fresh seedings and then improves the best by breathi
 it adds centres where the error is large, descends, merges as many of the pairs that cost least to
 merge, and descends again. That moves centres across the data, which no descent can. Very
 small data have many close optima that breathing cannot tell apart, and time to spare: there the
-chain also swaps a few centres for new ones (Fränti, 2018).
+chain also swaps a centre for a random row, many times (Fränti, 2018).
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from pdcluster.core.kmeans.clusters import Clusters, allocate, copy, measure
 from pdcluster.core.kmeans.lloyd import assign
 from pdcluster.core.kmeans.rows import Rows, distance, subset
 from pdcluster.core.kmeans.scan import is_small, scan_work
-from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream
+from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream, uniform
 from pdcluster.core.kmeans.transfers import descend
 from pdcluster.core.simd import LANES
 from pdcluster.core.threads import run_tasks
@@ -28,7 +28,8 @@ _STARTS_PER_CHAIN = 5
 _DEEPEST_BREATH = 16
 _MOST_BREATHS = 100
 _PASSES = 100
-_SWAP_WORK_PER_START = 2.5e5  # in units of `scan_work`
+_ROWS_FOR_FORECASTS = 500  # with fewer, the gain of one pass says nothing about the next
+_SWAP_WORK_PER_START = 4e5  # in units of `scan_work`
 
 # Shares of the sum of squares: the gain of a pass that ends a descent, and a breath's success.
 _SLACK_AFTER_INHALING = 1e-3
@@ -37,7 +38,7 @@ _SUCCESS = 2e-4
 
 _LEAST_SAMPLE = 2**16
 _SAMPLE_PER_CLUSTER = 400
-_LEAST_SHARED_WORK = 3e5  # below this, a whole chain takes less time than waking a thread
+_TINY_WORK = 1e5  # below this, a short chain takes little longer than setting it up
 
 
 class Effort(NamedTuple):
@@ -64,20 +65,22 @@ def search(
         chosen = np.random.default_rng(stream).choice(len(rows.points), size, replace=False)
         sample = subset(rows, np.sort(chosen))
 
-    def run_chain(first: int) -> Found:
-        count, own = min(_STARTS_PER_CHAIN, nstart - first), substream(stream, first)
-        swaps = count * max(0, min(k - 3, int(_SWAP_WORK_PER_START / scan_work(sample, k))))
-        if seedings is None:
-            # With many clusters the seedings differ little, and breathing gains far more.
-            return improve(sample, k, None, Effort(min(count, 1 + 100 // k), swaps, count), own)
-        starts = (improve(sample, k, seedings(first + n), DESCENT, own) for n in range(count))
-        return improve(sample, k, best_of(*starts).centers, Effort(1, swaps, count), own)
+    work = scan_work(sample, k)
+    swaps_per_start = min(k * k / 9, _SWAP_WORK_PER_START // work) if k > 3 else 0
+    is_tiny = work < _TINY_WORK
+    chains = -(-nstart // _STARTS_PER_CHAIN) if not is_tiny else 1 if nstart * k <= 40 else 2
 
-    firsts = range(0, nstart, _STARTS_PER_CHAIN)
-    if scan_work(sample, k) * len(firsts) < _LEAST_SHARED_WORK:
-        found = [run_chain(first) for first in firsts]
-    else:
-        found = run_tasks(run_chain, firsts)
+    def run_chain(chain: int) -> Found:
+        numbers, own = range(chain, nstart, chains), substream(stream, chain)
+        swaps, patience = int(swaps_per_start * len(numbers)), min(len(numbers), _STARTS_PER_CHAIN)
+        if seedings is None:
+            # With many clusters the seedings differ little, and other trials gain far more.
+            starts = min(len(numbers), 1 + 100 // k)
+            return improve(sample, k, None, Effort(starts, swaps, patience), own)
+        best = best_of(*(improve(sample, k, seedings(number), DESCENT, own) for number in numbers))
+        return improve(sample, k, best.centers, Effort(1, swaps, patience), own)
+
+    found = run_tasks(run_chain, range(min(chains, nstart)))
     if sample is rows:
         return best_of(*found)
     # A sample cannot rank close rivals, and may have missed a few rows far from the rest.
@@ -111,7 +114,7 @@ def _chain(
     patience: int,
     stream: int,
 ) -> float:
-    (k, width), lowest = best.shape, np.inf
+    (k, width), columns, lowest = best.shape, len(rows.middle), np.inf
     depth = len(clusters.centers) - k
     for trial in range(starts + swaps + _MOST_BREATHS):
         is_breath = trial >= starts + swaps
@@ -121,17 +124,16 @@ def _chain(
         have, want = (0 if trial else given), k
         if is_breath:
             have, want = k, k + depth
-        elif trial >= starts:  # drop one to three centres, each in its turn
-            have = k - 1 - trial % 3
-            copy(
-                clusters.centers, trial % (have + 1) * width, best, have * width, (k - have) * width
-            )
+        elif trial >= starts:
+            have, row = k, int(uniform(stream, trial) * len(rows.points))
+            copy(clusters.centers, trial % k * width, rows.points, row * columns, columns)
         if 0 < have < want:
             assign(rows, clusters, have)
             measure(rows, clusters, have)
-        add_centers(rows, clusters, odds, have, want, stream + (trial << 32))
+        add_centers(rows, clusters, odds, have, want, stream + ((trial + 1) << 32))
         while True:
-            slack, rival = (_SLACK_AFTER_INHALING, np.inf) if want > k else (_SLACK, lowest)
+            slack = _SLACK_AFTER_INHALING if want > k else _SLACK
+            rival = np.inf if want > k or len(rows.points) < _ROWS_FOR_FORECASTS else lowest
             total = descend(rows, clusters, want, _PASSES, slack, rival)
             if want == k or total == np.inf:
                 break
@@ -146,7 +148,7 @@ def _chain(
     return lowest
 
 
-_compiled_chain = compiled_when_hot(_chain)
+_compiled_chain = compiled_when_hot(_chain, bare_kernel)
 
 
 @bare_kernel

@@ -7,7 +7,7 @@ import numpy as np
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.jit import bare_kernel, subroutine
-from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, center, place_center, recount
+from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, place_center, score
 from pdcluster.core.kmeans.distinct import count_distinct, first_distinct
 from pdcluster.core.kmeans.rows import TILE, Rows, distance, ordered_distance, weight_of
 from pdcluster.core.kmeans.scan import coarsen_center, filter_tile, repeated, rounding_error
@@ -18,13 +18,14 @@ _VALUES_BETWEEN_CHECKPOINTS = 2**27
 _SHARPNESS = 16.0  # a distance below this many rounding errors is worked out in float64
 
 
+@subroutine
 def allocate_odds(rows: Rows) -> Floats:
     """Room for `add_centers`: for each slot, its sum of squares in each tile and then its row."""
     return np.empty((SLOTS, len(rows.tiles) + 1))
 
 
-@subroutine
-def _uniform(stream: int, position: int) -> Any:
+@bare_kernel
+def uniform(stream: int, position: int) -> Any:
     """A number in [0, 1) by SplitMix64 (Steele, Lea and Flood, 2014).
 
     It needs no state, whereas handing a NumPy generator to a kernel costs more than a small fit.
@@ -58,12 +59,12 @@ def _add_batch(
 ) -> None:
     count, tile_count = len(rows.points), len(rows.tiles)
     if have == 0:
-        draw = -2
-        while _uniform(stream, draw + 1) >= weight_of(
-            rows.weights, int(_uniform(stream, draw) * count)
+        draw = have - 2  # negative positions are free
+        while uniform(stream, draw + 1) >= weight_of(
+            rows.weights, int(uniform(stream, draw) * count)
         ):
             draw -= 2
-        place_center(rows.points, int(_uniform(stream, draw) * count), clusters.centers, have)
+        place_center(rows.points, int(uniform(stream, draw) * count), clusters.centers, have)
         for first in range(0, len(clusters.notes), LANES_FLOAT32):
             simd.store(clusters.notes, first, repeated(np.inf))
         for row in range(count, len(clusters.notes)):
@@ -75,7 +76,7 @@ def _add_batch(
     while latest < want - 1:
         for slot in range(slots):
             if slot:
-                chance = _uniform(stream, latest * SLOTS + slot)
+                chance = uniform(stream, latest * SLOTS + slot)
                 odds[slot, tile_count] = _draw(rows, clusters, odds, winner, latest, chance)
             source, index = _occupant(rows, clusters, odds, slot, latest)
             coarsen_center(rows, clusters.coarse, slot, source, index)
@@ -181,6 +182,5 @@ def random_partition(rows: Rows, k: int, stream: int) -> Floats:
 def means_of(rows: Rows, labels: Ints, k: int) -> Floats:
     clusters = allocate(rows, k)
     clusters.labels[: len(labels)] = labels
-    recount(rows, clusters, k)
-    center(rows, clusters, k)
+    score(rows, clusters)
     return clusters.centers

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kmeans.clusters import (
     FARTHEST,
@@ -12,11 +12,10 @@ from pdcluster.core.kmeans.clusters import (
     WITHINSS,
     Clusters,
     Labels,
-    center,
-    measure,
-    recount,
+    place_center,
 )
 from pdcluster.core.kmeans.rows import Rows
+from pdcluster.core.labels import appearance_order
 
 
 class Clustering(NamedTuple):
@@ -32,47 +31,53 @@ class Clustering(NamedTuple):
     farthest: Floats  # (k,) the largest squared distance of a member to its centre
 
 
-def summarise(
-    rows: Rows, clusters: Clusters, iterations: int, converged: bool, renumber: bool
-) -> Clustering:
-    """The result, with sums in the unit of `rows.weights` and with labels still in int32."""
-    k, width = len(clusters.centers), len(rows.middle)
-    if renumber:
-        clusters.sizes[:] = -1
-        _renumber(clusters.labels[: len(rows.points)], clusters.sizes)
-    recount(rows, clusters, k)
-    center(rows, clusters, k)
-    measure(rows, clusters, k)
-    spread, centers = clusters.spread, clusters.centers[:, :width]
-    # The mean of equal rows can miss them by a few bits; their sum of squares must be 0.
-    noise = 1e-20 * np.einsum("ij,ij->i", centers - rows.origin[:width], centers)
-    suspects = (spread[FARTHEST] > 0) & (spread[FARTHEST] < np.abs(noise))
-    for cluster in suspects.nonzero()[0]:
-        outlier = rows.points[int(spread[OUTLIER, cluster])]
-        if (rows.points[clusters.labels[: len(rows.points)] == cluster] == outlier).all():
-            centers[cluster], spread[:, cluster] = outlier, 0.0
-    means = clusters.sums / clusters.mass[:, None]
-    means -= clusters.sums.sum(axis=0) / clusters.mass.sum()
-    between = np.einsum("i,ij,ij->", clusters.mass, means, means)
+def summarise(rows: Rows, clusters: Clusters, iterations: int, converged: bool) -> Clustering:
+    """The result of scored clusters, still in working form: see `finish`."""
+    k, labels = len(clusters.centers), clusters.labels[: len(rows.points)]
+    spread, mass = clusters.spread, clusters.mass[:, None]
+    _snap_to_equal_rows(rows.points, labels, clusters.centers, spread, np.ones(k, np.bool_))
+    means = clusters.sums / mass - clusters.sums.sum(axis=0) / mass.sum()
     return Clustering(
-        clusters.labels[: len(rows.points)],  # type: ignore[arg-type]
-        centers.copy(),
+        labels,  # type: ignore[arg-type]
+        clusters.centers[:, : len(rows.middle)],
         clusters.sizes,
         spread[WITHINSS],
-        float(spread[WITHINSS].sum() + between),
+        float(spread[WITHINSS].sum() + (means * means * mass).sum()),
         iterations,
         converged,
         spread[FARTHEST],
     )
 
 
+def finish(
+    run: Clustering, weight_unit: float, renumber: bool, keep_labels: bool = True
+) -> Clustering:
+    """Widen the labels, number them by first appearance, and restore the unit of the weights."""
+    k = len(run.sizes)
+    order = appearance_order(run.labels, k) if renumber else np.arange(k)
+    return Clustering(
+        order.argsort()[run.labels if keep_labels else run.labels[:0]],
+        np.ascontiguousarray(run.centers[order]),
+        run.sizes[order],
+        run.withinss[order] * weight_unit,
+        run.totss * weight_unit,
+        run.iterations,
+        run.converged,
+        run.farthest[order],
+    )
+
+
 @bare_kernel
-def _renumber(labels: Labels, numbers: Ints) -> None:
-    """Number the labels by first appearance, in place. `numbers` (k,) starts at -1."""
-    seen = 0
-    for row in range(len(labels)):
-        old = np.uint64(labels[row])
-        if numbers[old] < 0:
-            numbers[old] = seen
-            seen += 1
-        labels[row] = numbers[old]
+def _snap_to_equal_rows(
+    points: Floats, labels: Labels, centers: Floats, spread: Floats, is_flat: Bools
+) -> None:
+    """The mean of equal rows can miss them by a few bits, but their sum of squares must be 0."""
+    for row in range(len(points)):
+        own = np.uint64(labels[row])
+        if is_flat[own] and spread[FARTHEST, own] > 0:
+            for column in range(points.shape[1]):
+                is_flat[own] &= points[row, column] == points[int(spread[OUTLIER, own]), column]
+    for cluster in range(len(centers)):
+        if is_flat[cluster] and spread[FARTHEST, cluster] > 0:
+            place_center(points, int(spread[OUTLIER, cluster]), centers, cluster)
+            spread[WITHINSS, cluster] = spread[FARTHEST, cluster] = 0.0
