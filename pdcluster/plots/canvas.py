@@ -55,9 +55,13 @@ def font_for(room: float) -> float:
 def as_text(name: object, most: int = 44) -> str:
     """A name on one short line. The middle gives way, since long names often differ at the end."""
     parts = name if isinstance(name, tuple) else (name,)
-    text = ", ".join(str(part) for part in parts if str(part))
+    text = ", ".join(str(part).removesuffix(" 00:00:00") for part in parts if str(part))
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
+def label_as_text(label: object) -> str:
+    return as_text(label, 28)
 
 
 def inches(texts: Iterable[str]) -> float:
@@ -122,7 +126,9 @@ def numbers_as_text(values: Any, spread: float) -> list[str]:
     if largest and not -4 <= power < (9 if last_digit > 4 else 13):
         form = f".{power - last_digit}e"
     else:
-        form = f",.{0 if np.all(np.nan_to_num(values) % 1 == 0) else max(-last_digit, 0)}f"
+        decimals = 0 if np.all(np.nan_to_num(values) % 1 == 0) else max(-last_digit, 0)
+        may_be_years = np.all(np.abs(values - 2000) <= 200)
+        form = f"{'' if may_be_years else ','}.{decimals}f"
     return ["–" if math.isnan(v) else format(v, "z" + form).replace("-", "−") for v in values]
 
 

@@ -21,6 +21,7 @@ from pdcluster.plots.colors import VALUE_COLORS, Z_COLORS, ink_on
 
 _MOST_CELLS = 500  # along either side: about the pixels that it gets
 _MOST_NAMED, _FOLDED_TIPS = 100, 60
+_MOST_RULED_CLUSTERS = 12
 _LARGEST_Z = 3.0
 # In inches:
 _ROW, _COLUMN, _UNNAMED_SIDE = 0.14, 0.3, 6.0
@@ -157,4 +158,5 @@ def _number_clusters(band: Axes, cells: Axes, labels: Ints, room: float) -> None
                 va="center_baseline",
                 in_layout=False,
             )
-            cells.axhline(start, color="white", linewidth=1.2, visible=start > 0)
+    if len(starts) <= _MOST_RULED_CLUSTERS:
+        cells.hlines(starts[1:], *cells.get_xlim(), "white", linewidth=1.2)

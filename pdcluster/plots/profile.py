@@ -1,6 +1,8 @@
 """A table of the clusters in the frame's units, coloured by z-score."""
 
+import math
 from collections.abc import Hashable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +13,8 @@ from pdcluster.plots import canvas
 from pdcluster.plots.colors import Z_COLORS, colors_of, ink_on
 
 _MOST_LINES = 40
-_LINE_HEIGHT, _WIDEST = 0.27, 20  # inches
+_LINE_HEIGHT, _BAND, _TURNED_HEADING, _WIDEST = 0.27, 0.08, 0.13, 20  # inches
 _LEAST_LIMIT, _MOST_LIMIT = 1.0, 3.0  # of the colour scale: small differences should look small
-_BAND = 0.3  # of a line
 
 
 class Line(NamedTuple):
@@ -34,59 +35,68 @@ class Line(NamedTuple):
     @property
     def texts(self) -> list[str]:
         if isinstance(self.values, list):
-            return ["–" if value is None else canvas.as_text(value, 16) for value in self.values]
+            return ["–" if value is None else canvas.as_text(value, 20) for value in self.values]
         return canvas.numbers_as_text(self.values, self.deviation)
 
 
 def draw_profile(
     lines: Sequence[Line], labels: Sequence[Hashable], sizes: Ints, stat: str, ax: Axes | None
 ) -> Axes:
-    is_ours, count = ax is None, len(labels)
-    ax = canvas.axes_or_new(ax, 6, 4)
-    z_scores = np.array([line.z_scores for line in lines])
-    if len(lines) > _MOST_LINES:
-        note = f"The {_MOST_LINES} of {len(lines):,} columns on which the clusters differ most"
-        ax.set_xlabel(note, fontsize=canvas.FONT - 1, alpha=0.7)
-        between = np.nan_to_num(z_scores) ** 2 @ sizes
-        chosen = np.sort(np.argsort(-between, kind="stable")[:_MOST_LINES])
-        lines, z_scores = [lines[position] for position in chosen], z_scores[chosen]
-    names, cells = [canvas.as_text(line.name) for line in lines], [line.texts for line in lines]
+    shown, count = _most_telling(lines, sizes), len(labels)
+    names, cells = [canvas.as_text(line.name) for line in shown], [line.texts for line in shown]
     headings = [
-        f"{canvas.as_text(label, 24)}\nn = {size:,}"
+        (canvas.label_as_text(label), f"n = {size:,}")
         for label, size in zip(labels, sizes, strict=True)
     ]
-    widest_cell = canvas.inches(text for texts in cells for text in texts) + 0.1
-    widest_heading = canvas.inches(part for text in headings for part in text.split("\n")) + 0.05
-    width, height = canvas.size_in_points(ax)
-    if is_ours:
-        width = 72 * min(count * max(widest_cell, widest_heading, 0.8), _WIDEST)
-        height = 72 * max(len(lines) * _LINE_HEIGHT, 1.2)
-        canvas.resize(ax, width / 72 + canvas.inches(names) + 1.3, height / 72 + 1)
-    column_inches, line_font = width / 72 / count, canvas.font_for(height / len(lines))
+    cell_inches = canvas.inches(chain(*cells)) + 0.1
+    heading_inches = canvas.inches(chain(*headings)) + 0.1
 
+    is_ours = ax is None
+    ax = canvas.axes_or_new(ax, 6, 4)
+    width, height = np.divide(canvas.size_in_points(ax), 72)
+    if is_ours:
+        width = min(count * max(cell_inches, heading_inches, 0.8), _WIDEST)
+        height = max(len(shown) * _LINE_HEIGHT, 1.2)
+    heading_font = canvas.FONT * min(width / count / heading_inches, 1)
+    is_upright = heading_font > 0.7 * canvas.FONT
+    texts = [("\n" if is_upright else ", ").join(heading) for heading in headings]
+    if is_ours:
+        above = 1 if is_upright else canvas.inches(texts) + 0.7
+        canvas.resize(ax, width + canvas.inches(names) + 1.3, height + above)
+
+    z_scores = np.array([line.z_scores for line in shown])
     limit = float(np.clip(np.abs(np.nan_to_num(z_scores)).max(), _LEAST_LIMIT, _MOST_LIMIT))
     image = canvas.show_matrix(ax, z_scores, Z_COLORS, -limit, limit)
-    canvas.add_color_bar(image, f"z-score of {stat}", ax=ax, aspect=height / 10, pad=10 / width)
-    if size := min(line_font, canvas.font_for(canvas.FONT * column_inches / widest_cell / 0.85)):
-        _write_cells(ax, cells, image.to_rgba(np.nan_to_num(z_scores)), size)
+    canvas.add_color_bar(image, f"z-score of {stat}", ax=ax, aspect=7 * height, pad=0.14 / width)
+    line_font = canvas.font_for(72 * height / len(shown))
+    cell_font = min(line_font, canvas.FONT * width / count / cell_inches)
+    if cell_font >= canvas.SMALLEST_FONT:
+        _write_cells(ax, cells, image.to_rgba(np.nan_to_num(z_scores)), cell_font)
+    band = _BAND / height * len(shown)
     bars = [(column - 0.5, 1) for column in range(count)]
-    band = _BAND * len(lines) * _LINE_HEIGHT * 72 / height
     ax.broken_barh(bars, (-0.5 - band, band), facecolors=colors_of(labels))
-    ax.hlines(np.arange(len(lines)) - 0.5, -0.5, count - 0.5, colors="white", linewidth=1.2)
-    if size:
-        ax.vlines(np.arange(1, count) - 0.5, -0.5 - band, len(lines) - 0.5, "white", linewidth=1.2)
-    ax.set(xlim=(-0.5, count - 0.5), ylim=(len(lines) - 0.5, -0.5 - band))
+    rule = min(1.2, 5 * width / count)
+    ax.hlines(np.arange(len(shown)) - 0.5, -0.5, count - 0.5, "white", linewidth=1.2)
+    ax.vlines(np.arange(1, count) - 0.5, -0.5 - band, len(shown) - 0.5, "white", linewidth=rule)
+    ax.set(xlim=(-0.5, count - 0.5), ylim=(len(shown) - 0.5, -0.5 - band))
 
-    canvas.name_ticks(ax.yaxis, range(len(lines)), names, line_font)
+    canvas.name_ticks(ax.yaxis, range(len(shown)), names, line_font)
     ax.xaxis.tick_top()
-    shrink = min(column_inches / widest_heading, 1)
-    if shrink > 0.7:
-        canvas.name_ticks(ax.xaxis, range(count), headings, canvas.FONT * shrink)
+    if is_upright:
+        canvas.name_ticks(ax.xaxis, range(count), texts, heading_font)
     else:
-        headings = [heading.replace("\n", ", ") for heading in headings]
-        size = canvas.font_for(72 * column_inches)
-        canvas.name_ticks(ax.xaxis, range(count), headings, size, rotation=90)
+        step = math.ceil(count * _TURNED_HEADING / width)
+        canvas.name_ticks(ax.xaxis, range(0, count, step), texts[::step], 8, rotation=90)
+    if len(shown) < len(lines):
+        note = f"The {len(shown)} of {len(lines):,} columns on which the clusters differ most"
+        ax.set_xlabel(note, fontsize=canvas.FONT - 1, alpha=0.7)
     return ax
+
+
+def _most_telling(lines: Sequence[Line], sizes: Ints) -> list[Line]:
+    """The lines with the most variance between the clusters, in their own order."""
+    between = np.nan_to_num([line.z_scores for line in lines]) ** 2 @ sizes
+    return [lines[at] for at in np.sort(np.argsort(-between, kind="stable")[:_MOST_LINES])]
 
 
 def _write_cells(ax: Axes, cells: list[list[str]], colors: Any, size: float) -> None:

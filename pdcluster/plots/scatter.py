@@ -36,7 +36,7 @@ def draw_scatter(
     """
     is_ours = ax is None
     ax = canvas.axes_or_new(ax, 6, 4.8)
-    names, colors = [canvas.as_text(label, 24) for label in labels], colors_of(labels)
+    names, colors = [canvas.label_as_text(label) for label in labels], colors_of(labels)
     sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
     has_gap = np.isnan(points).any(axis=1)
     if hidden := int(has_gap.sum()):
@@ -111,9 +111,10 @@ def _centers(points: Floats, codes: Ints, count: int) -> Floats:
 def _draw_centers(ax: Axes, centers: Floats, names: list[str], colors: Floats) -> None:
     """A cross on each centre, under a badge with the cluster's number if that is short."""
     is_numbered = max(map(len, names)) <= _LONGEST_BADGE
-    halo = [withStroke(linewidth=3, foreground="white")] if len(names) <= len(PALETTE) else []
+    edge = 0.8 if len(names) <= len(PALETTE) else 0.3
+    halo = [withStroke(linewidth=4 * edge, foreground="white")]
     area = 20 if is_numbered else float(np.clip(4000 / len(names), 12, 150))
-    style: dict[str, Any] = {"edgecolor": "black", "linewidth": 0.8, "path_effects": halo}
+    style: dict[str, Any] = {"edgecolor": "black", "linewidth": edge, "path_effects": halo}
     ax.scatter(centers[:, 0], centers[:, 1], s=area, c=colors, marker="X", **style)
     for (x, y), name, color in zip(centers, names, colors, strict=True):
         if is_numbered and not np.isnan(x):

@@ -31,7 +31,7 @@ def draw_silhouette(
     if len(widths) <= _MOST_NAMED_ROWS:
         names = [canvas.as_text(name) for name in name_rows(np.concatenate(groups))]
     captions = [
-        f"{canvas.as_text(label, 24)} (n = {size:,}), {_mean_as_text(widths[rows])}"
+        f"{canvas.label_as_text(label)} (n = {size:,}), {_mean_as_text(widths[rows])}"
         for label, size, rows in zip(labels, sizes, groups, strict=True)
     ]
     lines = max(0.75 * len(names) + len(labels), 12) if names else max(1.5 * len(labels), 22)

@@ -5,6 +5,9 @@ import pytest
 from scipy.cluster import hierarchy
 
 import pdcluster
+from pdcluster.core import linkage
+from pdcluster.core.distances import Metric
+from pdcluster.plots.dendrogram import draw_dendrogram
 from tests.plots.drawn import FIRST_COLORS, hexes, words
 
 
@@ -110,3 +113,10 @@ def test_a_bad_cut_leaves_no_figure(arrests, options, message):
     with pytest.raises(ValueError, match=message):
         arrests.cluster.hclust().plot(**options)
     assert not plt.get_fignums()
+
+
+def test_leaves_that_stand_for_several_rows_are_counted_and_not_named():
+    tree = linkage.from_points(np.array([[0.0], [1], [9]]), "complete", Metric("euclidean"))
+    ax = draw_dendrogram(tree, pytest.fail, "", rows_in_leaves=np.array([1, 20, 3000]))
+    assert words(ax.get_xticklabels()) == ["(3,000)", "(1)", "(20)"]
+    assert ax.get_title("right") == "3,021 rows; sizes in brackets"

@@ -64,3 +64,18 @@ def test_of_many_columns_the_most_telling_are_shown():
 )
 def test_numbers_have_the_digits_that_tell_them_apart(numbers, spread, texts):
     assert numbers_as_text(np.array(numbers), spread) == texts
+
+
+def test_many_long_headings_are_turned_and_still_fit():
+    labels = [f"a rather long segment, no. {number:02}" for number in range(25)]
+    ax = pd.DataFrame({"x": np.arange(25) / 2}).cluster.plot_profile(labels)
+    ax.figure.draw_without_rendering()
+    headings = ax.get_xticklabels()
+    assert [heading.get_rotation() for heading in headings] == [90] * 25
+    assert headings[0].get_window_extent().y1 <= ax.figure.bbox.y1
+
+
+def test_years_and_days_read_as_such():
+    frame = pd.DataFrame({"year": [1999, 2011], "day": pd.date_range("2020", periods=2)})
+    cells = words(frame.cluster.plot_profile([1, 2]).texts)
+    assert cells == ["1999", "2011", "2020-01-01", "2020-01-02"]
