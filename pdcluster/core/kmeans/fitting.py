@@ -16,13 +16,13 @@ from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
 from pdcluster.core.kmeans.hartigan_wong import hartigan_wong
 from pdcluster.core.kmeans.lloyd import assign, lloyd
 from pdcluster.core.kmeans.macqueen import macqueen
+from pdcluster.core.kmeans.pacing import paced, tick
 from pdcluster.core.kmeans.rows import Rows, prepare
 from pdcluster.core.kmeans.scan import is_small
 from pdcluster.core.kmeans.search import DESCENT, Found, best_of, improve, search
 from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream
 from pdcluster.core.kmeans.summary import Clustering, finish, summarise
 from pdcluster.core.kmeans.transfers import settle
-from pdcluster.core.progress import Progress
 from pdcluster.core.threads import run_tasks
 
 _ALGORITHMS = {"auto": settle, "lloyd": lloyd, "hartigan-wong": hartigan_wong, "macqueen": macqueen}
@@ -58,7 +58,7 @@ def fit(
     mean column variance.
     """
     job, unit = _prepare(points, k, algorithm, iter_max, tol, weights)
-    with Progress("k-means", unit="pass"):
+    with paced():
         if not isinstance(init, str):
             start = seeding.means_of(job.rows, init, k) if init.ndim == 1 else init  # type: ignore[arg-type]
             run = _run(job, start)  # type: ignore[arg-type]
@@ -92,7 +92,7 @@ def sweep(
     job, unit = _prepare(points, ks[-1], algorithm, iter_max, tol, weights)
 
     finished = partial(finish, weight_unit=unit, renumber=True, keep_labels=keep_labels)
-    with Progress("k-means", unit="pass"):
+    with paced():
         if algorithm != "auto":
             return run_tasks(lambda k: finished(_best_run(job, k, nstart, init, seed)), ks)
         searched = ks if nstart > 1 else ks[:1]
@@ -164,6 +164,7 @@ def _iterate(job: _Job, clusters: Clusters, have: int, stream: int) -> tuple[flo
     is_brief = is_small(rows, k) and job.iter_max <= _MOST_UNINTERRUPTED_ITERATIONS
     run = _whole_run(_ALGORITHMS[job.algorithm], is_brief and job.algorithm != "auto")
     outcome = run(rows, clusters, have, stream, job.iter_max, job.shift_limit)
+    tick()
     if outcome[0] == np.inf:
         raise too_few_rows(k, count_distinct(rows.points, k))
     return outcome

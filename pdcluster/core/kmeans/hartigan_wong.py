@@ -15,13 +15,13 @@ from pdcluster.core.kmeans.online import (
     Online,
     can_leave,
     go_online,
-    rows_between_checkpoints,
+    rows_between_ticks,
     shift_since_last_call,
     squares_to_all,
     start_at_means,
 )
+from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Rows, weight_of
-from pdcluster.core.threads import checkpoint
 
 _QUICK_PASSES = 50
 
@@ -40,16 +40,16 @@ def hartigan_wong(
     state, count, k = go_online(rows, clusters), len(rows.points), len(clusters.centers)
     live_until, changed_at = np.full(k, count), np.full(k, 0)
     rivalry = _Rivalry(clusters.proposals, live_until, changed_at)
-    span = rows_between_checkpoints(state)
+    span = rows_between_ticks(state)
     for start in range(0, count, span):
-        checkpoint()
+        tick()
         _find_rivals(state, rivalry, start, min(start + span, count))
     start_at_means(state, clusters.sums)
     # A bare number would make Numba compile the kernels again for that one value.
     calm: Any = np.int64(0)  # turns since the last transfer
     for iteration in range(1, iter_max + 1):
         for start in range(0, count, span):
-            checkpoint()
+            tick()
             calm = _optimal_transfers(state, rivalry, start, min(start + span, count), calm)
             if calm == count:
                 return iteration, True
@@ -59,7 +59,7 @@ def hartigan_wong(
         is_quiet = False
         for step in range(0, _QUICK_PASSES * count, count):
             for start in range(0, count, span):
-                checkpoint()
+                tick()
                 stop = min(start + span, count)
                 last_transfer = _quick_transfers(state, rivalry, step, start, stop, last_transfer)
             is_quiet = last_transfer < step

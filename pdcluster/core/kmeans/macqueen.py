@@ -9,14 +9,14 @@ from pdcluster.core.kmeans.online import (
     Online,
     can_leave,
     go_online,
-    rows_between_checkpoints,
+    rows_between_ticks,
     shift_since_last_call,
     squares_to_all,
     start_at_means,
 )
+from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Rows, weight_of
 from pdcluster.core.simd import LANES
-from pdcluster.core.threads import checkpoint
 
 
 @subroutine
@@ -24,11 +24,11 @@ def macqueen(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) 
     """Iterate from a first assignment. Returns the iterations and whether they converged."""
     state = go_online(rows, clusters)
     start_at_means(state, clusters.sums)
-    count, span = len(rows.points), rows_between_checkpoints(state)
+    count, span = len(rows.points), rows_between_ticks(state)
     for iteration in range(1, iter_max + 1):
         moves = 0
         for start in range(0, count, span):
-            checkpoint()
+            tick()
             moves += _visit(state, start, min(start + span, count))
         if moves == 0 or shift_since_last_call(state) < shift_limit:
             return iteration, True

@@ -11,7 +11,7 @@ from pdcluster.core.kmeans.clusters import Clusters, Labels
 from pdcluster.core.kmeans.rows import Rows
 from pdcluster.core.simd import LANES
 
-_WORK_BETWEEN_CHECKPOINTS = 10**8
+_WORK_BETWEEN_TICKS = 10**8
 
 
 class Online(NamedTuple):
@@ -65,8 +65,8 @@ def shift_since_last_call(state: Online) -> Any:
 
 
 @subroutine
-def rows_between_checkpoints(state: Online) -> int:
-    return 1 + _WORK_BETWEEN_CHECKPOINTS // (len(state.squares) * (len(state.centers) + 4))
+def rows_between_ticks(state: Online) -> int:
+    return 1 + _WORK_BETWEEN_TICKS // (len(state.squares) * (len(state.centers) + 4))
 
 
 @subroutine

@@ -13,6 +13,7 @@ from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
 from pdcluster.core.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.kmeans.clusters import Clusters
+from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import (
     LIGHTEST,
     TILE,
@@ -23,7 +24,7 @@ from pdcluster.core.kmeans.rows import (
     weight_of,
 )
 from pdcluster.core.simd import LANES_FLOAT32, Vector
-from pdcluster.core.threads import checkpoint, run_blocks, thread_count
+from pdcluster.core.threads import run_blocks, thread_count
 
 # After its d coordinates times -2, a row of `coarse` holds these.
 _NORM, _MASS, _JOIN, _LEAVE = range(4)
@@ -51,10 +52,10 @@ def scan(rows: Rows, clusters: Clusters, k: int, transfers: bool) -> None:
     The proposal is the nearest centre, the first of equals; or with `transfers` the cluster in
     which the row would add least to the sum of squares, given that the centres follow it.
     """
+    tick()
     coarsen(rows, clusters, k, transfers)
     tile_count, work = len(rows.tiles), scan_work(rows, k)
     if is_small(rows, k):
-        checkpoint()
         return scan_tiles(rows, clusters, k, transfers, 0, tile_count)
 
     def scan_block(start: int, stop: int) -> None:
@@ -74,7 +75,6 @@ def _scan_serially(rows: Rows, clusters: Clusters, k: int, transfers: bool) -> N
 # Small fits run wholly in compiled code. Large ones run the same functions in the interpreter,
 # where each scan is shared among threads and Ctrl-C is heard.
 when_compiled(scan, _scan_serially)
-when_compiled(checkpoint, lambda: None)
 
 
 @subroutine

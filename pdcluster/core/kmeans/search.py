@@ -15,8 +15,9 @@ import numpy as np
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
 from pdcluster.core.jit import bare_kernel, compiled_when_hot
-from pdcluster.core.kmeans.clusters import Clusters, allocate, copy, measure
+from pdcluster.core.kmeans.clusters import WITHINSS, Clusters, allocate, copy, measure
 from pdcluster.core.kmeans.lloyd import assign
+from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Rows, distance, subset
 from pdcluster.core.kmeans.scan import is_small, scan_work
 from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream, uniform
@@ -99,6 +100,7 @@ def improve(rows: Rows, k: int, start: Floats | None, effort: Effort, stream: in
     have = 0 if start is None else len(start)
     if start is not None:
         best[:have, : start.shape[1]] = start
+    tick()
     chain = _compiled_chain if is_small(rows, k) else _chain
     return Found(chain(rows, clusters, allocate_odds(rows), best, have, *effort, stream), best)
 
@@ -155,14 +157,23 @@ _compiled_chain = compiled_when_hot(_chain, bare_kernel)
 def _merge_cheapest(clusters: Clusters, count: int, k: int) -> None:
     """Go from `count` centres to `k` by Ward's (1963) merges. Only the centres stay valid."""
     centers, mass, width = clusters.centers, clusters.mass, clusters.centers.shape[1]
+    # Merging never makes another merge cheaper, so an old cost is a lower bound until checked.
+    bounds = clusters.spread[WITHINSS]
+    for cluster in range(count):
+        bounds[cluster] = 0.0
     while count > k:
-        least, kept, dropped = np.inf, 0, 1
-        for second in range(count):
-            for first in range(second):
-                share = mass[second] / (mass[first] + mass[second])
-                cost = distance(centers, first, centers, second) * mass[first] * share
-                if cost < least:
-                    least, kept, dropped = cost, first, second
+        kept = 0
+        for cluster in range(count):
+            kept = cluster if bounds[cluster] < bounds[kept] else kept
+        least, dropped = np.inf, 0
+        for other in range(count):
+            share = mass[other] / (mass[kept] + mass[other])
+            cost = distance(centers, kept, centers, other) * mass[kept] * share
+            if cost < least and other != kept:
+                least, dropped = cost, other
+        if least > bounds[kept]:
+            bounds[kept] = least
+            continue
         count -= 1
         share_dropped = simd.splat(mass[dropped] / (mass[kept] + mass[dropped]))
         for start in range(0, width, LANES):
@@ -171,4 +182,4 @@ def _merge_cheapest(clusters: Clusters, count: int, k: int) -> None:
             simd.store(centers, kept * width + start, old + step)
             simd.store(centers, dropped * width + start, simd.load(centers, count * width + start))
         mass[kept] += mass[dropped]
-        mass[dropped] = mass[count]
+        mass[dropped], bounds[dropped] = mass[count], bounds[count]

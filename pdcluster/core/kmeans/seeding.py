@@ -8,13 +8,13 @@ from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, place_center, score
-from pdcluster.core.kmeans.distinct import count_distinct, first_distinct
+from pdcluster.core.kmeans.distinct import first_distinct
+from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import TILE, Rows, distance, ordered_distance, weight_of
 from pdcluster.core.kmeans.scan import coarsen_center, filter_tile, repeated, rounding_error
 from pdcluster.core.simd import LANES_FLOAT32
-from pdcluster.core.threads import checkpoint
 
-_VALUES_BETWEEN_CHECKPOINTS = 2**27
+_VALUES_BETWEEN_TICKS = 2**27
 _SHARPNESS = 16.0  # a distance below this many rounding errors is worked out in float64
 
 
@@ -45,9 +45,9 @@ def add_centers(
     Unless `have` is 0, `notes` must hold the rows' squared distances to the centres so far.
     Where no row is left that differs from the centres, one is repeated.
     """
-    batch = 1 + _VALUES_BETWEEN_CHECKPOINTS // rows.points.size
+    batch = 1 + _VALUES_BETWEEN_TICKS // rows.points.size
     for start in range(have, want, batch):
-        checkpoint()
+        tick()
         _add_batch(
             rows, clusters, odds, start, start + batch if start + batch < want else want, stream
         )
@@ -167,11 +167,12 @@ def random_rows(rows: Rows, k: int, stream: int) -> Floats:
     rng, count = np.random.default_rng(stream), len(rows.points)
     if len(rows.weights):  # Efraimidis and Spirakis (2006)
         order = np.argsort(np.log(rows.weights) + rng.gumbel(size=count))[::-1]
+        chosen = first_distinct(rows.points, k, order)
     else:
-        order = rng.choice(count, k, replace=False)
-        if count_distinct(rows.points[order], k) < k:
-            order = rng.permutation(count)
-    return rows.points.take(np.resize(first_distinct(rows.points, k, order), k), axis=0)
+        chosen = first_distinct(rows.points, k, rng.integers(count, size=2 * k))
+        if len(chosen) < k:
+            chosen = first_distinct(rows.points, k, rng.permutation(count))
+    return rows.points.take(chosen + chosen[:1] * (k - len(chosen)), axis=0)
 
 
 def random_partition(rows: Rows, k: int, stream: int) -> Floats:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdcluster
-from pdcluster.core import kmeans
+from pdcluster.core import kmeans, progress
 from pdcluster.core.kmeans import scan
 from tests.reference import DATASETS, dataset, r_answers
 from tests.reference.naive_kmeans import best_single_move, means, naive_lloyd, squared_distances
@@ -247,3 +247,11 @@ def test_nearest_is_exact_and_takes_the_first_of_equals(problem, order):
 def test_count_distinct_is_capped_and_reads_to_the_end():
     points = matrix([0] * 5000 + [1, 2])
     assert [kmeans.count_distinct(points, cap) for cap in (1, 2, 3, 9)] == [1, 2, 3, 3]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_slow_fit_shows_progress(algorithm, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", 0.0)
+    with pdcluster.config(progress=True):
+        fit(blobs(100, 2), 3, algorithm=algorithm)
+    assert "k-means" in capsys.readouterr().err
