@@ -42,7 +42,8 @@ class InMemory(NamedTuple):
 
         stretches = map(of_stretch, range(0, self.columns.shape[1], _ROWS_PER_STRETCH))
         sums, counts = map(sum, zip(*stretches, strict=True))
-        return np.sqrt(np.asarray(sums, np.float64) / np.maximum(counts - 1, 1))
+        variances: Floats = np.asarray(sums, np.float64) / np.maximum(counts - 1, 1)
+        return np.sqrt(variances)
 
     def quantiles(self, shares: tuple[float, ...]) -> Floats:
         return quantiles(self.columns, shares)

@@ -94,7 +94,7 @@ def _ends_in_totals(matrix: Matrix) -> bool:
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         is_sum = np.abs(np.nansum(matrix.points[:-1], axis=0) - last) < 1e-9 * last
-    return 2 * np.count_nonzero(is_sum & is_largest) > max(len(last), 2)
+    return 2 * int(np.count_nonzero(is_sum & is_largest)) > max(len(last), 2)
 
 
 def prepare(
