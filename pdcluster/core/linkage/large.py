@@ -25,6 +25,7 @@ from pdcluster.core.linkage.edges import (
     to_dendrogram,
 )
 from pdcluster.core.linkage.methods import METHODS
+from pdcluster.core.linkage.ordering import crowded_first_roughly, restored
 from pdcluster.core.linkage.rounds import merge_in_rounds
 from pdcluster.core.linkage.stored import by_matrix
 from pdcluster.core.progress import Progress
@@ -69,6 +70,10 @@ def _merge_distinct(
     needs_matrix = not has_centers and method != "single"
     is_wide = width >= (_WIDE_FOR_SINGLE if method == "single" else _WIDE)
     limit = largest_matrix(count, width)
+    if has_centers and is_wide and count <= limit:
+        order = crowded_first_roughly(space)
+        tree = by_matrix(points[order], method, metric, None if weights is None else weights[order])
+        return from_dendrogram(restored(tree, order))
     if needs_matrix or (is_wide and count <= limit):
         return from_dendrogram(by_matrix(points, method, metric, weights))
     weights = np.ones(count) if weights is None else weights.astype(np.float64)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import row_origins
+from pdcluster.core.distances import Space, rectangle, row_origins
 from pdcluster.core.jit import bare_kernel
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import leaf_count
@@ -18,6 +18,7 @@ from pdcluster.core.threads import run_blocks
 
 _ROWS_AT_ONCE = 16  # their columns share cache lines
 _ROWS_PER_TASK = 128
+_SAMPLED_ROWS = 32
 _LANDMARKS, _WEIGHT_OF_A_LANDMARK = 16, 0.001
 
 
@@ -37,6 +38,14 @@ def crowded_first(distances: Floats) -> Ints:
         pairs = origins[np.minimum(rows, landmark)] + np.maximum(rows, landmark)
         keys += np.where(rows == landmark, 0.0, distances[pairs]) * _WEIGHT_OF_A_LANDMARK
     return np.argsort(keys, kind="stable")
+
+
+def crowded_first_roughly(space: Space) -> Ints:
+    """The rows by the distance to the nearest of a few others, before any matrix exists."""
+    count = len(space.points)
+    sample = space.points[:: count // _SAMPLED_ROWS + 1].copy()
+    distances = rectangle(space._replace(points=sample), range(len(sample)), range(count))
+    return np.argsort(distances.min(axis=0), kind="stable")
 
 
 def reordered(distances: Floats, order: Ints) -> Floats:

@@ -12,6 +12,7 @@ from pdcluster.core.distances import Metric, condensed
 from pdcluster.core.errors import RowError
 from pdcluster.core.linkage import cut, from_points, large
 from pdcluster.core.linkage.large import large_tree
+from pdcluster.core.progress import Progress
 from tests.reference.naive_trees import METHODS, naive_tree, replay
 
 EUCLIDEAN = Metric("euclidean")
@@ -85,7 +86,7 @@ def test_a_tied_tree_of_over_2000_rows_is_valid(method):
 
 
 @matrix_free
-@pytest.mark.parametrize(("shape", "width"), [("normal", 3), ("hub", 20)])
+@pytest.mark.parametrize(("shape", "width"), [("normal", 3), ("hub", 20), ("normal", 90)])
 def test_over_2000_rows_the_tree_is_scipys(method, shape, width):
     points = SHAPES[shape](np.random.default_rng(1), 2400, width)
     before, expected = points.copy(), linkage(points, SCIPY_NAMES[method])
@@ -141,6 +142,42 @@ def test_equal_rows_merge_first_under_every_method(method, metric):
     replay(tree, condensed(points, Metric(metric)), method, weights)
 
 
+@matrix_free
+def test_a_wide_frame_takes_the_matrix_only_if_max_memory_allows(method):
+    rng = np.random.default_rng(9)
+    points, weights = rng.normal(size=(700, 90)), rng.integers(1, 5, 700) * 1.0
+    expected = large_tree(points, method, EUCLIDEAN, weights)
+    replay(expected, pdist(points), method, weights)
+    with pdcluster.config(max_memory=1_000_000):
+        assert_same_tree(large_tree(points, method, EUCLIDEAN, weights), expected)
+
+
+@matrix_free
+def test_the_progress_bar_counts_every_merge_and_can_be_interrupted(method, monkeypatch):
+    points, advance, counts = (
+        SHAPES["chain"](np.random.default_rng(10), 2500, 2),
+        Progress.advance,
+        [],
+    )
+
+    def record(progress, steps=1):
+        if not progress._silent:
+            counts.append(steps)
+        advance(progress, steps)
+
+    monkeypatch.setattr(Progress, "advance", record)
+    monkeypatch.setattr("pdcluster.core.progress._SECONDS_BEFORE_SHOWING", np.inf)
+    from_points(points, method, EUCLIDEAN)
+    assert sum(counts) == 2499
+
+    def interrupt(progress, steps=1):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Progress, "advance", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        from_points(points, method, EUCLIDEAN)
+
+
 def test_rows_that_are_all_equal_give_a_flat_tree():
     points = np.zeros((3000, 2))
     points[::2] = -0.0
@@ -170,6 +207,12 @@ def test_rows_with_nothing_in_common_are_named():
     with pytest.raises(RowError) as caught:
         large_tree(points, "single", Metric("gower", kinds=("interval",) * 2), None)
     assert caught.value.rows == (7, 31)
+
+
+def test_distances_that_overflow_are_refused():
+    points = np.random.default_rng(11).normal(size=(20, 4))
+    with pytest.raises(ValueError, match="Choose a larger p"):
+        large_tree(points, "single", Metric("minkowski", 0.001), None)
 
 
 def test_an_undefined_cosine_names_its_row_among_duplicates():
