@@ -15,10 +15,13 @@ raw = raw[["log_gdp", "life_expectancy"]]
 scaled = raw.cluster.scale()
 
 one_start = {"nstart": 1, "init": "random", "algorithm": "lloyd"}
+unlucky = max(
+    range(30), key=lambda seed: scaled.cluster.kmeans(4, seed=seed, **one_start).tot_withinss
+)
 runs = {
     "Unscaled, one start": (raw, one_start),
     "Scaled, one start": (scaled, one_start),
-    "Another seed": (scaled, one_start | {"seed": 1}),
+    "The worst of 30 seeds": (scaled, one_start | {"seed": unlucky}),
     "30 starts": (scaled, one_start | {"nstart": 30}),
     "Hartigan-Wong, one start": (scaled, one_start | {"algorithm": "hartigan-wong"}),
     "k-means++, one start": (scaled, one_start | {"init": "k-means++"}),
