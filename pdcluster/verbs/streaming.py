@@ -35,11 +35,12 @@ def fit_stream(stream: Stream, k: int, start: str | Floats, search: "Search") ->
         raise too_few_rows(k, distinct)
     if isinstance(centers := start, str):
         centers = fit(points, k, init=start, weights=sample.weights, **search).centers
-    ((run, first_rows),) = descend(stream.fitted, [centers], search["iter_max"], search["tol"])
+    limits, is_seeded = (search["iter_max"], search["tol"]), isinstance(start, str)
+    ((run, first_rows),) = descend(stream.fitted, [centers], *limits, is_free=is_seeded)
     if stream.with_weightless is not None:
         sizes, _, first_rows = census(stream.with_weightless, run.centers)
         run = run._replace(sizes=sizes)
-    return reordered(run, np.argsort(first_rows)) if isinstance(start, str) else run
+    return reordered(run, np.argsort(first_rows)) if is_seeded else run
 
 
 def sweep_stream(
@@ -50,7 +51,7 @@ def sweep_stream(
 
     on_sample = sweep(sample.points, ks, init=init, weights=sample.weights, **search)
     starts = [run.centers for run in on_sample]
-    runs = descend(stream.fitted, starts, search["iter_max"], search["tol"])
+    runs = descend(stream.fitted, starts, search["iter_max"], search["tol"], is_free=True)
     return [reordered(run, np.argsort(first_rows)) for run, first_rows in runs]
 
 

@@ -84,7 +84,7 @@ def case_parquet():
         time_parquet(folder, 100_000_000)
 
 
-def case_dask():
+def case_dask(rows=10_000_000):
     import dask
     import dask.dataframe as dd
     from dask_ml.cluster import KMeans
@@ -92,7 +92,7 @@ def case_dask():
 
     import pdcluster.dask  # noqa: F401
 
-    rows, parts = 10_000_000, 10
+    parts = 10
     whole = data.blobs(rows, 8, 16)
     workers = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -115,8 +115,8 @@ def case_dask():
         for centers in (ours.result.centers.to_numpy(), peer.result.cluster_centers_)
     )
     assert own <= theirs
-    note = f"sum of squares {own / theirs:.5f} of dask-ml's"
-    report("10,000,000×8 on two workers, k=16", {"pdcluster": ours}, {"dask-ml": peer}, 3, note)
+    note = f"sum of squares {own / theirs:.6f} of dask-ml's"
+    report(f"{rows:,}×8 on two workers, k=16", {"pdcluster": ours}, {"dask-ml": peer}, 3, note)
 
 
 def sum_of_squares(points, centers):

@@ -64,7 +64,7 @@ def test_close_calls_spare_passes_and_change_nothing(seed):
     options = {"nstart": 1, "algorithm": "lloyd", "tol": 0.0, "weights": weights, "seed": 0}
     expected = fit(points, 7, init=points[:7], iter_max=1000, **options)
     fold = CountedFold(points, weights)
-    ((run, first_rows),) = descend(fold.rows(0.1), [points[:7]], 1000, 0.0)
+    ((run, first_rows),) = descend(fold.rows(0.1), [points[:7]], 1000, 0.0, is_free=False)
     assert (run.iterations, run.sizes.tolist()) == (expected.iterations, expected.sizes.tolist())
     np.testing.assert_allclose(run.centers, expected.centers, atol=1e-12)
     np.testing.assert_allclose(run.farthest, expected.farthest)
@@ -72,14 +72,29 @@ def test_close_calls_spare_passes_and_change_nothing(seed):
     assert fold.passes < 0.7 * run.iterations
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_free_run_takes_fewer_passes_to_a_true_fixed_point(seed):
+    points = np.random.default_rng(seed).normal(size=(100_000, 2)) * [1.5, 1]
+    options = {"nstart": 1, "algorithm": "lloyd", "tol": 0.0, "weights": None, "seed": 0}
+    start = fit(points[:3000], 5, init="k-means++", iter_max=300, **options).centers
+    exact, free = CountedFold(points, parts=2), CountedFold(points, parts=2)
+    with pdcluster.config(max_memory="1 MB"):
+        ((plain, _),) = descend(exact.rows(0.1), [start], 1000, 0.0, is_free=False)
+        ((run, _),) = descend(free.rows(0.1), [start], 1000, 0.0, is_free=True)
+    again = fit(points, 5, init=run.centers, iter_max=300, **options)
+    assert (again.iterations, again.sizes.tolist()) == (2, run.sizes.tolist())
+    assert run.withinss.sum() == pytest.approx(plain.withinss.sum(), rel=1e-3)
+    assert free.passes < exact.passes
+
+
 def test_runs_share_their_passes():
     points = np.random.default_rng(0).normal(size=(500, 2))
     fold = CountedFold(points)
-    runs = descend(fold.rows(0.1), [points[:k] for k in range(1, 7)], 300, 0.0)
+    runs = descend(fold.rows(0.1), [points[:k] for k in range(1, 7)], 300, 0.0, is_free=False)
     assert fold.passes == max(run.iterations for run, _ in runs)
 
 
 def test_equal_rows_have_no_spread():
     fold = CountedFold(np.repeat([[0.1], [0.7]], 999, axis=0))
-    ((run, _),) = descend(fold.rows(0.1), [np.array([[0.0], [1.0]])], 300, 0.0)
+    ((run, _),) = descend(fold.rows(0.1), [np.array([[0.0], [1.0]])], 300, 0.0, is_free=False)
     assert (run.centers.tolist(), run.withinss.tolist()) == ([[0.1], [0.7]], [0, 0])

@@ -1,4 +1,9 @@
-"""Lloyd's iteration over rows that are seen a block at a time, in few passes."""
+"""Lloyd's iteration over rows that are seen a block at a time, in few passes.
+
+A pass brings back a bounded number of close calls, on which further iterations run in memory. If
+they are all the rows within some margin, those iterations are exact. A run whose path is free first
+takes a sample of a wider margin, which only estimates where the iterations lead, but much farther.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.blocks import Block, BlockedRows, joined, rows_per_batch
+from pdcluster.core.blocks import Block, BlockedRows, joined, rows_per_batch, sampled
 from pdcluster.core.kmeans.close_calls import CloseCalls, margin_for, margins
 from pdcluster.core.kmeans.distinct import count_distinct, first_distinct
 from pdcluster.core.kmeans.rows import summing_origin
@@ -16,6 +21,8 @@ from pdcluster.core.kmeans.tally import Tally, advance, combine, nearest, tally
 from pdcluster.core.progress import Progress
 
 _LARGEST_SHARE_OF_CLOSE_CALLS = 1 / 16
+_FIRST_REACH = 1 / 4  # the share of the rows within the first margin that is sampled
+_SEED_OF_CLOSE_CALLS = 0x5EED_C105E  # unlike that of the sample, to which the start was fitted
 _NO_ROW = np.iinfo(np.int64).max
 _ROUNDING = 1e-10
 
@@ -25,6 +32,7 @@ class _Question(NamedTuple):
     origin: Floats
     horizon: int  # every cluster has a row by this one
     margin: float  # rows with less come back
+    kept: float  # or that share of them
 
 
 class _Answer(NamedTuple):
@@ -33,9 +41,9 @@ class _Answer(NamedTuple):
     close_calls: list[Block]
 
 
-def _question(rows: BlockedRows, centers: Floats, margin: float = 0.0) -> _Question:
+def _question(rows: BlockedRows, centers: Floats, margin: float = 0, kept: float = 1) -> _Question:
     horizon = int(_first_rows(rows.sample, centers).max())
-    return _Question(centers, summing_origin(rows.low, rows.high), horizon, margin)
+    return _Question(centers, summing_origin(rows.low, rows.high), horizon, margin, kept)
 
 
 def _first_rows(block: Block, centers: Floats) -> Ints:
@@ -46,16 +54,24 @@ def _first_rows(block: Block, centers: Floats) -> Ints:
 
 def _answer(questions: Sequence[_Question], block: Block) -> list[_Answer]:
     answers = []
-    for centers, origin, horizon, margin in questions:
+    for centers, origin, horizon, margin, kept in questions:
         is_early = len(block.rows) and block.rows[0] <= horizon
         answers.append(
             _Answer(
                 tally(block.columns.T, block.weights, centers, origin),
                 _first_rows(block, centers) if is_early else np.full(len(centers), _NO_ROW),
-                [block.take(margins(block, centers) < margin)] if margin else [],
+                [_close_calls(block, centers, margin, kept)] if margin else [],
             )
         )
     return answers
+
+
+def _close_calls(block: Block, centers: Floats, margin: float, kept: float) -> Block:
+    if kept < 1:
+        (block,) = sampled(kept, _SEED_OF_CLOSE_CALLS, block)
+        weights = np.ones(len(block.rows)) if block.weights is None else block.weights
+        block = block._replace(weights=weights / kept)
+    return block.take(margins(block, centers) < margin)
 
 
 def _combine(earlier: list[_Answer], later: list[_Answer]) -> list[_Answer]:
@@ -79,19 +95,23 @@ def census(rows: BlockedRows, centers: Floats) -> tuple[Ints, Floats, Ints]:
 class _Descent:
     """One run, which advances as far as each pass allows."""
 
-    def __init__(self, rows: BlockedRows, centers: Floats, iter_max: int, tol: float) -> None:
+    def __init__(
+        self, rows: BlockedRows, centers: Floats, iter_max: int, tol: float, reach: float
+    ) -> None:
         self.result: tuple[Clustering, Ints] | None = None
         self._rows, self._centers, self._iter_max, self._tol = rows, centers, iter_max, tol
         self._previous: Tally | None = None
-        self._iterations, self._last_move = 0, np.inf
+        self._iterations, self._last_move, self._reach = 0, np.inf, reach
 
     def question(self, share: float) -> _Question:
         """It asks for that share of the rows back if they promise to spare the next pass."""
-        margin = margin_for(share, self._rows.sample, self._centers)
-        return _question(self._rows, self._centers, margin * (2 * self._last_move < margin))
+        reach = max(share, self._reach)
+        margin = margin_for(reach, self._rows.sample, self._centers)
+        is_promising = 2 * self._last_move < margin
+        return _question(self._rows, self._centers, margin * is_promising, share / reach)
 
     def hear(self, question: _Question, answer: _Answer) -> None:
-        centers, origin, _, margin = question
+        centers, origin, _, margin, kept = question
         total: Tally | None = answer.total
         close_calls, shift_limit = None, 0.0
         if margin:
@@ -113,19 +133,40 @@ class _Descent:
                 return
             if counts:
                 self._previous, self._iterations = total, self._iterations + 1
-            self._last_move = np.linalg.norm(moved - self._centers, axis=1).max()
-            self._centers = moved
-            total = None if close_calls is None else close_calls.total_for(moved)
+            self._centers, self._last_move = moved, _largest_move(self._centers, moved)
+            if close_calls is None:
+                return
+            if kept < 1:
+                return self._look_ahead(close_calls, shift_limit)
+            total = close_calls.total_for(moved)
+
+    def _look_ahead(self, sample: CloseCalls, shift_limit: float) -> None:
+        """Move to where estimated iterations lead. They count as none, and prove nothing."""
+        previous, converged = self._previous, False
+        for _ in range(self._iter_max):
+            if converged or (total := sample.total_for(self._centers)) is None:
+                break
+            moved, _, converged = advance(
+                self._centers, total, previous, sample.origin, shift_limit
+            )
+            if not converged:
+                self._previous, self._last_move = None, _largest_move(self._centers, moved)
+                self._centers, previous = moved, total
+        self._reach /= 8 if converged else 2
+
+
+def _largest_move(centers: Floats, moved: Floats) -> float:
+    return float(np.linalg.norm(moved - centers, axis=1).max())
 
 
 def descend(
-    rows: BlockedRows, starts: Sequence[Floats], iter_max: int, tol: float
+    rows: BlockedRows, starts: Sequence[Floats], iter_max: int, tol: float, *, is_free: bool
 ) -> list[tuple[Clustering, Ints]]:
     """Lloyd's result from each start, without labels, and the first row of each of its clusters.
 
-    The runs share their passes.
+    The runs share their passes. If `is_free`, each may end at another fixed point than Lloyd's own.
     """
-    runs = [_Descent(rows, start, iter_max, tol) for start in starts]
+    runs = [_Descent(rows, start, iter_max, tol, _FIRST_REACH * is_free) for start in starts]
     affordable = rows_per_batch(len(rows.low)) / rows.size
     with Progress("k-means", unit="pass") as progress:
         while going := [run for run in runs if run.result is None]:
