@@ -257,6 +257,7 @@ class Tree(Generic[Series, Table]):
             f"{self.method}, {self.metric}",
             labels=None if chosen is None else cut(self._dendrogram, self._count(*chosen)) + 1,
             h=None if chosen is None or h is None else chosen[1],
+            rows_in_leaves=None if self._groups is None else self._groups.cells.sizes,
             tips=None if branches is None else arguments.whole_number("branches", branches, 2),
             ax=ax,
         )

@@ -120,3 +120,11 @@ def test_leaves_that_stand_for_several_rows_are_counted_and_not_named():
     ax = draw_dendrogram(tree, pytest.fail, "", rows_in_leaves=np.array([1, 20, 3000]))
     assert words(ax.get_xticklabels()) == ["(3,000)", "(1)", "(20)"]
     assert ax.get_title("right") == "3,021 rows; sizes in brackets"
+
+
+def test_a_preclustered_tree_counts_rows_and_numbers_as_cutree_does(college):
+    tree = college.cluster.hclust("ward", scale=True, precluster=30)
+    ax = tree.plot(k=4)
+    drawn = pd.Series(rows_under(ax)).groupby(hexes(t.get_color() for t in ax.get_xticklabels()))
+    sizes = tree.cutree(4).value_counts()
+    assert drawn.sum().to_dict() == {FIRST_COLORS[number - 1]: n for number, n in sizes.items()}
