@@ -10,11 +10,10 @@ from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, place_center, score
 from pdcluster.core.kmeans.distinct import first_distinct
 from pdcluster.core.kmeans.pacing import tick
-from pdcluster.core.kmeans.rows import TILE, Rows, distance, ordered_distance, weight_of
+from pdcluster.core.kmeans.rows import TILE, Rows, Singles, ordered_distance, weight_of
 from pdcluster.core.kmeans.scan import coarsen_center, filter_tile, repeated, rounding_error
 from pdcluster.core.simd import LANES_FLOAT32
 
-_VALUES_BETWEEN_TICKS = 2**27
 _SHARPNESS = 16.0  # a distance below this many rounding errors is worked out in float64
 
 
@@ -45,58 +44,47 @@ def add_centers(
     Unless `have` is 0, `notes` must hold the rows' squared distances to the centres so far.
     Where no row is left that differs from the centres, one is repeated.
     """
-    batch = 1 + _VALUES_BETWEEN_TICKS // rows.points.size
-    for start in range(have, want, batch):
+    if have == 0:
+        _draw_first(rows, clusters.centers, clusters.notes, stream)
+        have = 1
+    slots = np.int64(1)  # the first pass has no candidates, and only finds the odds
+    while have < want:
         tick()
-        _add_batch(
-            rows, clusters, odds, start, start + batch if start + batch < want else want, stream
-        )
+        _try_candidates(rows, clusters, odds, slots, have - 1, stream)  # type: ignore[arg-type]
+        have += 1 if slots > 1 else 0
+        slots = np.int64(SLOTS if have > 8 else SLOTS // 2)
 
 
 @bare_kernel
-def _add_batch(
-    rows: Rows, clusters: Clusters, odds: Floats, have: int, want: int, stream: int
+def _draw_first(rows: Rows, centers: Floats, notes: Singles, stream: int) -> None:
+    count = len(rows.points)
+    for draw in range(-2, -(2**62), -2):
+        row = int(uniform(stream, draw) * count)
+        if uniform(stream, draw + 1) < weight_of(rows.weights, row):
+            break
+    place_center(rows.points, row, centers, 0)
+    for first in range(0, len(notes), LANES_FLOAT32):
+        simd.store(notes, first, repeated(np.inf))
+    for row in range(count, len(notes)):
+        notes[row] = 0.0
+
+
+@bare_kernel
+def _try_candidates(
+    rows: Rows, clusters: Clusters, odds: Floats, slots: int, latest: int, stream: int
 ) -> None:
-    count, tile_count = len(rows.points), len(rows.tiles)
-    if have == 0:
-        draw = have - 2  # negative positions are free
-        while uniform(stream, draw + 1) >= weight_of(
-            rows.weights, int(uniform(stream, draw) * count)
-        ):
-            draw -= 2
-        place_center(rows.points, int(uniform(stream, draw) * count), clusters.centers, have)
-        for first in range(0, len(clusters.notes), LANES_FLOAT32):
-            simd.store(clusters.notes, first, repeated(np.inf))
-        for row in range(count, len(clusters.notes)):
-            clusters.notes[row] = 0.0
-        have = 1
-    # A pass takes the latest centre, in slot 0, into `notes` and tries candidates in the other
-    # slots. The first pass has none, and only finds the odds.
-    winner, slots, latest = 0, 1, have - 1
-    while latest < want - 1:
-        for slot in range(slots):
-            if slot:
-                chance = uniform(stream, latest * SLOTS + slot)
-                odds[slot, tile_count] = _draw(rows, clusters, odds, winner, latest, chance)
-            source, index = _occupant(rows, clusters, odds, slot, latest)
-            coarsen_center(rows, clusters.coarse, slot, source, index)
-        winner = _try_slots(rows, clusters, odds, slots, latest)
-        if slots > 1:
-            latest += 1
-            place_center(rows.points, int(odds[winner, tile_count]), clusters.centers, latest)
-        slots = SLOTS if latest >= 8 else SLOTS // 2
+    """In one pass, take centre `latest` into `notes` and try a drawn row in each slot from 1.
 
-
-@subroutine
-def _occupant(
-    rows: Rows, clusters: Clusters, odds: Floats, slot: int, latest: int
-) -> tuple[Floats, int]:
-    return (rows.points, int(odds[slot, len(rows.tiles)])) if slot else (clusters.centers, latest)
-
-
-@subroutine
-def _try_slots(rows: Rows, clusters: Clusters, odds: Floats, slots: int, latest: int) -> int:
-    """Fill `odds`, and return the slot that would leave the lowest sum of squares."""
+    The row that would leave the lowest sum of squares becomes the next centre, and its parts of
+    that sum go to `odds[0]`, for the next call to draw by.
+    """
+    for slot in range(slots):
+        source, index = clusters.centers, latest
+        if slot:
+            chance = uniform(stream, latest * SLOTS + slot)
+            source, index = rows.points, _draw(rows, clusters, odds, latest, chance)
+        odds[slot, -1] = index
+        coarsen_center(rows, clusters.coarse, slot, source, index)
     costs, notes, width = clusters.costs, clusters.notes, len(rows.middle)
     for tile in range(len(rows.tiles)):
         first = tile * TILE
@@ -111,7 +99,7 @@ def _try_slots(rows: Rows, clusters: Clusters, odds: Floats, slots: int, latest:
                 lane = simd.first_bit(blurred)
                 blurred &= blurred - 1
                 if first + lane < len(rows.points):
-                    source, index = _occupant(rows, clusters, odds, slot, latest)
+                    source, index = rows.points if slot else clusters.centers, int(odds[slot, -1])
                     square = ordered_distance(rows.points, first + lane, source, index)
                     costs[at + lane] = square * rows.scale**2
             sums = repeated(0.0)
@@ -124,11 +112,13 @@ def _try_slots(rows: Rows, clusters: Clusters, odds: Floats, slots: int, latest:
                 sums += squares
             odds[np.uint64(slot), np.uint64(tile)] = simd.total(sums)
     winner, least = 0, np.inf
-    for slot in range(slots > 1, slots):
+    for slot in range(1, slots):
         total = _total_odds(odds, slot)
         if total < least:
             winner, least = slot, total
-    return winner
+    if winner:
+        place_center(rows.points, int(odds[winner, -1]), clusters.centers, latest + 1)
+        simd.copy(odds, 0, odds, winner * odds.shape[1], odds.shape[1])
 
 
 @subroutine
@@ -140,17 +130,15 @@ def _total_odds(odds: Floats, slot: int) -> float:
 
 
 @subroutine
-def _draw(
-    rows: Rows, clusters: Clusters, odds: Floats, slot: int, latest: int, chance: float
-) -> int:
-    """The row at the fraction `chance` of the sum of squares, of which `odds[slot]` has parts."""
-    left, tile = chance * _total_odds(odds, slot), 0
-    while tile < len(rows.tiles) - 1 and left >= odds[slot, tile]:
-        left -= odds[slot, tile]
+def _draw(rows: Rows, clusters: Clusters, odds: Floats, latest: int, chance: float) -> int:
+    """The row at the fraction `chance` of the sum of squares, of which `odds[0]` has parts."""
+    left, tile = chance * _total_odds(odds, 0), 0
+    while tile < len(rows.tiles) - 1 and left >= odds[0, tile]:
+        left -= odds[0, tile]
         tile += 1
     chosen = row = tile * TILE
     while left >= 0 and row < len(rows.points) and row < (tile + 1) * TILE:
-        square = distance(rows.points, row, clusters.centers, latest) * rows.scale**2
+        square = ordered_distance(rows.points, row, clusters.centers, latest) * rows.scale**2
         square = square if square < clusters.notes[row] else clusters.notes[row]
         left -= square * weight_of(rows.weights, row)
         chosen, row = row if square > 0 else chosen, row + 1
