@@ -21,6 +21,8 @@ from tests.benchmarks.harness import (
     report,
 )
 
+warnings.filterwarnings("ignore", "X does not have valid feature names")  # sklearnex, on its init
+
 LARGE = {
     "diamonds": (data.diamonds, 8),
     "flights": (data.flights, 16),
