@@ -16,8 +16,15 @@ from tests.reference.naive_trees import replay
 
 METHODS = ("single", "complete", "average", "ward.D2", "centroid.D2", "median.D2")
 SMALL, LARGE = 2100, 21_000
+
+
+def fastcluster_in_place(points, method):
+    """Given the points, fastcluster would spend time and memory on a copy of their matrix."""
+    return fastcluster.linkage(pdist(points), method, preserve_input=False)
+
+
 PEERS = {
-    "fastcluster": fastcluster.linkage,
+    "fastcluster": fastcluster_in_place,
     "linkage_vector": fastcluster.linkage_vector,
     "SciPy": hierarchy.linkage,
 }
@@ -99,7 +106,7 @@ def case_single():
 def case_single_metrics():
     for title, frame, metric, name in (
         ("blobs 10k×8", data.blobs(10_000, 8, 10), "manhattan", "cityblock"),
-        ("blobs 10k×24", data.blobs(10_000, 24, 10), "maximum", "chebyshev"),
+        ("blobs 10k×24", data.blobs(10_000, 24, 10), "maximum", "chebychev"),
         ("diamonds 10k×7", untied(data.diamonds(), 10_000), "cosine", "cosine"),
     ):
         timings = ours(frame, "single", metric)

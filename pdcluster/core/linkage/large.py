@@ -34,7 +34,7 @@ _IN_ROUNDS = ("complete", "average", "ward.D2")
 _CLOSEST_FIRST = ("centroid.D2", "median.D2")
 # From so many columns on, a k-d tree may prune too little to beat a matrix.
 _WIDE, _WIDE_FOR_SINGLE = 32, 80
-_MATRIX_BYTES = 1_000_000_000
+_MATRIX_BYTES, _SMALL_MATRIX_BYTES = 1_000_000_000, 16_000_000
 
 
 def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
@@ -55,10 +55,10 @@ def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | No
 
 
 def largest_matrix(count: int, width: int) -> int:
-    """The most clusters in a matrix that only saves time: 1 GB, or 32 times the data if narrow."""
+    """The most clusters in a matrix that only saves time: 1 GB, or less for narrow data."""
     allowed = min(_MATRIX_BYTES, (settings.current().max_memory or 2**63) // 2)
     if width < _WIDE:
-        allowed = min(allowed, 32 * 8 * count * width)
+        allowed = min(allowed, max(32 * 8 * count * width, _SMALL_MATRIX_BYTES))
     return max(math.isqrt(allowed // 4), 2)
 
 

@@ -44,6 +44,8 @@ _STALLED = 1 / 32
 _WINDOW_YIELD = 1 / 6
 # The rounds to come cost about so many times the present one.
 _ROUNDS_AHEAD = 6
+# Nanoseconds for each round. Several times what Python takes, since a stall lasts many rounds.
+_FIXED_COST = 3_000_000
 # A search and a matrix sum in different orders, so they may disagree on a tie by this factor.
 _ROUNDING = 1 + 1e-14
 
@@ -110,7 +112,7 @@ def _window_sizes(search: Search, members: Members | None, tiles: int) -> tuple[
     """
     count, width = search.clusters.residuals.shape
     rows = 0 if members is None else int(members.starts[-1])
-    cost = 300_000 + count * (100 + 8 * width) + rows * (10 + 2 * width) + tiles * (15 + 2 * width)
+    cost = _FIXED_COST + count * (100 + 8 * width) + (rows + tiles) * (15 + 2 * width)
     per_entry = 24 + (width / 3 if members is None else 0)
     # Sooner or later each pair of rows is measured, so that weighs only against other windows.
     for_rows = (rows / count) ** 2 * (width + 12) / 12
