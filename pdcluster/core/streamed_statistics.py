@@ -23,6 +23,8 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, columns: Floats, low: Floats, high: Floats, counts: Ints) -> Self:
+        if not columns.shape[1]:
+            return cls(counts, np.zeros_like(low), np.zeros_like(low))
         unit = safe_unit(low, high)
         values = InMemory(columns).divided(unit)
         means = np.where(low == high, low / unit, values.mean())

@@ -18,11 +18,6 @@ from pdcluster.frames.source import Labeller, Source, Summary
 _ROW, _LABELS = "__pdcluster_row", "__pdcluster_labels"
 
 
-def _columns(names: Sequence[Hashable]) -> list[pl.Expr]:
-    # pl.col would read a name such as "*" as a pattern.
-    return [pl.selectors.by_name(str(name)).as_expr() for name in names]
-
-
 class Adapter(Source):
     adapter = Eager
     column_type = pl.Expr
@@ -37,12 +32,17 @@ class Adapter(Source):
     def height(self) -> int:
         return int(self.native.select(pl.len()).collect(engine="streaming").item())
 
+    def _columns(self, names: Sequence[Hashable]) -> list[pl.Expr]:
+        # By position, because polars would read a name such as "*" as a pattern.
+        return [pl.nth(position) for position in self.empty.positions(names, "The verb uses")]
+
     def head(self, count: int, having: Sequence[Hashable] = ()) -> Frame:
-        parts = [self.native, *(self.native.filter(one.is_not_null()) for one in _columns(having))]
+        filtered = (self.native.filter(column.is_not_null()) for column in self._columns(having))
+        parts = [self.native, *filtered]
         return Eager(pl.concat(part.head(count) for part in parts).collect(engine="streaming"))
 
     def only(self, names: Sequence[Hashable]) -> Self:
-        return type(self)(self.native.select(_columns(names)))
+        return type(self)(self.native.select(self._columns(names)))
 
     def with_weights(self, name: str, weights: Any) -> Self:
         if not isinstance(weights, pl.Expr):
@@ -73,7 +73,7 @@ class Adapter(Source):
             )
 
     def scaled(self, names: Sequence[Hashable], offset: Floats, divisor: Floats) -> Any:
-        steps = zip(_columns(names), offset.tolist(), divisor.tolist(), strict=True)
+        steps = zip(self._columns(names), offset.tolist(), divisor.tolist(), strict=True)
         return self.native.with_columns(
             (column.cast(pl.Float64) - subtracted) / spread for column, subtracted, spread in steps
         )
@@ -92,12 +92,12 @@ class Adapter(Source):
             table: pl.DataFrame = pl.concat([none, *(label(Eager(batch), 0) for batch in batches)])
             return table.to_struct()
 
-        labels = pl.struct(_columns([_ROW, *names])).map_batches(
+        numbered = type(self)(self.native.with_row_index(_ROW))
+        labels = pl.struct(numbered._columns([_ROW, *names])).map_batches(
             label_morsel, return_dtype=pl.Struct(none.schema), is_elementwise=True
         )
         return (
-            self.native.with_row_index(_ROW)
-            .with_columns(labels.alias(_LABELS))
+            numbered.native.with_columns(labels.alias(_LABELS))
             .with_columns(pl.col(_LABELS).struct.unnest())
             .drop(_ROW, _LABELS)
         )
