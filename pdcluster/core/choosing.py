@@ -40,7 +40,7 @@ def sharpest_elbow(ks: Ints, within: Floats, total: float, cloud: Cloud) -> int 
 
     Without structure W falls as a power of k, a straight line on those axes. The bend at k is how
     far W(k) lies below the previous point's value carried forward at the following slope. It
-    depends on those three points alone, so the range tried does not move it.
+    depends on those three points alone, so a longer range matters only if it holds a sharper bend.
     """
     if ks[0] > 1:
         ks, within = np.append(1, ks), np.append(total, within)

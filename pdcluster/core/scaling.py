@@ -14,6 +14,7 @@ _MOST_ROWS_IN_EXTENDED_PRECISION = 2000
 _VALUES_PER_TASK = 1 << 17
 _ROWS_PER_STRETCH = 1 << 15  # their squares stay in the cache
 _SAFE_EXPONENT = 400
+_NOISE = 8 * np.finfo(np.float64).eps
 
 
 class Statistics(Protocol):
@@ -77,6 +78,9 @@ def scaling_from(
     columns: Statistics, low: Floats, high: Floats, method: str | None, center: bool = True
 ) -> Floats:
     """The offsets and divisors (2, d) of `fit_scaling`, wherever the columns are kept."""
+    # A column computed to be constant, such as a sum of shares, may differ in its last bits.
+    is_noise = high - low < np.minimum(_NOISE * np.abs(low), 1)
+    high = np.where(is_noise, low, high)
     unit = safe_unit(low, high)
     columns, low, high = columns.divided(unit), low / unit, high / unit
     if method == "range":
@@ -91,6 +95,7 @@ def scaling_from(
         # The mean of a constant column may round away from it, and scaling would blow that up.
         offset = np.where(low == high, low, columns.mean()) if center else np.zeros_like(low)
         divisor = columns.deviation(offset) if method else np.zeros_like(low)
+    divisor = np.where(is_noise & center, 0, divisor)
     return np.array([offset * unit * center, np.where(divisor > 0, divisor * unit, 1.0)])
 
 

@@ -64,8 +64,10 @@ def wrap(native: Any) -> Frame:
             "first, on a sample of the rows if they are too many. Only scale, kmeans, elbow, "
             "hclust, cutree and predict take lazy frames."
         )
-    if hasattr(native, "to_frame"):
-        fix = "Call .to_frame() first."
+    if hasattr(native, "condensed"):
+        fix = "For a tree, call .hclust() on the distances themselves."
+    elif is_series(native):
+        fix = "For one column call .to_frame() first; for one row, select it as df.iloc[[0]]."
     else:
         fix = "Wrap it first, as in pd.DataFrame(data)."
     raise TypeError(

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from decimal import Decimal
 from enum import Enum
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,6 +30,10 @@ class Kind(Enum):
 
 
 NUMERIC = (Kind.FLOAT, Kind.EXACT)
+
+
+def are_number_types(types: set[type]) -> bool:
+    return bool not in types and all(issubclass(each, Real | Decimal) for each in types)
 
 
 class Frame(ABC):
@@ -59,6 +65,8 @@ class Frame(ABC):
 
     def positions(self, names: Sequence[Hashable], asked_by: str) -> list[int]:
         """Where the named columns are. `asked_by` starts the error for those that are absent."""
+        if odd := [name for name in names if not isinstance(name, Hashable)]:
+            raise TypeError(f"{asked_by} columns by their names; got {type(odd[0]).__name__}.")
         if absent := [name for name in names if name not in self]:
             raise KeyError(
                 f"{asked_by} {named('column', absent)}, which the frame lacks. It has "
@@ -66,6 +74,21 @@ class Frame(ABC):
             )
         self.refuse_duplicates(names)
         return [self._positions_by_name[name] for name in names]
+
+    def cluster_columns(self) -> list[int]:
+        """Where labels are kept: under `cluster`, which pandas pads if columns have levels."""
+        depth = len(self.names[0]) if self.names and isinstance(self.names[0], tuple) else 0
+        name = ("cluster", *[""] * (depth - 1)) if depth else "cluster"
+        if name not in self.names:
+            return []
+        return [position for position, own in enumerate(self.names) if own == name]
+
+    def index_columns(self) -> list[int]:
+        """The columns that the frame itself marks as a pandas index."""
+        return []
+
+    def unused_name(self, name: str) -> str:
+        return self.unused_name(f"{name}_") if name in self else name
 
     def refuse_duplicates(self, names: Sequence[Hashable]) -> None:
         if len(set(self.names)) == len(self.names):
@@ -109,6 +132,10 @@ class Frame(ABC):
     def read_at_once(self, positions: Sequence[int]) -> Floats | None:
         """The columns as an array (d, n) not to be written to, if the library has a quick way."""
         return None
+
+    @abstractmethod
+    def is_blank(self, position: int) -> bool:
+        """Whether a column has nothing but nulls."""
 
     @abstractmethod
     def codes(self, position: int) -> Ints:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.base import tokenize
 from dask.base import compute
 from dask.delayed import delayed
 from numpy.typing import NDArray
@@ -55,7 +56,14 @@ class Adapter(Source):
     def only(self, names: Sequence[Hashable]) -> Self:
         return type(self)(self.native[list(names)])
 
+    def name_of(self, column: Any) -> Hashable:
+        name: Hashable = column.name
+        is_own = name in self.empty and tokenize(self.native[name]) == tokenize(column)
+        return name if is_own else None
+
     def with_weights(self, name: str, weights: Any) -> Self:
+        if not isinstance(weights, dd.Series) and weights in self.empty:
+            weights = self.native[weights]
         if isinstance(weights, dd.Series):
             return type(self)(self.native.assign(**{name: weights}))
         rows = Eager(pd.DataFrame(index=range(self.height)))

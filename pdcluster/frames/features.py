@@ -9,6 +9,7 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Bools, Floats
 from pdcluster.core.scaling import apply_scaling, fit_scaling, quantiles
+from pdcluster.frames import misread
 from pdcluster.frames.base import Frame
 from pdcluster.frames.matrix import Matrix, chosen_names, extremes, read_matrix
 from pdcluster.frames.rows import Rows
@@ -21,7 +22,6 @@ Missing: TypeAlias = Literal["raise", "drop", "median"]
 # Between these, sums of squared distances neither overflow nor vanish.
 _LARGEST_VALUE, _SMALLEST_RANGE = 1e140, 1e-140
 _LEAST_ROWS_OF_A_COUNTER = 20
-_LEAST_ROWS_WITH_A_TOTAL = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,26 +75,19 @@ def read_selection(
             counter = matrix.low[column] + np.arange(frame.height)
             if np.array_equal(np.sort(matrix.points[:, column]), counter):
                 warn_of_counter(frame.names[selection.positions[column]])
-        if _ends_in_totals(matrix):
+        if misread.ends_in_totals(matrix.points, matrix.high):
             (label,) = rows.labels(np.array([frame.height - 1]))
             warn(
                 f"The last row, {label!r}, is the sum of the others, as a spreadsheet's total is. "
                 "Drop it with .head(-1), or name the features in columns= to keep it."
             )
+        names = list(map(frame.names.__getitem__, selection.positions))
+        if misread.is_headerless(names, matrix.low, matrix.high):
+            warn(
+                f"The names of {named('column', names)} look like a first row of data. If the file "
+                "has no header, read it with header=None (has_header=False in polars)."
+            )
     return matrix, rows
-
-
-def _ends_in_totals(matrix: Matrix) -> bool:
-    """Whether in most columns the last value is the largest, and the sum of the others."""
-    last = matrix.points[-1]
-    is_largest = last == matrix.high
-    if len(matrix.points) < _LEAST_ROWS_WITH_A_TOTAL or 2 * np.count_nonzero(is_largest) <= len(
-        last
-    ):
-        return False
-    with np.errstate(over="ignore", invalid="ignore"):
-        is_sum = np.abs(np.nansum(matrix.points[:-1], axis=0) - last) < 1e-9 * last
-    return 2 * int(np.count_nonzero(is_sum & is_largest)) > max(len(last), 2)
 
 
 def prepare(

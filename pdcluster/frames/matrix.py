@@ -31,6 +31,8 @@ def _reader(frame: Frame, position: int) -> Callable[[int, int], Floats]:
     kind = frame.kinds[position]
     if kind in (*NUMERIC, Kind.BOOLEAN):
         return frame.reader(position)
+    if frame.is_blank(position):
+        return lambda start, stop: np.full(stop - start, np.nan)
     codes = frame.levels(position) if kind is Kind.ORDERED else frame.codes(position)
     numbers = np.where(codes < 0, np.nan, codes)
     if kind is Kind.TIME:

@@ -1,25 +1,33 @@
-"""Signs that a file was read with the wrong options, so that a column would drop out unnoticed."""
+"""Signs that a file was read with the wrong options, which would otherwise go unnoticed."""
 
 import re
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from pdcluster.core.arrays import Ints
+from pdcluster.core.arrays import Floats, Ints
 from pdcluster.frames.base import Frame, Kind
 
 _ROWS_SAMPLED = 200
+_LEAST_ROWS_WITH_A_TOTAL = 8
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+|_level_\d+)?|__index_level_\d+__")
 # What pandas and polars make of an empty header cell.
 _UNNAMED = re.compile(rf"\s*|Unnamed: \d+|_duplicated_\d+|{_SAVED_INDEX.pattern}")
-_SEPARATOR = re.compile(r"[;\t|]")
-_NO_VALUE = re.compile(r"\W*|#?n[./]?a\.?|nan|null|none|nil|missing|unknown|#.*[!?]", re.IGNORECASE)
+_NO_VALUE = re.compile(
+    r"\W*|#?n[./]? ?[ad]\.?|nan|null|none|nil|missing|unknown|tb[ad]|not \w+|#.*[!?]", re.IGNORECASE
+)
 _NUMBER = re.compile(
     r"""
-    [(<>~'"=\s]* [-+−]? ([$€£¥₹]\s?)? [-+−]?
+    [(<>~'"=\s]* [-+−]?
+    ( ([$€£¥₹] | USD | EUR | GBP | CHF | JPY | CAD | AUD | INR | R\$) \s? )? [-+−]?
     ( \d* [.,]? \d+ | \d+ \.                          # 12, 3.5 and 3,5
     | \d{1,3} ( [,.'\u2019\s] \d{2,3} )* [,.'\u2019\s] \d{3} ( [.,] \d+ )?  # 1,200 and 1 200,5
     ) ( [eE] [-+−]? \d+ )?
-    ( \s? [%$€£¥₹] | \s (?P<unit> [^\W\d]{1,3} | °\w ) )? [-)*"\s]*
+    # Without a space only well-known units count: "2nd", "4WD" and "3B" are words.
+    ( \s? ( [%$€£¥₹kKM] | °[CF]? | [kmc]?m[²³]? | [km]?g | m?[sl]
+          | h | min | lbs? | ft | [kMG]B | bn )
+    | \s (?P<unit> [^\d\s]{1,7} )
+    )? [-)*"\s]*
     """,
     re.VERBOSE,
 )
@@ -34,7 +42,7 @@ def leftovers(frame: Frame) -> dict[int, str]:
         header = name[0] if isinstance(name, tuple) else name
         if not isinstance(header, str) or not _UNNAMED.fullmatch(header):
             continue
-        is_leading = len(found) == position and not header.startswith("Unnamed")
+        is_leading = len(found) == position
         if is_leading or _SAVED_INDEX.fullmatch(header):
             found[position] = "saved index"
         elif (distinct := frame.codes(position).max(initial=-1) + 1) == 0:
@@ -49,12 +57,42 @@ def leftovers(frame: Frame) -> dict[int, str]:
 def refuse_unsplit(frame: Frame) -> None:
     """Raise if the header was not split into columns."""
     name = frame.names[0] if len(frame.names) == 1 else None
-    if isinstance(name, str) and (separator := _SEPARATOR.search(name)):
+    if not isinstance(name, str):
+        return
+    # A column of numbers may well be called "Income, USD".
+    if separator := re.search(r"[;\t|,]" if frame.kinds[0] is Kind.TEXT else r"[;\t|]", name):
         raise ValueError(
             f"The frame's only column is named {name[:60]!r}, so the file was probably read with "
             f"the wrong separator. Read it with {separator[0]!r} (sep= in pandas, separator= in "
             "polars), or name the column in columns= if it is right."
         )
+
+
+def is_headerless(names: Sequence[Hashable], low: Floats, high: Floats) -> bool:
+    """Whether the names of columns with those extremes are one more row of their values."""
+    if len(names) < 3 or not all(
+        isinstance(name, str) and _is_plain_number(name) for name in names
+    ):
+        return False
+    row, reach = np.array(names, np.float64), high - low
+    # Years, wavelengths and counted columns rise from name to name.
+    return bool((np.diff(row) <= 0).any() and ((low - reach <= row) & (row <= high + reach)).all())
+
+
+def ends_in_totals(points: Floats, high: Floats) -> bool:
+    """Whether in most columns the last value is the largest, and the sum of the others."""
+    last = points[-1]
+    is_largest = last == high
+    if len(points) < _LEAST_ROWS_WITH_A_TOTAL or 2 * np.count_nonzero(is_largest) <= len(last):
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_sum = np.abs(np.nansum(points[:-1], axis=0) - last) < 1e-9 * last
+    return 2 * int(np.count_nonzero(is_sum & is_largest)) > max(len(last), 2)
+
+
+def _distinct_rows(frame: Frame, position: int) -> Ints:
+    """The row at which each value first appears, ascending."""
+    return np.sort(np.unique(frame.codes(position), return_index=True)[1])
 
 
 def _sample_texts(frame: Frame, position: int) -> list[str]:
@@ -67,8 +105,7 @@ def _sample_texts(frame: Frame, position: int) -> list[str]:
 
     texts = sample(range(frame.height))
     if frame.height > _ROWS_SAMPLED and all(_NO_VALUE.fullmatch(text) for text in texts):
-        _, first_rows = np.unique(frame.codes(position), return_index=True)
-        texts = sample(first_rows)
+        texts = sample(_distinct_rows(frame, position))
     return texts
 
 
@@ -83,8 +120,7 @@ def refuse_numbers_as_text(frame: Frame, position: int) -> None:
     if 2 * len(numbers) <= len(values) or len({number["unit"] for number in numbers}) > 3:
         return
     # The value to blame may be one in a million, so look for it among all the distinct ones.
-    _, first_rows = np.unique(frame.codes(position), return_index=True)
-    distinct = frame.values(position, np.sort(first_rows))
+    distinct = frame.values(position, _distinct_rows(frame, position))
     texts = (str(value) for value in distinct if value is not None)
     odd = next((text for text in texts if not _is_plain_number(text)), None)
     top = [str(value) for value in frame.values(position, np.arange(min(frame.height, 5)))]

@@ -1,9 +1,7 @@
 """Reading and writing pandas."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from decimal import Decimal
 from functools import cached_property
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.frames import wrap_column
-from pdcluster.frames.base import Frame, Kind
+from pdcluster.frames.base import Frame, Kind, are_number_types
 
 _KIND_BY_LETTER = {
     "f": Kind.FLOAT,
@@ -39,9 +37,14 @@ def _kind_of_objects(column: "pd.Series[Any]") -> Kind:
     if kind := _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(column, skipna=True)):
         return kind
     types = set(map(type, column.dropna()))
-    if bool not in types and all(issubclass(each, Real | Decimal) for each in types):
+    if are_number_types(types):
         return Kind.EXACT
     return Kind.TEXT if all(issubclass(each, Hashable) for each in types) else Kind.OTHER
+
+
+def _own(index: Any) -> Any:
+    """A view, so that renaming one result's index renames no other."""
+    return None if index is None else index.view()
 
 
 class Adapter(Frame):
@@ -56,7 +59,7 @@ class Adapter(Frame):
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
-        return cls(column.to_frame())
+        return cls(column.to_frame("" if column.name is None else column.name))
 
     @cached_property
     def _dtypes(self) -> list[Any]:
@@ -76,6 +79,9 @@ class Adapter(Frame):
         column: pd.Series[Any] = self.native.iloc[:, position]
         return column
 
+    def _as_arrow(self, position: int) -> Frame:
+        return wrap_column("", self.native.iloc[:, position].array.__arrow_array__())
+
     def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
         column = self._series(position)
         if isinstance(column.dtype, np.dtype | pd.SparseDtype):
@@ -83,6 +89,8 @@ class Adapter(Frame):
             if plain.dtype == object:
                 plain = np.where(pd.isna(plain), np.nan, plain)
             return lambda start, stop: plain[start:stop]
+        if isinstance(column.dtype, pd.ArrowDtype):
+            return self._as_arrow(position).reader(0)
         array = column.array
         return lambda start, stop: array[start:stop].to_numpy(np.float64, na_value=np.nan)
 
@@ -93,14 +101,21 @@ class Adapter(Frame):
         matrix: Floats = chosen.to_numpy(np.float64)
         return matrix.T
 
+    def is_blank(self, position: int) -> bool:
+        return bool(self._series(position).isna().all())
+
     def codes(self, position: int) -> Ints:
-        codes, _ = pd.factorize(self._series(position), sort=True)
+        column = self._series(position)
+        try:
+            codes, _ = pd.factorize(column, sort=True)
+        except TypeError:  # objects without an order, such as numbers among dates
+            codes, _ = pd.factorize(column.map(repr, na_action="ignore"), sort=True)
         return codes.astype(np.int64, copy=False)
 
     def levels(self, position: int) -> Ints:
         column = self._series(position)
         if isinstance(column.dtype, pd.ArrowDtype):
-            return wrap_column("", column.array.__arrow_array__()).levels(0)
+            return self._as_arrow(position).levels(0)
         return np.asarray(column.cat.codes, np.int64)
 
     def column(self, position: int, rows: Ints | None = None) -> Any:
@@ -126,7 +141,8 @@ class Adapter(Frame):
         if others or list(positions) != sorted(positions):
             joined = pd.concat([result, self.native.take(others, axis=1)], axis=1)
             result = joined.iloc[:, np.argsort([*positions, *others])]
-            result.columns = names
+            result.columns = _own(names)
+        result.index = _own(self.index)
         result.attrs = self.native.attrs
         return result
 
@@ -135,13 +151,13 @@ class Adapter(Frame):
         if null is not None and null.any():
             nullable = values if values.dtype.kind == "f" else pd.array(values)
             values = pd.Series(nullable).mask(null).array
-        return pd.Series(values, index, name=name, copy=False)
+        return pd.Series(values, _own(index), name=name, copy=False)
 
     @classmethod
     def table(cls, columns: Mapping[Any, Any], index: Any = None) -> Any:
         # As arrays, so that nothing is aligned on an index that may have duplicates.
         arrays = {name: getattr(column, "array", column) for name, column in columns.items()}
-        return pd.DataFrame(arrays, index)
+        return pd.DataFrame(arrays, _own(index))
 
     @classmethod
     def key_index(cls, name: Hashable, keys: Any) -> Any:

@@ -23,11 +23,15 @@ class Column(NamedTuple):
     order: Ints | None  # the source's row for each of the frame's, if they differ
     roles: list[tuple[int, str]]  # for `select`, if it is one of the frame's own columns
 
+    @property
+    def kind(self) -> Kind:
+        return self.source.kinds[self.position]
+
     def numbers(self) -> Floats:
         return self._ordered(self.source.reader(self.position)(0, self.source.height))
 
     def codes(self) -> Ints:
-        if self.source.kinds[self.position] is Kind.EXACT:
+        if self.kind is Kind.EXACT:
             ranks = ranks_of_integers(self.numbers())
             if ranks is not None:
                 return ranks
@@ -51,7 +55,20 @@ def column_for(frame: Frame, argument: str, given: Any) -> Column:
             f"{argument} has {counted(source.height, 'value')}, which does not match the "
             f"{counted(frame.height, 'row')} that it is for. Give one for each row."
         )
-    return Column(source, 0, _alignment(frame.index, source.index, argument), [])
+    column = Column(source, 0, _alignment(frame.index, source.index, argument), [])
+    # `weights=df["pop"]` means the same as `weights="pop"`.
+    if source.names[0] in frame:
+        own = Column(frame, frame.names.index(source.names[0]), None, [])
+        if _hold_the_same(column, own):
+            return column._replace(roles=[(own.position, argument)])
+    return column
+
+
+def _hold_the_same(a: Column, b: Column) -> bool:
+    if a.kind is not b.kind or a.kind is Kind.OTHER:
+        return False
+    read = Column.numbers if a.kind in NUMERIC else Column.codes
+    return np.array_equal(read(a).astype(np.float64), read(b).astype(np.float64), equal_nan=True)
 
 
 def _alignment(wanted: Any, given: Any, argument: str) -> Ints | None:
@@ -81,7 +98,7 @@ class Labelling(NamedTuple):
 
 def read_labels(frame: Frame, argument: str, given: Any) -> Labelling:
     column = column_for(frame, argument, given)
-    if column.source.kinds[column.position] is Kind.OTHER and frame.height:
+    if column.kind is Kind.OTHER and frame.height:
         raise TypeError(f"{argument} must be numbers, text or categories, and not all missing.")
     codes = column.codes()
     # Whichever row is written last stands for its label; the slot at the end takes the -1s.
@@ -96,9 +113,8 @@ def read_weights(frame: Frame, given: Any) -> tuple[Floats | None, list[tuple[in
     if given is None:
         return None, []
     column = column_for(frame, "weights", given)
-    kind = column.source.kinds[column.position]
-    if kind not in (*NUMERIC, Kind.BOOLEAN):
-        raise TypeError(f"weights must be numbers; they are {kind.value}.")
+    if column.kind not in (*NUMERIC, Kind.BOOLEAN):
+        raise TypeError(f"weights must be numbers; they are {column.kind.value}.")
     return np.array(column.numbers(), np.float64), column.roles
 
 

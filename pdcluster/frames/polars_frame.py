@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.frames.base import Frame, Kind
+from pdcluster.frames.base import Frame, Kind, are_number_types
 
 _KIND_BY_TYPE: dict[type, Kind] = {
     pl.Boolean: Kind.BOOLEAN,
@@ -47,10 +47,15 @@ class Adapter(Frame):
         return list(self.native.dtypes)
 
     def _kind(self, position: int) -> Kind:
+        if self._dtypes[position] == pl.Object:
+            types = set(map(type, self.column(position))) - {type(None)}
+            return Kind.EXACT if types and are_number_types(types) else Kind.OTHER
         return kind_of(self._dtypes[position])
 
     def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
         column: pl.Series = self.column(position)
+        if column.dtype == pl.Object:
+            column = pl.Series(np.array(column.to_list(), np.float64))
         if type(column.dtype) in self._PLAIN_KINDS:
             return lambda start, stop: column.slice(start, stop - start).to_numpy()
         return lambda start, stop: column.slice(start, stop - start).cast(pl.Float64).to_numpy()
@@ -64,6 +69,9 @@ class Adapter(Frame):
     def _present(self, position: int) -> pl.Series:
         column: pl.Series = self.column(position)
         return column.fill_nan(None) if column.dtype.is_float() else column
+
+    def is_blank(self, position: int) -> bool:
+        return bool(self.column(position).null_count() == self.height)
 
     def codes(self, position: int) -> Ints:
         column = self._present(position)

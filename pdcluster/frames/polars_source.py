@@ -44,8 +44,13 @@ class Adapter(Source):
     def only(self, names: Sequence[Hashable]) -> Self:
         return type(self)(self.native.select(self._columns(names)))
 
+    def name_of(self, column: Any) -> Hashable:
+        return column.meta.output_name() if column.meta.is_column() else None
+
     def with_weights(self, name: str, weights: Any) -> Self:
-        if not isinstance(weights, pl.Expr):
+        if weights in self.empty:
+            weights = pl.col(weights)
+        elif not isinstance(weights, pl.Expr):
             rows = Eager(pl.Series(dtype=pl.Null).clear(self.height).to_frame())
             weights = pl.Series(read_weights(rows, weights)[0])
         return type(self)(self.native.with_columns(weights.alias(name)))

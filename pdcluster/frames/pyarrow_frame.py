@@ -44,7 +44,7 @@ class Adapter(Frame):
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
-        return cls(pa.table({"": column}))
+        return cls(pa.table({getattr(column, "_name", None) or "": column}))
 
     @cached_property
     def _dtypes(self) -> list[Any]:
@@ -55,7 +55,16 @@ class Adapter(Frame):
 
     def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
         column = self.native.column(position)
+        if pa.types.is_decimal(column.type):
+            column = column.cast(pa.string())  # the direct cast does not round to the nearest
         return lambda start, stop: column[start:stop].cast(pa.float64(), safe=False).to_numpy()
+
+    def index_columns(self) -> list[int]:
+        marked = (self.native.schema.pandas_metadata or {}).get("index_columns", [])
+        return [position for position, name in enumerate(self.names) if name in marked]
+
+    def is_blank(self, position: int) -> bool:
+        return bool(self.native.column(position).null_count == self.height)
 
     def codes(self, position: int) -> Ints:
         column = self.column(position).combine_chunks()

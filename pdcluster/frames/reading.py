@@ -72,6 +72,8 @@ def choose_columns(
     kinds: Sequence[Kind] = NUMERIC,
 ) -> Reading:
     """As `select`, judging the contents of columns by their first values."""
+    if isinstance(weights, source.column_type) and (own := source.name_of(weights)) is not None:
+        weights = own
     is_name = isinstance(weights, tuple) and weights in source.empty
     if isinstance(weights, source.column_type) or (is_several(weights) and not is_name):
         source, weights = source.with_weights(_WEIGHTS, weights), _WEIGHTS
@@ -80,6 +82,8 @@ def choose_columns(
     chosen = select(preview, columns, exclude, row_names, roles=roles, kinds=kinds)
     chosen.left_out.pop(_WEIGHTS, None)
     features = [preview.names[position] for position in chosen.positions]
+    if weights in features:
+        source, weights = source.with_weights(_WEIGHTS, weights), _WEIGHTS
     names = features + [name for name in dict.fromkeys([weights, row_names]) if name is not None]
     selection = chosen._replace(
         positions=list(range(len(features))),
@@ -96,12 +100,8 @@ def _preview(source: Source) -> Frame:
     if not unclear and not unnamed:
         return empty
     head = source.head(_ROWS_PREVIEWED)
-    blank = [head.names[at] for at in {*unclear, *unnamed} if _is_blank(head, at)]
+    blank = [head.names[at] for at in {*unclear, *unnamed} if head.is_blank(at)]
     return source.head(_ROWS_PREVIEWED, having=blank) if blank else head
-
-
-def _is_blank(frame: Frame, position: int) -> bool:
-    return all(value is None for value in frame.values(position, np.arange(frame.height)))
 
 
 def _read(

@@ -33,10 +33,9 @@ class Rows:
         if names_position is not None:
             name = frame.names[names_position]
             names = library(library.table({name: frame.column(names_position)}))
-        # A view, so that renaming a result's index does not rename the frame's.
-        return cls(
-            library, frame.height, None if frame.index is None else frame.index.view(), names
-        )
+        # A view, so that renaming the frame's index later does not reach a result.
+        index = None if frame.index is None else frame.index.view()
+        return cls(library, frame.height, index, names)
 
     def __len__(self) -> int:
         return self.height if self.kept is None else len(self.kept)

@@ -41,7 +41,7 @@ def select(
     kinds: Sequence[Kind] = NUMERIC,
 ) -> Selection:
     """The features: `columns`, or else every column of those `kinds` that has no other role."""
-    reasons = dict(roles) | dict.fromkeys(positions_of(frame, exclude, "exclude"), "excluded")
+    reasons = dict.fromkeys(positions_of(frame, exclude, "exclude"), "excluded")
     names_position = None
     if row_names is not None:
         (names_position,) = frame.positions([row_names], "row_names= names")
@@ -49,6 +49,7 @@ def select(
 
     if columns is None:
         misread.refuse_unsplit(frame)
+        reasons = dict(roles) | reasons
         reasons = _reasons_to_leave_out(frame, kinds, skip=reasons) | reasons
         positions = [position for position in range(len(frame.names)) if position not in reasons]
         frame.refuse_duplicates([frame.names[position] for position in positions])
@@ -56,6 +57,7 @@ def select(
         named = positions_of(frame, columns, "columns")
         positions = [position for position in named if position not in reasons]
         require_kinds(frame, positions, kinds)
+        reasons = dict(roles) | reasons
         others = set(range(len(frame.names))).difference(positions)
         reasons = {position: reasons.get(position, "not in columns=") for position in others}
 
@@ -78,10 +80,8 @@ class _Plain(str):
 def _reasons_to_leave_out(
     frame: Frame, kinds: Sequence[Kind], skip: dict[int, str]
 ) -> dict[int, str]:
-    reasons = misread.leftovers(frame)
-    for name in ("cluster", ("cluster", "")):
-        if name in frame.names:
-            reasons |= {at: "cluster labels" for at, own in enumerate(frame.names) if own == name}
+    reasons = misread.leftovers(frame) | dict.fromkeys(frame.index_columns(), "saved index")
+    reasons |= dict.fromkeys(frame.cluster_columns(), "cluster labels")
     for position in [at for at, kind in enumerate(frame.kinds) if kind not in NUMERIC]:
         kind = frame.kinds[position]
         if position in skip or position in reasons:
@@ -104,7 +104,7 @@ def require_kinds(frame: Frame, positions: Iterable[int], kinds: Sequence[Kind] 
         if kind is Kind.TEXT:
             misread.refuse_numbers_as_text(frame, position)
         # Readers give a column without a single value any type; it then counts as missing.
-        if kind is Kind.TEXT and frame.codes(position).max(initial=-1) < 0:
+        if frame.is_blank(position):
             continue
         gower = " Trees can use such columns with metric='gower'." if kind in CATEGORICAL else ""
         raise TypeError(

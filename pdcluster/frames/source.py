@@ -46,6 +46,10 @@ class Source(ABC):
     def only(self, names: Sequence[Hashable]) -> Self: ...
 
     @abstractmethod
+    def name_of(self, column: Any) -> Hashable:
+        """The name of a value of `column_type` that is just one of the columns; else None."""
+
+    @abstractmethod
     def with_weights(self, name: str, weights: Any) -> Self:
         """With a column of weights, given in memory or in the library's lazy form."""
 

@@ -28,7 +28,7 @@ def refuse_distances_as_data(frame: Frame, features: Features) -> None:
     everyone = np.arange(len(rows))
     key_columns = (frame.names.index(name) for name in recipe.left_out)
     keys = [rows.labels(everyone), *(frame.values(position, everyone) for position in key_columns)]
-    is_unlabelled = frame.index is None and not recipe.left_out and len(rows) > 2
+    is_unlabelled = keys == [everyone.tolist()] and len(rows) > 2
     if not is_unlabelled and names not in ([str(label) for label in key] for key in keys):
         return
     square = recipe.unscaled(points)

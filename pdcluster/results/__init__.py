@@ -1,9 +1,20 @@
 """What the verbs return."""
 
+import pickle
 from importlib import import_module
 from typing import Any
 
 from pdcluster.frames.base import Frame
+
+
+class Carrier:
+    """What a Series or frame needs to carry more than its values."""
+
+    _payload: Any
+
+    def __deepcopy__(self, memo: Any = None) -> Any:
+        """The libraries' own deep copies would drop the payload."""
+        return pickle.loads(pickle.dumps(self))
 
 
 def carrying(library: type[Frame], result_type: type, native: Any, payload: object) -> Any:

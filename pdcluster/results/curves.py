@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Generic
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.choosing import Cloud, first_within_one_error, sharpest_elbow
 from pdcluster.frames.features import Recipe
 from pdcluster.messages import listed
+from pdcluster.results import Carrier
 from pdcluster.results.distances import Table
 from pdcluster.results.model import centers_table
 
@@ -41,7 +42,7 @@ class GapCurve:
         return int(self.ks[first_within_one_error(self.columns["gap"], self.columns["se"])])
 
 
-class ElbowTable(Generic[Table]):
+class ElbowTable(Carrier, Generic[Table]):
     """The table from `elbow`: a real DataFrame, which any operation turns into a plain one.
 
     Examples
@@ -50,8 +51,6 @@ class ElbowTable(Generic[Table]):
     >>> table.best_k, table.centers(3)["x"].tolist()
     (3, [2.0, 22.0, 42.0])
     """
-
-    _payload: Any
 
     @property
     def best_k(self) -> int | None:
@@ -101,7 +100,7 @@ class ElbowTable(Generic[Table]):
         return draw_curve(curve.ks, curve.columns[name], name, curve.best_k, "elbow", ax=ax)
 
 
-class GapTable:
+class GapTable(Carrier):
     """The table from `gap`: a real DataFrame, which any operation turns into a plain one.
 
     Examples
@@ -109,8 +108,6 @@ class GapTable:
     >>> pdcluster.datasets.usarrests().cluster.gap(6, scale=True).columns.tolist()
     ['log_w', 'expected_log_w', 'gap', 'se']
     """
-
-    _payload: Any
 
     @property
     def best_k(self) -> int:

@@ -4,12 +4,13 @@ import os
 from typing import Any, Generic
 
 from pdcluster.frames.features import Missing
+from pdcluster.results import Carrier
 from pdcluster.results.distances import Series, Table
 from pdcluster.results.model import KMeansModel
 from pdcluster.results.report import Report
 
 
-class KMeansResult(Generic[Series, Table]):
+class KMeansResult(Carrier, Generic[Series, Table]):
     """The labels from `kmeans`: a real Series that also has the attributes of its `KMeansModel`.
 
     Any operation on it gives a plain Series. It pickles, and holds no copy of the data.
@@ -20,8 +21,6 @@ class KMeansResult(Generic[Series, Table]):
     >>> int(fit["Alabama"]), fit.sizes.tolist(), round(fit.r2, 3)
     (1, [8, 13, 16, 13], 0.712)
     """
-
-    _payload: Any
 
     @property
     def model(self) -> KMeansModel[Series, Table]:

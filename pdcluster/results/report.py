@@ -21,10 +21,6 @@ _SCALINGS = {
 }
 
 
-def _number(value: float) -> str:
-    return f"{value:.7g}" if abs(value) < 1e7 or abs(value) >= 1e15 else f"{value:.1f}"
-
-
 class Report(str):
     """A string that shows itself without quotes, and as HTML in a notebook."""
 
@@ -40,14 +36,10 @@ class Report(str):
                 html.append(_facts_as_html(section))
                 continue
             heading, table = section
-            text = table.to_string(
-                max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS, float_format=_number, line_width=_WIDTH
-            )
+            text = table.to_string(max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS, line_width=_WIDTH)
             texts.append(f"\n{heading}:\n{text}\n")
             html.append(f"<p>{escape(heading)}</p>")
-            html.append(
-                table.to_html(max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS, float_format=_number)
-            )
+            html.append(table.to_html(max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS))
         report = cls("\n".join(texts).replace("\n\n\n", "\n\n"))
         # The classes keep MathJax from typesetting whatever stands between two dollar signs.
         report._html = f'<div class="tex2jax_ignore mathjax_ignore">{"".join(html)}</div>'

@@ -63,6 +63,8 @@ def match(labels: Any, reference: Any) -> Any:
     )
     unused = _unused_labels(other.values)
     values = [next(unused) if partner < 0 else other.values[partner] for partner in partners]
+    if (partners < 0).any():  # a column holds one type, and the new numbers must fit it
+        values = [int(value) if isinstance(value, bool) else value for value in values]
     has_label = own.codes >= 0
     matched = (
         Rows.of(frame).keeping(has_label).label_series("cluster", own.codes[has_label], values)

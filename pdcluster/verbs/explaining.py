@@ -10,9 +10,9 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.threads import run_blocks
 from pdcluster.frames import wrap
 from pdcluster.frames.base import NUMERIC, Frame, Kind
-from pdcluster.frames.features import Missing, Scale, prepare, read_selection, require_rows
+from pdcluster.frames.features import Missing, Recipe, Scale, prepare, read_selection, require_rows
 from pdcluster.frames.matrix import map_slabs
-from pdcluster.frames.selection import MIXED, Names, Selection, select
+from pdcluster.frames.selection import CATEGORICAL, MIXED, Names, Selection, select
 from pdcluster.verbs.distances import checked_metric
 from pdcluster.verbs.labelled import labelling_of, read_labelled, without_absent
 from pdcluster.verbs.signatures import returns_frame
@@ -63,16 +63,9 @@ def profile(
 
     stat_name = arguments.choice("stat", stat, ("mean", "median", "min", "max", "std"))
     table = wrap(frame)
-    (codes, values, roles), fitted = labelling_of(table, labels)
-    if fitted is not None and columns is None:
-        used = set(table.positions(fitted.columns, "The k-means result uses"))
-        numeric = (position for position, kind in enumerate(table.kinds) if kind in NUMERIC)
-        roles = [(position, "not fitted") for position in numeric if position not in used]
-        roles += [
-            (position, why)
-            for position, name in enumerate(table.names)
-            if (why := fitted.left_out.get(name)) in ("excluded", "row names")
-        ]
+    (codes, values, roles), model = labelling_of(table, labels)
+    if model is not None and columns is None:
+        columns = _fitted_and_descriptive(table, model._recipe)
     selection = select(table, columns, exclude, row_names, roles=roles, kinds=MIXED)
     numbers = selection._replace(
         positions=[at for at in selection.positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)],
@@ -103,8 +96,29 @@ def profile(
             typical = typical_rows(table.codes(position), codes, len(values), middle=is_time)
             by_position[position] = table.column(position, typical)
         name = table.names[position]
-        results[f"{name}_" if name in ("size", "cluster") else name] = by_position[position]
+        results[name_in_profile(table, name)] = by_position[position]
     return table.keyed_table("cluster", values, results)
+
+
+def name_in_profile(frame: Frame, name: Hashable) -> Hashable:
+    return frame.unused_name(str(name)) if name in ("size", "cluster") else name
+
+
+def _fitted_and_descriptive(frame: Frame, fitted: Recipe) -> list[Hashable]:
+    """A fit's features, and the other columns that it did not pass over for a reason."""
+    used = set(frame.positions(fitted.columns, "The k-means result uses"))
+    unwanted = ("excluded", "row names", "saved index", "empty")
+    labels = frame.cluster_columns()
+    return [
+        name
+        for position, (name, kind) in enumerate(zip(frame.names, frame.kinds, strict=True))
+        if position in used
+        or (
+            kind in (Kind.BOOLEAN, Kind.TIME, *CATEGORICAL)
+            and position not in labels
+            and fitted.left_out.get(name) not in unwanted
+        )
+    ]
 
 
 def _streamed_means(frame: Frame, numbers: Selection, codes: Ints, count: int) -> Floats | None:
@@ -183,6 +197,6 @@ def exemplars(
     nearest = nearest_in_each(distances, codes, len(values), most)
     added = {
         "cluster": [values[code] for code in codes[nearest]],
-        "distance_" if "distance" in table else "distance": distances[nearest],
+        table.unused_name("distance"): distances[nearest],
     }
     return table.take(rows.in_frame(nearest), added)

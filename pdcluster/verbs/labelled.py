@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Ints
-from pdcluster.core.scaling import apply_scaling, fit_scaling
+from pdcluster.core.scaling import apply_scaling
 from pdcluster.frames.base import Frame
-from pdcluster.frames.features import Features, Recipe
+from pdcluster.frames.features import Features
 from pdcluster.frames.per_row import Labelling, read_labels
 from pdcluster.frames.selection import Names, select
+from pdcluster.messages import warn
 from pdcluster.results.fit import KMeansResult
+from pdcluster.results.model import KMeansModel
 from pdcluster.verbs.distances import prepare_for, usable_kinds
 
 if TYPE_CHECKING:
     from pdcluster.core.distances import Metric
+
+_ROUNDING = 1e-6  # of a column's range; a fit on float32 values must pass
+_OTHER_UNITS = 4  # how unevenly the columns may have been stretched without a word
 
 
 class Labelled(NamedTuple):
@@ -26,17 +31,19 @@ class Labelled(NamedTuple):
     metric: "Metric"
 
 
-def labelling_of(frame: Frame, labels: Any) -> tuple[Labelling, Recipe | None]:
-    """The labels, and how the frame was prepared if they are a k-means result."""
-    if labels is None and "cluster" not in frame:
-        raise KeyError(
-            "No labels were given, and the frame has no column 'cluster'. Pass labels=, or add "
-            "them first, as with frame.assign(cluster=fit)."
-        )
-    labelling = read_labels(frame, "labels", "cluster" if labels is None else labels)
+def labelling_of(frame: Frame, labels: Any) -> tuple[Labelling, KMeansModel[Any, Any] | None]:
+    """The labels, and their model if they are a k-means result."""
+    if labels is None:
+        if not (positions := frame.cluster_columns()):
+            raise KeyError(
+                "No labels were given, and the frame has no column 'cluster'. Pass labels=, or add "
+                "them first, as with frame.assign(cluster=fit)."
+            )
+        labels = frame.names[positions[0]]
+    labelling = read_labels(frame, "labels", labels)
     if frame.height and not labelling.values:
         raise ValueError("Every one of the labels is missing.")
-    return labelling, labels.model._recipe if isinstance(labels, KMeansResult) else None
+    return labelling, labels.model if isinstance(labels, KMeansResult) else None
 
 
 def read_labelled(
@@ -50,9 +57,10 @@ def read_labelled(
     missing: object,
 ) -> Labelled:
     """`columns`, `scale` and `missing` that are None follow a k-means result."""
-    labelling, fitted = labelling_of(frame, labels)
-    follows_fit = fitted is not None and scale is None
-    if fitted is not None:
+    labelling, model = labelling_of(frame, labels)
+    follows_fit = scale is None and metric.name != "gower"
+    if model is not None:
+        fitted = model._recipe
         if columns is None:
             frame.positions(fitted.columns, "The k-means result uses")
             columns = list(fitted.columns)
@@ -71,9 +79,9 @@ def read_labelled(
         "raise" if missing is None else missing,
         keep=labelling.codes >= 0,
     )
-    if fitted is not None and follows_fit and metric.name != "gower":
-        features = _scaled_as_fitted(features, fitted)
     codes, values = without_absent(features.rows.select(labelling.codes), labelling.values)
+    if model is not None and follows_fit and model._recipe.scaling is None:
+        features = _in_units_of(model, features, codes, values)
     return Labelled(features, codes, values, metric)
 
 
@@ -86,26 +94,35 @@ def without_absent(codes: Ints, values: Sequence[Hashable]) -> tuple[Ints, list[
     ]
 
 
-def _scaled_as_fitted(features: Features, fitted: Recipe) -> Features:
+def _in_units_of(
+    model: KMeansModel[Any, Any], features: Features, codes: Ints, values: list[Hashable]
+) -> Features:
     """Recognise the raw frame behind `frame.cluster.scale().cluster.kmeans(k)`, and scale it too.
 
-    Such a fit remembers no scaling, but its columns' extremes are those of the scaled frame.
+    Such a fit remembers no scaling. But the map that takes this frame's extremes to the fitted
+    ones must then take its clusters' means to the fit's centres.
     """
-    points, rows, recipe = features
-    if fitted.scaling is not None or not set(recipe.columns) <= set(fitted.columns):
-        return features
+    from pdcluster.core.groups import centers_of
+
+    (points, rows, recipe), fitted = features, model._recipe
     position_of = {name: position for position, name in enumerate(fitted.columns)}
-    expected = np.array([fitted.low, fitted.high])[
-        :, [position_of[name] for name in recipe.columns]
-    ]
-    extremes = np.array([recipe.low, recipe.high])
-    if np.array_equal(extremes, expected):
+    if not position_of.keys() >= set(recipe.columns) or values != list(range(1, model.k + 1)):
         return features
-    for method in ("standard", "robust", "range"):
-        offset, divisor = fit_scaling(points.T, recipe.low, recipe.high, method)
-        if np.allclose((extremes - offset) / divisor, expected, rtol=1e-6, atol=1e-9):
-            apply_scaling(points, offset, divisor)
-            return Features(
-                points, rows, replace(recipe, scaling=method, offset=offset, divisor=divisor)
-            )
+    shared = [position_of[name] for name in recipe.columns]
+    low, high = fitted.low[shared], fitted.high[shared]
+    if np.array_equal([low, high], [recipe.low, recipe.high]):
+        return features
+    varies = (high > low) & (recipe.high > recipe.low)
+    divisor = np.divide(recipe.high - recipe.low, high - low, np.ones(len(low)), where=varies)
+    scaled = replace(recipe, scaling="range", offset=recipe.low - low * divisor, divisor=divisor)
+    misses = scaled.scaled(centers_of(points, codes, model.k)) - model._centers[:, shared]
+    if (np.abs(misses) <= _ROUNDING * np.where(varies, high - low, 1)).all():
+        apply_scaling(points, scaled.offset, divisor)
+        return Features(points, rows, scaled)
+    if divisor.max() > _OTHER_UNITS * divisor.min():
+        name = recipe.columns[np.abs(np.log(divisor)).argmax()]
+        warn(
+            f"The k-means result was fitted on other units than this frame has, as in column "
+            f"{name!r}. Pass the frame that was fitted, or say how to measure with scale=."
+        )
     return features

@@ -18,7 +18,7 @@ from pdcluster.messages import named
 from pdcluster.results.methods import linkage_method
 from pdcluster.results.tree import Tree, check_one_cut
 from pdcluster.verbs.distances import checked_metric, require_two_rows
-from pdcluster.verbs.explaining import profile
+from pdcluster.verbs.explaining import name_in_profile, profile
 from pdcluster.verbs.labelled import labelling_of, read_labelled
 from pdcluster.verbs.validating import measure_widths
 
@@ -152,11 +152,8 @@ def plot_profile(
     summary = wrap(profile(frame, labels, stat_name, missing=missing, **options))
     clusters, at_size = np.arange(summary.height), summary.names.index("size")
     values = summary.values(0, clusters) if summary.index is None else summary.index.tolist()
-    # `profile` renames the columns that would clash with its own.
-    own_names: dict[Hashable, Hashable] = {
-        f"{name}_": name for name in ("size", "cluster") if f"{name}_" not in table
-    }
-    names = [own_names.get(name, name) for name in summary.names[at_size + 1 :]]
+    own_names = {name_in_profile(table, name): name for name in table.names}
+    names = [own_names[name] for name in summary.names[at_size + 1 :]]
     positions = table.positions(names, "The profile has")
     numeric = [at for at in positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)]
     moments = {}

@@ -55,6 +55,27 @@ class Returns(Generic[ForPandas, ForPolars, ForLazy]):
         return function  # type: ignore[return-value]
 
 
+class Cut(Protocol[Options]):
+    """One k gives a Series; what several values or a lazy frame give is left open."""
+
+    @overload
+    def __call__(
+        self, frame: "pd.DataFrame", k: int, *args: Options.args, **kwargs: Options.kwargs
+    ) -> "Series": ...
+    @overload
+    def __call__(
+        self, frame: "pl.DataFrame", k: int, *args: Options.args, **kwargs: Options.kwargs
+    ) -> "pl.Series": ...
+    @overload
+    def __call__(
+        self, frame: Any, k: Any = None, *args: Options.args, **kwargs: Options.kwargs
+    ) -> Any: ...
+
+
+def returns_cut(function: Callable[Concatenate[Any, Any, Options], Any]) -> Cut[Options]:
+    return function  # type: ignore[return-value]
+
+
 if TYPE_CHECKING:
     PandasDistances = Distances[Series, pd.DataFrame]
     PolarsDistances = Distances[pl.Series, pl.DataFrame]

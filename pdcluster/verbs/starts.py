@@ -27,7 +27,7 @@ def starting_point(
     """The name of a seeding, scaled centres, or labels from 0 for `features.points[fitted]`."""
     if _is_name(init):
         return seeding(init)
-    is_flat = not is_frame(init) and not is_series(init) and np.ndim(init) == 1
+    is_flat = not is_frame(init) and not arguments.is_several(next(iter(init), None))
     are_flat_centers = is_flat and len(init) == k and len(features.recipe.columns) == 1
     if is_series(init) or (is_flat and len(init) == frame.height and not are_flat_centers):
         return _given_labels(init, k, frame, features.rows, fitted)

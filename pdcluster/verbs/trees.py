@@ -28,7 +28,7 @@ from pdcluster.verbs.preclustering import (
     require_compatible_metric,
     tree_on,
 )
-from pdcluster.verbs.signatures import returns_tree
+from pdcluster.verbs.signatures import returns_cut, returns_tree
 
 
 @returns_tree
@@ -112,6 +112,7 @@ def _collected(source: Source, reading: Reading) -> tuple[Frame, Selection]:
     return whole, reading.selection_in(whole)
 
 
+@returns_cut
 def cutree(
     frame: Any,
     k: int | Iterable[int] | None = None,

@@ -6,6 +6,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import pdcluster
@@ -213,3 +215,37 @@ def test_dropped_rows_keep_their_place(make, verb, index):
     if make.is_pandas:
         assert labels.index.equals(frame.index)
         assert values(frame.assign(cluster=labels)["cluster"]) == [1, None, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        *([form.format(number) for number in range(4)] for form in ("{}kg", "{}°C", "${}.2M")),
+        *([form.format(number) for number in range(4)] for form in ("{} years", "USD {}")),
+        ["1.5", "n.d.", "n.d.", "2.5"],
+    ],
+)
+def test_numbers_with_units_never_drop_out(make, texts):
+    with pytest.raises(ValueError, match="Column 'y' is text, but most"):
+        pdcluster.kmeans(make({"x": X[:4], "y": texts}), 2)
+
+
+def test_a_date_among_numbers_is_named():
+    with pytest.raises(ValueError, match=r"Column 'y' is text.*2020-01-02"):
+        pd.DataFrame({"y": [1.5, 2, date(2020, 1, 2), 4]}).cluster.kmeans(2)
+
+
+def test_polars_objects_that_are_numbers_count():
+    frame = pl.DataFrame({"x": pl.Series([0.0, 1, None], dtype=pl.Object)})
+    assert frame.cluster.dist(missing="drop").condensed.tolist() == [1]
+
+
+def test_an_index_kept_in_an_arrow_table_is_no_feature():
+    table = pa.Table.from_pandas(pd.DataFrame({"x": X}, pd.Index([9, 4, 7, 1, 3, 5], name="id")))
+    assert pdcluster.kmeans(table, 2).model.columns == ["x"]
+
+
+def test_decimals_give_the_bits_of_floats(make):
+    texts = [f"{cents / 100:.2f}" for cents in range(1, 2000, 7)]
+    exact, floats = (make({"x": list(map(kind, texts))}) for kind in (Decimal, float))
+    assert np.array_equal(pdcluster.dist(exact).condensed, pdcluster.dist(floats).condensed)

@@ -68,6 +68,20 @@ def test_a_row_of_totals_gets_a_warning(cut):
         cut(CLEAN + "Total,389.4,8538,3277,1061.6\n")
 
 
+def test_a_missing_header_gets_a_warning(cut):
+    with pytest.warns(UserWarning, match="look like a first row of data"):
+        cut(CLEAN.split("\n", 1)[1])
+
+
+def test_commas_read_as_semicolons():
+    with pytest.raises(ValueError, match="Read it with ','"):
+        pd.read_csv(io.StringIO(CLEAN), sep=";").cluster.hclust()
+
+
+def test_an_index_of_two_levels_is_no_feature(cut):
+    assert cut(ARRESTS.set_index([[7] * 50, pd.Index(range(0, 5000, 100))]).to_csv()) == cut(CLEAN)
+
+
 def test_empty_rows_can_be_dropped(cut):
     assert cut(CLEAN + ",,,,\n", missing="drop") == [*cut(CLEAN), None]
 

@@ -13,7 +13,7 @@ import pdcluster
 from tests.frame_kinds import columns, values
 
 
-@pytest.mark.parametrize("clone", [lambda x: x, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 def test_results_pickle(make, arrests, clone):
     fit, table = pdcluster.kmeans(make(arrests), 3), pdcluster.elbow(make(arrests), 4)
     assert isinstance(clone(fit), make.series_type)
@@ -21,7 +21,6 @@ def test_results_pickle(make, arrests, clone):
     assert (values(clone(fit)), clone(fit).r2) == (values(fit), fit.r2)
     assert getattr(clone(fit), "name", "cluster") == "cluster"
     assert columns(clone(table).centers(3)) == columns(fit.centers)
-    assert values(copy.deepcopy(fit)) == values(fit)
 
 
 def test_a_fit_holds_no_copy_of_the_data(make):
@@ -67,3 +66,18 @@ def test_changing_a_result_leaves_the_fit_alone(arrests):
     assert (fit.predict(arrests).tolist(), fit.sizes.sum()) == (expected, 50)
     with pytest.raises(AttributeError):
         fit.model.totss = 0
+
+
+def test_renaming_a_results_axes_reaches_nothing_else(college):
+    tree = college.cluster.hclust()
+    for result in (college.cluster.scale(), tree.cutree(2), tree.cutree([2, 3])):
+        for axis in result.axes:
+            axis.name = "other"
+    assert [college.index.name, college.columns.name, tree.order.name] == [
+        "college",
+        None,
+        "college",
+    ]
+    numeric = college.drop(columns="Private")
+    numeric.cluster.scale().index.name = "other"
+    assert numeric.index.name == "college"

@@ -26,6 +26,7 @@ def test_predict_treats_gaps_as_the_fit_did(make):
     frame, new = make([0, 1, 9, 10, 11]), make([None, 0.0])
     assert values(pdcluster.kmeans(frame, 2, missing="median").predict(new)) == [2, 1]
     assert values(pdcluster.kmeans(frame, 2, missing="drop").predict(new)) == [None, 1]
+    assert values(pdcluster.kmeans(frame, 2, missing="median").predict(make({"x": [None]}))) == [2]
     strict = pdcluster.kmeans(frame, 2)
     assert values(strict.predict(new[:1], missing="drop")) == [None]
     with pytest.raises(ValueError, match="missing values in column 'x', at row 0"):

@@ -47,3 +47,8 @@ def test_series_are_aligned(arrests):
     assert pdcluster.match(5 - labels, labels.sort_values()).equals(labels)
     with pytest.raises(ValueError, match="index of b does not match"):
         pdcluster.agreement(labels, pd.Series(labels.to_numpy()))
+
+
+def test_match_with_more_clusters_than_a_boolean_has(make):
+    frame = make({"new": [1, 2, 2, 3, 3], "old": [True, True, True, False, False]})
+    assert values(pdcluster.match(frame["new"], frame["old"])) == [2, 1, 1, 0, 0]

@@ -69,3 +69,19 @@ def test_exemplars_overwrite_no_data(make):
         "cluster": list("aab"),
         "distance_": [1, 2, 0],
     }
+
+
+def test_profile_overwrites_no_column(make):
+    table = pdcluster.profile(make({"size": [3], "size_": [4]}), [1])
+    assert columns(table) == {"cluster": [1], "size": [1], "size__": [3], "size_": [4]}
+
+
+def test_profile_of_a_fit_shows_the_codes_that_it_passed_over(make):
+    frame = make({"x": [0, 1, 9], "postcode": ["01234", "01234", "98765"]})
+    table = pdcluster.profile(frame, pdcluster.kmeans(frame, 2, columns="x"))
+    assert columns(table)["postcode"] == ["01234", "98765"]
+
+
+def test_the_cluster_column_under_several_levels():
+    frame = pd.DataFrame({("a", "b", "c"): [0, 1, 9], ("cluster", "", ""): [1, 1, 2]})
+    assert frame.cluster.profile().to_numpy().tolist() == [[2, 0.5], [1, 9]]

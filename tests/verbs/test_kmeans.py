@@ -101,6 +101,8 @@ def test_not_converging_is_a_warning(college):
         ({"nstart": 0}, "nstart must be at least 1"),
         ({"init": "kmeans++"}, r"Did you mean 'k-means\+\+'"),
         ({"init": [[0], [1], [2]]}, r"k=2 centres of 1 column each; its shape is \(3, 1\)"),
+        ({"init": [[0], [1, 2]]}, "rows of equal length"),
+        ({"exclude": [["x"]]}, "by their names; got list"),
         ({"init": [0, np.nan]}, "Centre 2 of init"),
         ({"init": pd.DataFrame({"y": [0, 1]})}, "column 'x'"),
         ({"init": pd.Series([1, 2, 3, 3])}, "3 distinct labels, but k=2"),
@@ -119,3 +121,13 @@ def test_not_converging_is_a_warning(college):
 def test_bad_arguments(options, problem):
     with pytest.raises((ValueError, TypeError, KeyError), match=problem):
         pd.DataFrame({"x": [0, 1, 9, 10]}).cluster.kmeans(**{"k": 2, **options})
+
+
+def test_a_column_of_weights_is_a_feature_only_if_named(make, arrests):
+    frame = make(arrests)
+    for weights in ("UrbanPop", frame["UrbanPop"]):
+        assert "UrbanPop" not in pdcluster.kmeans(frame, 3, weights=weights).model.columns
+        named = pdcluster.kmeans(frame, 3, weights=weights, columns=["Rape", "UrbanPop"])
+        assert named.model.columns == ["Rape", "UrbanPop"]
+    other = make(arrests + 1)["UrbanPop"]
+    assert "UrbanPop" in pdcluster.kmeans(frame, 3, weights=other).model.columns

@@ -90,3 +90,9 @@ def test_the_argument_gives_the_same_bits_as_the_verb(college, scale):
 def test_bad_arguments_are_named(arrests, options):
     with pytest.raises((TypeError, ValueError), match=f"{next(iter(options))} must be"):
         arrests.cluster.scale(**options)
+
+
+@pytest.mark.parametrize("scale", [True, "robust", "range"])
+def test_rounding_noise_is_not_blown_up(make, scale):
+    scaled = pdcluster.scale(make([0.3, 0.1 + 0.2, 0.3, 0.3]), scale=scale)
+    assert flat(scaled) == pytest.approx([0] * 4, abs=1e-15)

@@ -160,6 +160,8 @@ def test_ready_made_distances(make, arrests):
     for verb in (pdcluster.hclust, lambda square: pdcluster.cutree(square, 2, scale=True)):
         with pytest.raises(ValueError, match=r"Distances\.from_square"):
             verb(square)
+    with pytest.raises(ValueError, match="from_square"):
+        pdcluster.hclust(make(arrests.cluster.dist().to_frame().reset_index(drop=True)))
     assert len(pdcluster.hclust(square, columns=arrests.index).heights) == 49
 
 

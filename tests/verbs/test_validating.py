@@ -78,3 +78,23 @@ def test_stability_survives_samples_with_too_few_rows(make, method):
     table = columns(pdcluster.stability(make([0, 0, 5, 9]), 3, method, b=200))
     assert table["cluster"] == [1, 2, 3]
     assert all(0.4 < jaccard <= 1 for jaccard in table["jaccard"])
+
+
+@pytest.mark.parametrize("missing", ["drop", "median"])
+@pytest.mark.parametrize("options", [{}, {"center": False}, {"scale": "robust"}])
+def test_the_raw_frame_behind_a_scaled_one_is_recognised(arrests, missing, options):
+    arrests.iloc[3, 0] = np.nan
+    scaled = arrests.cluster.scale(**options)
+    fit = scaled.cluster.kmeans(4, missing=missing)
+    pd.testing.assert_frame_equal(arrests.cluster.silhouette(fit), scaled.cluster.silhouette(fit))
+
+
+def test_a_frame_in_other_units_than_the_fit_gets_a_warning(arrests):
+    with pytest.warns(UserWarning, match="other units.*'Assault'"):
+        arrests.cluster.silhouette(np.log(arrests).cluster.kmeans(3))
+
+
+def test_a_column_of_labels_is_no_feature(make):
+    frame = make({"x": [0, 1, 5, 3], "segment": [10, 10, 20, 20]})
+    by_name = columns(pdcluster.silhouette(frame, "segment"))
+    assert columns(pdcluster.silhouette(frame, frame["segment"])) == by_name
