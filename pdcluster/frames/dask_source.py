@@ -8,8 +8,7 @@ from typing import Any, Self
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.base import tokenize
-from dask.base import compute
+from dask.base import compute, tokenize
 from dask.delayed import delayed
 from numpy.typing import NDArray
 

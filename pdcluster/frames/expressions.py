@@ -70,7 +70,9 @@ class ExpressionAccessor:
         def labels(rows: pl.Series) -> pl.Series:
             table = rows.struct.unnest() if rows.dtype == pl.Struct else _as_frame(rows)
             # There is no summary to list what was left out, so every field counts as asked for.
-            fields = [name for name in table.columns if name != "cluster"]
+            weights = options.get("weights")
+            others = ("cluster", weights if isinstance(weights, str) else None)
+            fields = [name for name in table.columns if name not in others]
             fit: pl.Series = verb(table, **({"columns": fields} | options))
             return fit.clone()
 

@@ -115,6 +115,16 @@ def test_weights_in_any_form(lazy, tight, blobs):
         assert "Left out" not in model.summary()
 
 
+@pytest.mark.parametrize("chosen", [None, ["x", "y"]])
+def test_a_column_of_weights_is_a_feature_only_if_named(lazy, tight, blobs, chosen):
+    source, options = lazy(blobs), {"columns": chosen, "algorithm": "lloyd"}
+    expected = lazy.eager(blobs).cluster.kmeans(3, 1, blobs[:3], weights="y", **options)
+    for given in ("y", source["y"] if lazy.name == "dask" else pl.col("y")):
+        with tight():
+            model = source.cluster.kmeans(3, 1, blobs[:3], weights=given, **options)
+        assert_same_model(model, expected.model)
+
+
 def test_distinct_rows_that_the_sample_misses(lazy, tight):
     frame = pd.DataFrame({"x": np.zeros(5000)})
     frame.loc[[77, 4001], "x"] = 5, 9
