@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas.api.types import is_hashable
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.messages import did_you_mean, listed, named
@@ -61,11 +62,11 @@ class Frame(ABC):
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, Hashable) and name in self._positions_by_name
+        return is_hashable(name) and name in self._positions_by_name
 
     def positions(self, names: Sequence[Hashable], asked_by: str) -> list[int]:
         """Where the named columns are. `asked_by` starts the error for those that are absent."""
-        if odd := [name for name in names if not isinstance(name, Hashable)]:
+        if odd := [name for name in names if not is_hashable(name)]:
             raise TypeError(f"{asked_by} columns by their names; got {type(odd[0]).__name__}.")
         if absent := [name for name in names if name not in self]:
             raise KeyError(

@@ -249,3 +249,9 @@ def test_decimals_give_the_bits_of_floats(make):
     texts = [f"{cents / 100:.2f}" for cents in range(1, 2000, 7)]
     exact, floats = (make({"x": list(map(kind, texts))}) for kind in (Decimal, float))
     assert np.array_equal(pdcluster.dist(exact).condensed, pdcluster.dist(floats).condensed)
+
+
+@pytest.mark.parametrize("argument", ["weights", "exclude", "columns"])
+def test_an_expression_is_no_name(argument):
+    with pytest.raises(TypeError, match=f"{argument}= names columns by their names; got Expr"):
+        pl.DataFrame({"x": X}).cluster.kmeans(2, **{argument: pl.col("x")})
