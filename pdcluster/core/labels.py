@@ -7,22 +7,22 @@ from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Ints
 
+_ROWS_AT_ONCE = 1 << 16
+
 
 def appearance_order(labels: Ints, count: int) -> Ints:
     """The labels `0..count-1` in the order in which they first appear; absent ones last."""
-    first_row = np.full(count, len(labels))
-    start, step = 0, 4 * count + 256
-    # Nearly always every label turns up in the first few rows.
-    while start < len(labels) and first_row.max() == len(labels):
-        chunk = labels[start : start + step]
-        np.minimum.at(first_row, chunk, np.arange(start, start + len(chunk)))
-        start, step = start + step, 4 * step
-    return np.argsort(first_row, kind="stable")
-
-
-def by_first_appearance(labels: Ints, count: int) -> Ints:
-    """Renumber labels in `0..count-1` so that they first appear as 0, 1, 2, ..."""
-    return np.argsort(appearance_order(labels, count))[labels]
+    order = dict.fromkeys(labels[: 4 * count + 32].tolist())
+    if len(order) < count:  # nearly always every label turns up in the first few rows
+        is_new = np.ones(count, np.bool_)
+        for start in range(0, len(labels), _ROWS_AT_ONCE):
+            is_new[list(order)] = False
+            chunk = labels[start : start + _ROWS_AT_ONCE]
+            order |= dict.fromkeys(chunk[is_new[chunk]].tolist())
+            if len(order) == count:
+                break
+        order |= dict.fromkeys(range(count))
+    return np.fromiter(order, np.int64, count)
 
 
 def ranks_of_integers(values: NDArray[Any]) -> Ints | None:
