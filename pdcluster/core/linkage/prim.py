@@ -49,8 +49,6 @@ def spanning_tree(space: Space, progress: Progress) -> Edges:
         distance, lane = min(run_blocks(relax, -(-left // LANES), block))
         if distance == _UNDEFINED:
             raise nothing_in_common(newest, int(outside.rows[lane]))
-        if distance == np.inf:
-            raise ValueError(f"The distances overflow with p={space.exponent}. Choose a larger p.")
         edges.pairs[left - 1] = outside.sources[lane], outside.rows[lane]
         edges.heights[left - 1] = distance
         progress.advance()
