@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances import Metric, Space, prepare
 from pdcluster.core.distances.matrix import pair_cost
 from pdcluster.core.distances.products import distances_from
-from pdcluster.core.distances.space import nothing_in_common
+from pdcluster.core.distances.space import nothing_in_common, prepared_bytes
 from pdcluster.core.errors import RowError
 from pdcluster.core.jit import bare_kernel
 from pdcluster.core.progress import Progress
@@ -25,6 +26,7 @@ from pdcluster.core.threads import run_tasks
 
 _BAND = 240  # whole panels, and whole tiles of three or four rows
 _MOST_COLUMNS = 1000
+_BYTES_PER_ROW = 160
 _WORK_PER_TASK = 80_000_000  # in units of `pair_cost`
 
 
@@ -40,6 +42,13 @@ class _Tally(NamedTuple):
 def widths(points: Floats, labels: Ints, count: int, metric: Metric) -> tuple[Ints, Floats]:
     """Each row's nearest other cluster and its width. Every label in `0..count-1` occurs."""
     total = len(points)
+    # The rows are sorted and prepared, and a band holds its sums to every cluster at once.
+    copies = points.nbytes + prepared_bytes(points, metric)
+    memory.require(
+        copies + _BYTES_PER_ROW * total + 8 * _BAND * count,
+        f"The silhouette of {total:,} rows in {count:,} clusters",
+        "Use fewer rows or columns.",
+    )
     order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count)
     running, within, between = np.zeros(total), np.zeros(total), np.full(total, np.inf)
     ends = np.append(0, sizes.cumsum())

@@ -106,3 +106,9 @@ def test_memory_is_linear_even_with_many_clusters():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 2000 * len(points)
+
+
+@pytest.mark.parametrize(("width", "count"), [(100, 2), (1, 1000)])
+def test_work_past_max_memory_is_refused(width, count):
+    with config(max_memory="2 MB"), pytest.raises(MemoryError, match="silhouette of 2,000 rows"):
+        widths(np.ones((2000, width)), np.arange(2000) % count, count, EUCLIDEAN)

@@ -4,7 +4,14 @@ import numpy as np
 
 from pdcluster.core import memory, simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.space import GOWER, Metric, Space, nothing_in_common, prepare
+from pdcluster.core.distances.space import (
+    GOWER,
+    Metric,
+    Space,
+    nothing_in_common,
+    prepare,
+    prepared_bytes,
+)
 from pdcluster.core.distances.tiles import tile
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.progress import Progress
@@ -21,7 +28,7 @@ def condensed(points: Floats, metric: Metric) -> Floats:
     """The distances of all pairs `i < j`, in row-major order."""
     count = len(points)
     memory.require(
-        condensed_bytes(count),
+        condensed_bytes(count) + prepared_bytes(points, metric),
         f"The distance matrix of {count:,} rows",
         "Use fewer rows, or call hclust or silhouette on the frame itself: silhouette, single "
         "linkage and most methods under the Euclidean metric need no matrix.",

@@ -69,6 +69,11 @@ def prepare(points: Floats, metric: Metric) -> Space:
     return Space(points, to_panels(points), formula, exponent, thresholds)
 
 
+def prepared_bytes(points: Floats, metric: Metric) -> int:
+    """What `prepare` allocates: the panels, and the rows again if the metric transforms them."""
+    return points.nbytes * (2 if _FORMULAS[metric.name] in (HALF_SQUARES, GOWER) else 1)
+
+
 def to_panels(points: Floats) -> Floats:
     """Transpose each run of `LANES` rows; zeros fill the last."""
     count, width = points.shape

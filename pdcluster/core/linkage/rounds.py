@@ -15,9 +15,7 @@ import math
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.distances.matrix import condensed_bytes
 from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kdtree.walk import FAR, MOST_COLUMNS_THAT_PRUNE, NOBODY
 from pdcluster.core.linkage import cluster_matrix
@@ -36,6 +34,7 @@ from pdcluster.core.linkage.edges import Edges, by_height, concatenate, from_den
 from pdcluster.core.linkage.matrix import agglomerate
 from pdcluster.core.linkage.methods import METHODS, WARD
 from pdcluster.core.linkage.neighbors import Search, find_neighbors, start_search
+from pdcluster.core.linkage.stored import require_optional_matrix
 from pdcluster.core.progress import Progress
 
 # A round that merges less than this share of the clusters is slower than single merges.
@@ -161,11 +160,7 @@ def _merge_window(
     clusters: Clusters, members: Members | None, method: str, window: Ints, progress: Progress
 ) -> Edges:
     """The whole tree of the clusters in `window`, as if there were no others."""
-    memory.require(
-        condensed_bytes(len(window)),
-        f"The matrix of {len(window):,} clusters within {method} linkage",
-        "Set pdcluster.config(max_memory=...) to what is free, and it will use less.",
-    )
+    require_optional_matrix(len(window), method)
     if members is None:
         matrix = cluster_matrix.from_centers(subset(clusters, window), progress)
     else:

@@ -22,12 +22,24 @@ _NARROW = 48
 
 def require_matrix(count: int, method: str, metric_name: str) -> None:
     """Refuse a tree whose working matrix would not fit."""
+    instead = (
+        "On a frame, these need no matrix: single, complete, average, ward.D2, centroid.D2 and "
+        "median.D2 with the Euclidean metric, and single with any metric. Or pass precluster=2000 "
+        "for an approximate tree on that many k-means centres."
+    )
     memory.require(
         condensed_bytes(count) + bookkeeping_bytes(count),
         f"The matrix for {method} linkage on the {metric_name} distances of {count:,} rows",
-        "On a frame, these need no matrix: single, complete, average, ward.D2, centroid.D2 and "
-        "median.D2 with the Euclidean metric, and single with any metric. Or pass precluster=2000 "
-        "for an approximate tree on that many k-means centres.",
+        instead if count > ROWS_WITH_R_TIES else "Allow more memory, or use fewer rows.",
+    )
+
+
+def require_optional_matrix(count: int, method: str) -> None:
+    """Refuse a matrix that only saves time. Choosing by free memory could change the tree."""
+    memory.require(
+        condensed_bytes(count) + bookkeeping_bytes(count),
+        f"The matrix of {count:,} clusters within {method} linkage",
+        "Set pdcluster.config(max_memory=...) to what is free, and it will use less.",
     )
 
 

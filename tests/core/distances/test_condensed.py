@@ -120,3 +120,8 @@ def test_gower_names_a_pair_with_nothing_in_common(pair):
 def test_a_matrix_that_cannot_fit_is_refused():
     with config(max_memory="1 GB"), pytest.raises(MemoryError, match=r"rows needs 1\.0 TB"):
         condensed(np.zeros((500_000, 1)), Metric("euclidean"))
+
+
+def test_the_copies_of_wide_rows_count_toward_the_refusal():
+    with config(max_memory="1 MB"), pytest.raises(MemoryError, match=r"10 rows needs 1\.6 MB"):
+        condensed(np.ones((10, 10_000)), Metric("cosine"))

@@ -1,5 +1,7 @@
 """The matrix-free algorithms, on inputs small enough for the naive oracle and for a replay."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist
 
 import pdcluster
+from pdcluster.core import machine
 from pdcluster.core.distances import Metric, condensed
 from pdcluster.core.errors import RowError
 from pdcluster.core.linkage import cut, from_points, large
@@ -40,7 +43,7 @@ SHAPES = {
 
 def tree_with_matrix_limit(limit, points, method, metric=EUCLIDEAN, weights=None):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(large, "largest_matrix", lambda count, width: limit)
+        patch.setattr(large, "largest_matrix", lambda points, copies: limit)
         return large_tree(points, method, metric, weights)
 
 
@@ -143,13 +146,44 @@ def test_equal_rows_merge_first_under_every_method(method, metric):
 
 
 @matrix_free
-def test_a_wide_frame_takes_the_matrix_only_if_max_memory_allows(method):
+def test_a_wide_frame_takes_the_matrix_only_if_max_memory_allows(method, monkeypatch):
     rng = np.random.default_rng(9)
-    points, weights = rng.normal(size=(700, 90)), rng.integers(1, 5, 700) * 1.0
+    points, weights = rng.normal(size=(1400, 80)), rng.integers(1, 5, 1400) * 1.0
     expected = large_tree(points, method, EUCLIDEAN, weights)
     replay(expected, pdist(points), method, weights)
-    with pdcluster.config(max_memory=1_000_000):
+    monkeypatch.delattr(large, "by_matrix")
+    with pdcluster.config(max_memory="13 MB"):
         assert_same_tree(large_tree(points, method, EUCLIDEAN, weights), expected)
+
+
+@matrix_free
+@pytest.mark.parametrize("width", [1, 24])
+def test_max_memory_is_either_kept_or_refused(method, width):
+    points = np.random.default_rng(12).normal(size=(2500, width))
+    points[1] = points[0]
+    from_points(points, method, EUCLIDEAN)  # loading the kernels allocates too
+    allowed = 400_000
+    while True:
+        tracemalloc.start()
+        try:
+            with pdcluster.config(max_memory=allowed):
+                from_points(points, method, EUCLIDEAN)
+            break
+        except MemoryError as error:
+            refusal = str(error)
+        finally:
+            _, peak = tracemalloc.get_traced_memory()
+            tracemalloc.stop()
+        allowed += allowed // 10
+    assert "Even without a matrix" in refusal
+    assert allowed / 3 < peak <= allowed
+
+
+def test_a_matrix_that_only_saves_time_is_refused_with_the_way_round_it(monkeypatch):
+    monkeypatch.setattr(machine, "free_memory", lambda: 20_000_000)
+    points = np.random.default_rng(13).normal(size=(3000, 32))
+    with pytest.raises(MemoryError, match=r"config\(max_memory=\.\.\.\) to what is free"):
+        from_points(points, "complete", EUCLIDEAN)
 
 
 @matrix_free

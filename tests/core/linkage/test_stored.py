@@ -211,3 +211,8 @@ from_points(numpy.arange(20_000.0)[:, None], "mcquitty", Metric("euclidean"))
     errors = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "20,000 rows needs 1.63 GB" in errors
     assert "there is only" in errors
+
+
+def test_the_refusal_of_few_rows_does_not_offer_the_method_that_it_refuses():
+    with config(max_memory="1 MB"), pytest.raises(MemoryError, match=r"MB\. Allow more memory"):
+        from_points(normal(1000, 1), "complete", EUCLIDEAN)
