@@ -1,5 +1,8 @@
 """Every verb, through every eager interface, beside what one would otherwise write."""
 
+import signal
+import threading
+import time
 from functools import partial
 
 import fastcluster
@@ -11,10 +14,14 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import pdist
 from sklearn import metrics, preprocessing
 from sklearn.cluster import KMeans
+from sklearn.utils import check_array
 
 import pdcluster
+from pdcluster.frames import wrap
+from pdcluster.frames.features import prepare
+from pdcluster.frames.selection import select
 from tests.benchmarks import data
-from tests.benchmarks.harness import measure, measure_peer, measure_r, report
+from tests.benchmarks.harness import Timing, measure, measure_peer, measure_r, report
 
 WIDE = (64, 6830)
 K = 5
@@ -45,14 +52,15 @@ def case_scale():
     for size, frame in frames(5_000_000):
         polars, standard = data.as_polars(frame), (pl.all() - pl.all().mean()) / pl.all().std()
         timings = ours(frame, "scale")
+        scaler = preprocessing.StandardScaler()
         peers = {
             "pandas": measure_peer(lambda frame=frame: (frame - frame.mean()) / frame.std()),
-            "polars": measure_peer(partial(polars.select, standard)),
-            "scikit-learn": measure_peer(
-                partial(preprocessing.StandardScaler().fit_transform, frame)
-            ),
+            "scikit-learn": measure_peer(partial(scaler.fit_transform, frame)),
         }
+        native = measure_peer(partial(polars.select, standard))
         np.testing.assert_allclose(timings["pandas"].result, peers["pandas"].result, atol=1e-9)
+        np.testing.assert_allclose(timings["polars"].result, native.result, atol=1e-9)
+        report(f"scale, {size}", {"polars": timings.pop("polars")}, {"polars": native}, target=1)
         report(f"scale, {size}", timings, peers, target=1)
 
 
@@ -195,3 +203,45 @@ def case_resampling():
                 "polars": measure(partial(getattr(polars.cluster, verb), K, **options)),
             }
             report(f"{verb} {options}, {size}", timings)
+
+
+def case_matrix():
+    """The step from a frame to the checked matrix that every verb starts with."""
+
+    def checked_matrix(frame):
+        table = wrap(frame)
+        return prepare(table, select(table, None, None), False, "raise").points
+
+    for size, frame in frames(5_000_000):
+        for name, each in (("pandas", frame), ("polars", data.as_polars(frame))):
+            timing = measure(partial(checked_matrix, each))
+            peer = measure_peer(partial(check_array, each, dtype=np.float64, order="C"))
+            assert np.array_equal(timing.result, peer.result)
+            report(f"frame to matrix, {size}", {name: timing}, {"check_array": peer}, target=1)
+
+
+def case_interrupt():
+    """How long after Ctrl-C each verb returns, at worst over two moments."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    frame = skewed(1_000_000, 12)
+    for title, call in {
+        "kmeans": lambda frame: frame.cluster.kmeans(len(frame) // 2000 + 2),
+        "Hartigan-Wong": lambda frame: frame.cluster.kmeans(200, algorithm="hartigan-wong"),
+        "gap": lambda frame: frame.cluster.gap(3, b=len(frame) // 2000 + 2),
+        "complete": lambda frame: frame.cluster.hclust(),
+        "single": lambda frame: frame.cluster.hclust("single"),
+        "silhouette": lambda frame: frame.cluster.silhouette(frame["x0"] > 5),
+    }.items():
+        call(frame.head(3000))
+        delays = []
+        for moment in (0.7, 2.0):
+            sent = time.perf_counter() + moment
+            timer = threading.Timer(moment, signal.raise_signal, [signal.SIGINT])
+            timer.start()
+            try:
+                call(frame)
+                timer.cancel()
+            except KeyboardInterrupt:
+                delays.append(time.perf_counter() - sent)
+        slowest = Timing(max(delays), None, None)
+        report(f"Ctrl-C, {title}", {"pandas": slowest}, note="MISSED" * (slowest.seconds > 1))
