@@ -1,12 +1,12 @@
 """k-means on a lazy frame that is not collected: search on a sample, then iterate on all rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.blocks import Block
+from pdcluster.core.blocks import Block, BlockedRows
 from pdcluster.frames.source import Source
 from pdcluster.frames.streamed import Stream
 
@@ -30,17 +30,22 @@ def fit_stream(stream: Stream, k: int, start: str | Floats, search: "Search") ->
     from pdcluster.core.kmeans.streaming import census, descend, sample_for
 
     sample = sample_for(stream.fitted, k)
-    points = sample.points
-    if (distinct := count_distinct(points, k)) < k:
+    if (distinct := count_distinct(sample.points, k)) < k:
         raise too_few_rows(k, distinct)
-    if isinstance(centers := start, str):
-        centers = fit(points, k, init=start, weights=sample.weights, **search).centers
-    limits, is_seeded = (search["iter_max"], search["tol"]), isinstance(start, str)
-    ((run, first_rows),) = descend(stream.fitted, [centers], *limits, is_free=is_seeded)
+    # One cluster ends after a single pass, whose sum of squares is accurate only from a near start.
+    if isinstance(start, str) or k == 1:
+
+        def fits_on(block: Block, ks: Sequence[int]) -> list["Clustering"]:
+            return [fit(block.points, k, init=start, weights=block.weights, **search) for k in ks]
+
+        ((run, first_rows),) = _searched(stream.fitted, sample, [k], fits_on, search)
+    else:
+        limits = search["iter_max"], search["tol"]
+        ((run, first_rows),) = descend(stream.fitted, [start], *limits, is_free=False)
     if stream.with_weightless is not None:
         sizes, _, first_rows = census(stream.with_weightless, run.centers)
         run = run._replace(sizes=sizes)
-    return reordered(run, np.argsort(first_rows)) if is_seeded else run
+    return reordered(run, np.argsort(first_rows)) if isinstance(start, str) else run
 
 
 def sweep_stream(
@@ -49,10 +54,45 @@ def sweep_stream(
     from pdcluster.core.kmeans import sweep
     from pdcluster.core.kmeans.streaming import descend
 
-    on_sample = sweep(sample.points, ks, init=init, weights=sample.weights, **search)
-    starts = [run.centers for run in on_sample]
-    runs = descend(stream.fitted, starts, search["iter_max"], search["tol"], is_free=True)
+    def fits_on(block: Block, ks: Sequence[int]) -> list["Clustering"]:
+        return sweep(block.points, ks, init=init, weights=block.weights, **search)
+
+    runs = _searched(stream.fitted, sample, ks, fits_on, search)
+    for at in range(1, len(ks) if search["algorithm"] == "auto" else 0):
+        (fewer, _), (more, _) = runs[at - 1 : at + 1]
+        if more.withinss.sum() > fewer.withinss.sum():
+            # The repeated centres get no rows, and so move to far ones; from there the sum falls.
+            start = np.resize(fewer.centers, more.centers.shape)
+            limits = search["iter_max"], search["tol"]
+            (runs[at],) = descend(stream.fitted, [start], *limits, is_free=False)
     return [reordered(run, np.argsort(first_rows)) for run, first_rows in runs]
+
+
+def _searched(
+    rows: BlockedRows,
+    sample: Block,
+    ks: Sequence[int],
+    fits_on: Callable[[Block, Sequence[int]], list["Clustering"]],
+    search: "Search",
+) -> list[tuple["Clustering", Ints]]:
+    """Descend from the fits on the sample, and again from a better sample where that misled."""
+    from pdcluster.core.kmeans import count_distinct
+    from pdcluster.core.kmeans.resampling import is_misjudged, resampled
+    from pdcluster.core.kmeans.streaming import descend
+
+    def descents(block: Block, ks: Sequence[int]) -> dict[int, tuple["Clustering", Ints]]:
+        starts = [run.centers for run in fits_on(block, ks)]
+        found = descend(rows, starts, search["iter_max"], search["tol"], is_free=True)
+        return dict(zip(ks, found, strict=True))
+
+    runs = descents(sample, ks)
+    if doubtful := [k for k in ks if k > 1 and is_misjudged(rows, runs[k][0])]:
+        sample = resampled(rows, runs[doubtful[-1]][0], search["seed"])
+        distinct = count_distinct(sample.points, doubtful[-1])
+        if doubtful := [k for k in doubtful if k <= distinct]:
+            for k, rival in descents(sample, doubtful).items():
+                runs[k] = min(runs[k], rival, key=lambda found: found[0].withinss.sum())
+    return list(runs.values())
 
 
 def reordered(clustering: "Clustering", order: Ints) -> "Clustering":
