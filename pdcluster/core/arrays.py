@@ -1,7 +1,7 @@
 """Names for the array types that cross the core's boundary, and arrays fit for vectors."""
 
 import math
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,18 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
+Number = TypeVar("Number", bound=np.generic)
+
+
+def aligned_empty(count: int, dtype: type[Number]) -> NDArray[Number]:
+    """`np.empty` at the start of a cache line: a vector that straddles two loads at half rate."""
+    spare = np.empty(count + 64, dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + count]
+
 
 def aligned(shape: tuple[int, ...], value: float) -> Floats:
-    """`np.full` at the start of a cache line, so that no whole vector straddles two."""
-    size = math.prod(shape)
-    padded = np.full(size + 8, value)
-    start = -padded.ctypes.data % 64 // 8
-    return padded[start : start + size].reshape(shape)
+    """`np.full` at the start of a cache line."""
+    array = aligned_empty(math.prod(shape), np.float64)
+    array.fill(value)
+    return array.reshape(shape)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans import sweep
 from pdcluster.core.progress import Progress
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.threads import run_large_tasks
 
 
 def gap_statistic(
@@ -25,6 +26,13 @@ def gap_statistic(
 
     The uniform data fill the box of the columns (`"box"`) or of the principal axes (`"pca"`).
     """
+    count, width = points.shape
+    bytes_each = count * (12 * width + 28)  # uniform rows, and k-means on them
+    memory.require(
+        max(bytes_each, 3 * points.nbytes if reference == "pca" else 0),
+        f"The gap statistic of {count:,} rows of {width:,} columns",
+        "Use a sample of the rows.",
+    )
     sides = _box_sides(points, reference)
 
     def log_curve(sample: Floats, seed: int) -> Floats:
@@ -53,7 +61,7 @@ def gap_statistic(
 
     with Progress("gap", references + 1, "data set") as progress:
         observed = log_curve(points, seed)
-        curves = np.array(run_tasks(reference_curve, range(references)))
+        curves = np.array(run_large_tasks(reference_curve, range(references), bytes_each))
     return observed, curves.mean(axis=0), curves.std(axis=0, ddof=1) * np.sqrt(1 + 1 / references)
 
 

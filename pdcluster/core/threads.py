@@ -12,7 +12,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
-from pdcluster.core import settings
+from pdcluster.core import memory, settings
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -77,6 +77,15 @@ def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
     if errors:
         raise errors[0]
     return [results[position] for position in range(len(tasks))]
+
+
+def run_large_tasks(
+    work: Callable[[Task], Result], tasks: Sequence[Task], bytes_each: int
+) -> list[Result]:
+    """`run_tasks`, but one at a time if there is no room for a task on every thread."""
+    if memory.fits(bytes_each * min(len(tasks), thread_count())):
+        return run_tasks(work, tasks)
+    return [work(task) for task in tasks]
 
 
 def run_blocks(work: Callable[[int, int], Result], count: int, block_size: int) -> list[Result]:

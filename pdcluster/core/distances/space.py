@@ -9,9 +9,6 @@ from pdcluster.core.arrays import Floats, aligned
 from pdcluster.core.errors import RowError
 from pdcluster.core.simd import LANES
 
-# Up to this many rows, distances have R's bits and trees resolve their ties as R does.
-ROWS_WITH_R_TIES = 2000
-
 EUCLIDEAN, SQUARES, HALF_SQUARES, MANHATTAN, MAXIMUM, MINKOWSKI, GOWER = range(7)
 
 _FORMULAS = {

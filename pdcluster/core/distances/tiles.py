@@ -14,11 +14,11 @@ from pdcluster.core.distances.space import (
     HALF_SQUARES,
     MANHATTAN,
     MAXIMUM,
-    ROWS_WITH_R_TIES,
     Space,
 )
 from pdcluster.core.jit import subroutine
 from pdcluster.core.simd import LANES, Vector
+from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 Four: TypeAlias = tuple[int, int, int, int]
 Tile: TypeAlias = tuple[Vector, Vector, Vector, Vector]

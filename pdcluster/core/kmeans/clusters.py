@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdcluster.core import simd
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, aligned_empty
 from pdcluster.core.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.kmeans.rows import (
     TILE,
     Rows,
     Singles,
-    aligned,
     distance,
     load_row,
     padded,
@@ -53,7 +52,7 @@ def allocate(rows: Rows, capacity: int) -> Clusters:
         np.empty(capacity, np.int64),
         np.empty((3, capacity)),
         np.zeros((slots, width + 4), np.float32),
-        aligned(slots * TILE),
+        aligned_empty(slots * TILE, np.float32),
         np.zeros(tile_count * TILE, np.int32),
         np.empty(tile_count * TILE, np.int32),
         np.empty(tile_count, np.uint32),

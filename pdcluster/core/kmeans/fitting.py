@@ -18,12 +18,13 @@ from pdcluster.core.kmeans.lloyd import assign, lloyd
 from pdcluster.core.kmeans.macqueen import macqueen
 from pdcluster.core.kmeans.pacing import paced, tick
 from pdcluster.core.kmeans.rows import Rows, prepare
-from pdcluster.core.kmeans.scan import is_small
+from pdcluster.core.kmeans.scan import is_small, scan
 from pdcluster.core.kmeans.search import DESCENT, Found, best_of, improve, search
 from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream
 from pdcluster.core.kmeans.summary import Clustering, finish, summarise
 from pdcluster.core.kmeans.transfers import settle
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.labels import appearance_order
+from pdcluster.core.threads import run_large_tasks
 
 _ALGORITHMS = {"auto": settle, "lloyd": lloyd, "hartigan-wong": hartigan_wong, "macqueen": macqueen}
 _SEEDINGS = {"random": seeding.random_rows, "partition": seeding.random_partition}
@@ -37,6 +38,7 @@ class _Job(NamedTuple):
     algorithm: str
     iter_max: int
     shift_limit: float
+    run_bytes: int  # what each run allocates
 
 
 def fit(
@@ -94,9 +96,13 @@ def sweep(
     finished = partial(finish, weight_unit=unit, renumber=True, keep_labels=keep_labels)
     with paced():
         if algorithm != "auto":
-            return run_tasks(lambda k: finished(_best_run(job, k, nstart, init, seed)), ks)
+            return run_large_tasks(
+                lambda k: finished(_best_run(job, k, nstart, init, seed)), ks, job.run_bytes
+            )
         searched = ks if nstart > 1 else ks[:1]
-        rivals = run_tasks(lambda k: _search(job.rows, k, nstart, init, seed), searched[::-1])
+        rivals = run_large_tasks(
+            lambda k: _search(job.rows, k, nstart, init, seed), searched[::-1], job.run_bytes
+        )
         results: list[Clustering] = []
         for k in ks:
             found = [rivals.pop()] if rivals else []
@@ -122,7 +128,10 @@ def _prepare(
     if tol > 0:
         whole = allocate(rows, 1)
         shift_limit = float(tol * score(rows, whole) / whole.mass[0] / width)
-    return _Job(rows, algorithm, iter_max, shift_limit), unit
+    # A run's own labels and those of the best so far; `go_online` copies rows that have an offset.
+    is_copied = algorithm in ("hartigan-wong", "macqueen") and rows.origin.any()
+    run_bytes = count * (28 + (8 * width if is_copied else 0))
+    return _Job(rows, algorithm, iter_max, shift_limit, run_bytes), unit
 
 
 def _search(rows: Rows, k: int, nstart: int, init: str, seed: int) -> Found:
@@ -148,9 +157,29 @@ def _best_run(job: _Job, k: int, nstart: int, init: str, seed: int) -> Clusterin
         with lock:
             best[:] = [min([*best, (total, number, iterations, converged, clusters)])]
 
-    run_tasks(run_start, range(nstart if k > 1 else 1))
+    run_large_tasks(run_start, range(nstart if k > 1 else 1), job.run_bytes)
     *_, iterations, converged, clusters = best[0]
-    return summarise(rows, clusters, iterations, converged)
+    return _untied(job, summarise(rows, clusters, iterations, converged))
+
+
+def _untied(job: _Job, run: Clustering) -> Clustering:
+    """Carry on while numbering the clusters by first appearance would hand a tied row to another.
+
+    `predict` gives such a row to the lower number. Moving it there lowers the sum of squares.
+    """
+    k = len(run.sizes)
+    while run.converged and not job.shift_limit:
+        order = appearance_order(run.labels, k)
+        renumbered = starting_at(job.rows, run.centers[order])
+        renumbered.labels[: len(run.labels)] = order.argsort().astype(np.int32)[run.labels]
+        scan(job.rows, renumbered, k, False)
+        if not renumbered.flags.any():
+            break
+        further = _run(job, run.centers[order])
+        if further.withinss.sum() >= run.withinss.sum():
+            break
+        run = further._replace(iterations=run.iterations + further.iterations)
+    return run
 
 
 def _run(job: _Job, centers: Floats) -> Clustering:

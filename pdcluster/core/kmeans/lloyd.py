@@ -19,9 +19,7 @@ from pdcluster.core.kmeans.clusters import (
 )
 from pdcluster.core.kmeans.rows import TILE, Rows
 from pdcluster.core.kmeans.scan import scan
-
-# Up to here the sums are formed afresh in every iteration, so that even ties fall as they do in R.
-_ROWS_WITH_R_TIES = 2000
+from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 
 @subroutine
@@ -84,7 +82,8 @@ def lloyd(rows: Rows, clusters: Clusters, iter_max: int, shift_limit: float) -> 
             is_fresh = recount(rows, clusters, k)
             center(rows, clusters, k)
         iteration += 1
-        is_fresh = is_worn or len(rows.points) <= _ROWS_WITH_R_TIES
+        # Few rows are summed afresh in every iteration, as R sums them.
+        is_fresh = is_worn or len(rows.points) <= ROWS_WITH_R_TIES
         if changed and is_fresh and not recount(rows, clusters, k):
             assign(rows, clusters, k)
 

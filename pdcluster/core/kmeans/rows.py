@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdcluster.core import simd
-from pdcluster.core.arrays import Floats
+from pdcluster.core.arrays import Floats, aligned_empty
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.simd import LANES, LANES_FLOAT32, Vector
 from pdcluster.core.threads import run_blocks
@@ -54,8 +54,10 @@ def prepare(points: Floats, weights: Floats | None) -> tuple[Rows, float]:
     return rows, 1.0 if weights is None else 2 * unit
 
 
-def subset(rows: Rows, chosen: NDArray[np.intp]) -> Rows:
-    weights = rows.weights[chosen] if len(rows.weights) else NO_WEIGHTS
+def subset(rows: Rows, chosen: NDArray[np.intp], weights: Floats | None = None) -> Rows:
+    """The chosen rows, with their own weights unless others are given."""
+    if weights is None:
+        weights = rows.weights[chosen] if len(rows.weights) else NO_WEIGHTS
     part = untiled(rows.points.take(chosen, axis=0), weights, rows.origin, rows.middle, rows.scale)
     fill_tiles(part, 0, len(chosen))
     return part
@@ -68,7 +70,7 @@ def untiled(points: Floats, weights: Floats, origin: Floats, middle: Floats, sca
     if len(weights):
         shares = np.zeros(count, np.float32)
         np.maximum(weights, LIGHTEST, out=shares[: len(weights)])
-    tiles = aligned(count * width).reshape(-1, width, TILE)
+    tiles = aligned_empty(count * width, np.float32).reshape(-1, width, TILE)
     return Rows(points, weights, shares, tiles, origin, middle, scale)
 
 
@@ -90,13 +92,6 @@ def filter_frame(points: Floats, widest_range: float) -> tuple[Floats, float]:
 
 def padded(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
-
-
-def aligned(count: int) -> Singles:
-    """A vector that straddles two cache lines loads at half the rate."""
-    spare = np.empty(count + LANES_FLOAT32, np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + count]
 
 
 @bare_kernel

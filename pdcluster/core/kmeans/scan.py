@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pdcluster.core import simd
-from pdcluster.core.arrays import Floats
+from pdcluster.core.arrays import Floats, aligned_empty
 from pdcluster.core.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.kmeans.clusters import Clusters
 from pdcluster.core.kmeans.pacing import tick
@@ -19,7 +19,6 @@ from pdcluster.core.kmeans.rows import (
     TILE,
     Rows,
     Singles,
-    aligned,
     ordered_distance,
     weight_of,
 )
@@ -59,7 +58,7 @@ def scan(rows: Rows, clusters: Clusters, k: int, transfers: bool) -> None:
         return scan_tiles(rows, clusters, k, transfers, 0, tile_count)
 
     def scan_block(start: int, stop: int) -> None:
-        own_scratch = clusters._replace(costs=aligned(len(clusters.costs)))
+        own_scratch = clusters._replace(costs=aligned_empty(len(clusters.costs), np.float32))
         scan_tiles(rows, own_scratch, k, transfers, start, stop)
 
     threads = min(thread_count(), 2 * int(work / _LEAST_SHARED_WORK))

@@ -61,11 +61,7 @@ def search(
 ) -> Found:
     """The best of `nstart` starts, improved. They are k-means++, or else `seedings(number)`."""
     size = max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * k)
-    sample = rows
-    if len(rows.points) > 2 * size:
-        chosen = np.random.default_rng(stream).choice(len(rows.points), size, replace=False)
-        sample = subset(rows, np.sort(chosen))
-
+    sample = _sample(rows, size, stream) if len(rows.points) > 2 * size else rows
     work = scan_work(sample, k)
     swaps_per_start = min(k * k / 9, _SWAP_WORK_PER_START // work) if k > 3 else 0
     is_tiny = work < _TINY_WORK
@@ -87,6 +83,19 @@ def search(
     # A sample cannot rank close rivals, and may have missed a few rows far from the rest.
     best = best_of(*(improve(rows, k, chain.centers, DESCENT, stream) for chain in found))
     return improve(rows, k, best.centers, Effort(1, 0, min(nstart, 3)), stream)
+
+
+def _sample(rows: Rows, size: int, stream: int) -> Rows:
+    """About `size` rows that stand for all. Half are drawn by weight, so no heavy row is missed."""
+    rng, count = np.random.default_rng(stream), len(rows.points)
+    if not len(rows.weights):
+        return subset(rows, np.sort(rng.choice(count, size, replace=False)))
+    chances = rows.weights * (size / 2 / rows.weights.sum())
+    chances += size / 2 / count
+    chosen = np.flatnonzero(rng.random(count) < chances)
+    weights = rows.weights[chosen] / np.minimum(chances[chosen], 1)
+    # Seeding draws by rejection, which needs the heaviest row to weigh about 1.
+    return subset(rows, chosen, weights / weights.max())
 
 
 def best_of(*rivals: Found) -> Found:

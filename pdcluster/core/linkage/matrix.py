@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import ROWS_WITH_R_TIES, row_origins
+from pdcluster.core.distances import row_origins
 from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.methods import METHODS, updated
 from pdcluster.core.progress import Progress
 from pdcluster.core.simd import LANES
+from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 _UNKNOWN = -1
 _STRETCH = 128

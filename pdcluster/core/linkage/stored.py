@@ -6,7 +6,7 @@ import numpy as np
 
 from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import ROWS_WITH_R_TIES, Metric, condensed, prepare, row_origins
+from pdcluster.core.distances import Metric, condensed, prepare, row_origins
 from pdcluster.core.distances.matrix import condensed_bytes, fill_condensed
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import agglomerate, bookkeeping_bytes, leaf_count
@@ -14,6 +14,7 @@ from pdcluster.core.linkage.methods import METHODS, WARD
 from pdcluster.core.linkage.ordering import crowded_first, reordered, restored
 from pdcluster.core.linkage.spanning import single_linkage
 from pdcluster.core.threads import run_blocks
+from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 _BLOCK = 1 << 19
 _ROWS_FOR_SPANNING_TREE = 300

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from pdcluster.core.distances import ROWS_WITH_R_TIES, Metric, condensed, prepare, rectangle
+from pdcluster.core.distances import Metric, condensed, prepare, rectangle
 from pdcluster.core.errors import RowError
 from pdcluster.core.settings import config
+from pdcluster.core.ties import ROWS_WITH_R_TIES
 from tests.reference import r_answers
 
 IN_SCIPY = {
