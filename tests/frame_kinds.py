@@ -26,7 +26,7 @@ class FrameKind:
             return frame
         if self.name == "pandas-nullable":
             floats = frame.select_dtypes("floating").columns
-            return frame.convert_dtypes().astype(dict.fromkeys(floats, "Float64"))
+            return frame.astype(dict.fromkeys(floats, "Float64")).convert_dtypes()
         table = pa.Table.from_pandas(frame, preserve_index=False)
         if self.name == "pandas-arrow":
             return table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(frame.index)
