@@ -32,7 +32,10 @@ def ranks_of_integers(values: NDArray[Any]) -> Ints | None:
     """
     if values.dtype.kind != "i" or not len(values):
         return None
-    if values.min() < 0 or values.max() > len(values):
+    if (low := int(values.min())) < 0 or values.max() > len(values):
         return None
-    ranks: Ints = np.cumsum(np.bincount(values) > 0) - 1
+    occurs = np.bincount(values) > 0
+    if occurs[low:].all():
+        return values.astype(np.int64, copy=False) - low
+    ranks: Ints = np.cumsum(occurs) - 1
     return ranks.take(values)

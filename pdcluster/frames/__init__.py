@@ -87,6 +87,6 @@ def wrap_column(name: str, values: Any) -> Frame:
             f"{name} must hold one value for each row, as a Series, array or list does; "
             f"got {type(values).__name__} with {dimensions} dimensions."
         )
-    column = library_named("pandas").of_column(pd.Series(values).reset_index(drop=True))
+    column = library_named("pandas").of_column(pd.Series(values, copy=False))
     column.index = None  # matched to rows by position
     return column

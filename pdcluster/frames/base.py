@@ -185,11 +185,13 @@ class Frame(ABC):
         return cls.table({name: keys, **columns})
 
     @classmethod
-    def keyed_matrix(cls, name: Hashable, keys: Any, names: Any, matrix: Floats) -> Any:
-        """As `keyed_table`, for the columns of a matrix that the result may keep."""
+    def keyed_matrix(
+        cls, name: Hashable, keys: Any, names: Any, matrix: Floats, sizes: Ints | None = None
+    ) -> Any:
+        """As `keyed_table`, for a column `size` if given, and a matrix that the result may keep."""
         columns = dict(zip(map(str, names), np.ascontiguousarray(matrix.T), strict=True))
         if len(columns) < matrix.shape[1]:
             raise ValueError(
                 f"{cls.library} needs distinct column names; got {listed(list(names))}."
             )
-        return cls.keyed_table(name, keys, columns)
+        return cls.keyed_table(name, keys, columns if sizes is None else {"size": sizes} | columns)

@@ -168,7 +168,12 @@ class Adapter(Frame):
         return cls.table(columns, cls.key_index(name, keys))
 
     @classmethod
-    def keyed_matrix(cls, name: Hashable, keys: Any, names: Any, matrix: Floats) -> Any:
-        return pd.DataFrame(
-            matrix, cls.key_index(name, keys), cls.key_index(None, names), copy=False
-        )
+    def keyed_matrix(
+        cls, name: Hashable, keys: Any, names: Any, matrix: Floats, sizes: Ints | None = None
+    ) -> Any:
+        # Beside "size", tuples are plain names rather than levels.
+        columns = pd.Index(names, tupleize_cols=sizes is None)
+        table = pd.DataFrame(matrix, cls.key_index(name, keys), columns, copy=False)
+        if sizes is not None:
+            table.insert(0, "size", sizes)
+        return table

@@ -14,6 +14,8 @@ from pdcluster.frames.base import NUMERIC, Frame, Kind
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted, listed
 
+_ROWS_WITH_MOST_LABELS = 4096
+
 
 class Column(NamedTuple):
     """One column of `source`, matched to the rows of the frame that a verb was given."""
@@ -102,8 +104,10 @@ def read_labels(frame: Frame, argument: str, given: Any) -> Labelling:
         raise TypeError(f"{argument} must be numbers, text or categories, and not all missing.")
     codes = column.codes()
     # Whichever row is written last stands for its label; the slot at the end takes the -1s.
-    examples = np.empty(codes.max(initial=-1) + 2, np.int64)
-    examples[codes] = np.arange(len(codes))
+    examples = np.full(codes.max(initial=-1) + 2, -1)
+    for searched in (codes[:_ROWS_WITH_MOST_LABELS], codes):
+        if (examples[:-1] < 0).any():
+            examples[searched] = np.arange(len(searched))
     values = column.source.values(column.position, column.in_source(examples[:-1]))
     return Labelling(codes, values, column.roles)
 

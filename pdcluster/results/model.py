@@ -170,9 +170,9 @@ class KMeansModel(Generic[Series, Table]):
         from pdcluster.core.kmeans import nearest
 
         self._warn_if_far_outside(features, warned_of)
-        labels, squared_distances = nearest(features.points, self._centers)
+        labels, squared_distances = nearest(features.points, self._centers, details)
         if not details:
-            return {"cluster": labels + 1}
+            return {"cluster": np.add(labels, 1, out=labels)}
         distances = np.sqrt(squared_distances)
         # A cluster of identical rows says nothing of its own spread, so it borrows the others'.
         has_spread = self._radii > 0

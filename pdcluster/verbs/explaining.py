@@ -12,7 +12,7 @@ from pdcluster.frames import wrap
 from pdcluster.frames.base import NUMERIC, Frame, Kind
 from pdcluster.frames.features import Missing, Recipe, Scale, prepare, read_selection, require_rows
 from pdcluster.frames.matrix import map_slabs
-from pdcluster.frames.selection import CATEGORICAL, MIXED, Names, Selection, select
+from pdcluster.frames.selection import CATEGORICAL, MIXED, Names, select
 from pdcluster.verbs.distances import checked_metric
 from pdcluster.verbs.labelled import labelling_of, read_labelled, without_absent
 from pdcluster.verbs.signatures import returns_frame
@@ -67,37 +67,35 @@ def profile(
     if model is not None and columns is None:
         columns = _fitted_and_descriptive(table, model._recipe)
     selection = select(table, columns, exclude, row_names, roles=roles, kinds=MIXED)
-    numbers = selection._replace(
-        positions=[at for at in selection.positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)],
-        is_explicit=True,
-    )
     require_rows(table.height)
+    kinds, summable = table.kinds, (*NUMERIC, Kind.BOOLEAN)
+    positions = [position for position in selection.positions if kinds[position] in summable]
+    numbers = selection._replace(positions=positions, is_explicit=True)
 
-    statistics: Any = []
-    if numbers.positions and missing is not None:
+    statistics = None if positions else np.empty((0, len(values)))
+    if positions and missing is not None:
         points, rows, _ = prepare(table, numbers, False, missing, keep=codes >= 0)
         kept, values = without_absent(rows.select(codes), values)
         codes = np.full(table.height, -1)
         codes[rows.in_frame(np.arange(len(rows)))] = kept
         statistics = summarise(points.T, kept, len(values), stat_name)
-    elif numbers.positions:
-        statistics = (
-            _streamed_means(table, numbers, codes, len(values)) if stat_name == "mean" else None
-        )
-        if statistics is None:
-            (points, *_), _ = read_selection(table, numbers, "F")
-            statistics = summarise(points.T, codes, len(values), stat_name)
+    sizes = np.bincount(codes + 1)[1:]
+    if statistics is None and stat_name == "mean":
+        statistics = _streamed_means(table, positions, codes, sizes)
+    if statistics is None:
+        (points, *_), _ = read_selection(table, numbers, "F")
+        statistics = summarise(points.T, codes, len(values), stat_name)
 
-    by_position = dict(zip(numbers.positions, statistics, strict=True))
-    results: dict[Hashable, Any] = {"size": np.bincount(codes + 1)[1:]}
-    for position in selection.positions:
-        if position not in by_position:
-            is_time = table.kinds[position] is Kind.TIME
-            typical = typical_rows(table.codes(position), codes, len(values), middle=is_time)
-            by_position[position] = table.column(position, typical)
-        name = table.names[position]
-        results[name_in_profile(table, name)] = by_position[position]
-    return table.keyed_table("cluster", values, results)
+    names = [name_in_profile(table, table.names[position]) for position in selection.positions]
+    if positions == selection.positions:  # in one piece, which a wide frame is glad of
+        return table.keyed_matrix("cluster", values, names, statistics.T, sizes)
+    by_position: dict[int, Any] = dict(zip(positions, statistics, strict=True))
+    for position in set(selection.positions).difference(positions):
+        is_time = kinds[position] is Kind.TIME
+        typical = typical_rows(table.codes(position), codes, len(values), middle=is_time)
+        by_position[position] = table.column(position, typical)
+    results = dict(zip(names, map(by_position.get, selection.positions), strict=True))
+    return table.keyed_table("cluster", values, {"size": sizes, **results})
 
 
 def name_in_profile(frame: Frame, name: Hashable) -> Hashable:
@@ -121,11 +119,11 @@ def _fitted_and_descriptive(frame: Frame, fitted: Recipe) -> list[Hashable]:
     ]
 
 
-def _streamed_means(frame: Frame, numbers: Selection, codes: Ints, count: int) -> Floats | None:
+def _streamed_means(frame: Frame, positions: list[int], codes: Ints, sizes: Ints) -> Floats | None:
     """The means (d, count) without a copy of the frame; None where that would not serve."""
     from pdcluster.core.groups import add_by_group
 
-    codes = np.require(codes, np.int64, ["C", "W"])
+    codes, count = np.require(codes, np.int64, ["C", "W"]), len(sizes)
 
     def add_slab(start: int, slab: Floats) -> Floats:
         totals = np.zeros((2, len(slab), count))
@@ -135,10 +133,10 @@ def _streamed_means(frame: Frame, numbers: Selection, codes: Ints, count: int) -
 
     if count > _MOST_STREAMED_CLUSTERS:
         return None
-    sums, gaps = np.sum(map_slabs(frame, numbers.positions, add_slab), axis=0)
+    sums, gaps = np.sum(map_slabs(frame, positions, add_slab), axis=0)
     if not np.isfinite(sums).all():
         return None
-    present = np.bincount(codes + 1)[1:] - gaps
+    present = sizes - gaps
     return np.where(present > 0, sums / np.maximum(present, 1), np.nan)
 
 

@@ -28,15 +28,16 @@ def resident_bytes(field):
 
 
 def measure(call, warm_up=None):
-    """The best time of `call()`, and the most memory that it added to the process.
+    """The best time of `call()`, and the most memory that its last run added to the process.
 
     A call of over four seconds runs once if `warm_up` (the same call on little data) is given.
     """
     time.sleep(0.15)  # lets the previous contestant's OpenMP and BLAS threads stop spinning
     if warm_up is not None:
         warm_up()
+    # By the best time, so that a call that compiles does not use up the repeats.
     times, peaks = [], []
-    while len(times) < 2 or (sum(times[1:]) < SECONDS_OF_REPEATS and len(times) < 300):
+    while len(times) < 2 or len(times) < min(SECONDS_OF_REPEATS / min(times) + 1, 300):
         result = None
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before, start = resident_bytes("VmRSS"), time.perf_counter()
@@ -45,7 +46,7 @@ def measure(call, warm_up=None):
         peaks.append(resident_bytes("VmHWM") - before)
         if warm_up is not None and times[0] > SECONDS_FOR_A_SINGLE_RUN:
             break
-    return Timing(min(times), max(peaks[1:] or peaks), result)
+    return Timing(min(times), peaks[-1], result)
 
 
 def measure_peer(call):

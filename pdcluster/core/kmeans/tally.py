@@ -43,14 +43,16 @@ class Tally(NamedTuple):
     fingerprint: Ints  # (k,) a hash of the members, which ignores their order
 
 
-def nearest(points: Floats, centers: Floats) -> tuple[Ints, Floats]:
-    """Each row's nearest centre, the first of equals, and its squared distance."""
-    labels, squares = np.empty(len(points), np.int64), np.empty(len(points))
+def nearest(points: Floats, centers: Floats, with_squares: bool = True) -> tuple[Ints, Floats]:
+    """Each row's nearest centre, the first of equals, and if wanted its squared distance."""
+    labels, squares = np.empty(len(points), np.int64), np.empty(len(points) * with_squares)
     centers = np.array(centers, order="C")
 
     def label_block(start: int, stop: int) -> None:
         for first, piece, found in _labelled_pieces(points[start:stop], centers):
-            _record(piece, found, centers, labels[start + first :], squares[start + first :])
+            labels[start + first :][: len(piece)] = found[: len(piece)]
+            if with_squares:
+                _measure(piece, found, centers, squares[start + first :])
 
     work_per_row = (len(centers) + 32) * (points.shape[1] + 8)
     run_blocks(label_block, len(points), padded(1 + _WORK_PER_TASK // work_per_row, TILE))
@@ -120,9 +122,9 @@ def _labelled_pieces(points: Floats, centers: Floats) -> Iterator[tuple[int, Flo
 
 
 @bare_kernel
-def _record(points: Floats, found: Labels, centers: Floats, labels: Ints, squares: Floats) -> None:
+def _measure(points: Floats, labels: Labels, centers: Floats, squares: Floats) -> None:
     for row in range(len(points)):
-        labels[row], squares[row] = found[row], ordered_distance(points, row, centers, found[row])
+        squares[row] = ordered_distance(points, row, centers, labels[row])
 
 
 @bare_kernel
