@@ -59,7 +59,9 @@ class Adapter(Frame):
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
-        return cls(column.to_frame("" if column.name is None else column.name))
+        frame = cls(column.to_frame("" if column.name is None else column.name))
+        frame._extracted[0], frame._dtypes = column, [column.dtype]
+        return frame
 
     @cached_property
     def _dtypes(self) -> list[Any]:
@@ -75,9 +77,15 @@ class Adapter(Frame):
             return kind_of(dtype.pyarrow_dtype)
         return _KIND_BY_LETTER.get(dtype.kind) or _kind_of_objects(self._series(position))
 
+    @cached_property
+    def _extracted(self) -> dict[int, "pd.Series[Any]"]:
+        """pandas takes longer to hand out a column than we take to read a short one."""
+        return {}
+
     def _series(self, position: int) -> "pd.Series[Any]":
-        column: pd.Series[Any] = self.native.iloc[:, position]
-        return column
+        if position not in self._extracted:
+            self._extracted[position] = self.native.iloc[:, position]
+        return self._extracted[position]
 
     def _as_arrow(self, position: int) -> Frame:
         return wrap_column("", self.native.iloc[:, position].array.__arrow_array__())

@@ -52,18 +52,23 @@ def column_for(frame: Frame, argument: str, given: Any) -> Column:
         (position,) = frame.positions([given], f"{argument}= names")
         return Column(frame, position, None, [(position, argument)])
     source = wrap_column(argument, given)
-    if source.height != frame.height:
-        raise ValueError(
-            f"{argument} has {counted(source.height, 'value')}, which does not match the "
-            f"{counted(frame.height, 'row')} that it is for. Give one for each row."
-        )
-    column = Column(source, 0, _alignment(frame.index, source.index, argument), [])
+    column = matched(frame, argument, source)
     # `weights=df["pop"]` means the same as `weights="pop"`.
     if source.names[0] in frame:
         own = Column(frame, frame.names.index(source.names[0]), None, [])
         if _hold_the_same(column, own):
             return column._replace(roles=[(own.position, argument)])
     return column
+
+
+def matched(frame: Frame, argument: str, source: Frame) -> Column:
+    """The only column of `source`, matched to the rows of `frame`."""
+    if source.height != frame.height:
+        raise ValueError(
+            f"{argument} has {counted(source.height, 'value')}, which does not match the "
+            f"{counted(frame.height, 'row')} that it is for. Give one for each row."
+        )
+    return Column(source, 0, _alignment(frame.index, source.index, argument), [])
 
 
 def _hold_the_same(a: Column, b: Column) -> bool:
@@ -99,8 +104,11 @@ class Labelling(NamedTuple):
 
 
 def read_labels(frame: Frame, argument: str, given: Any) -> Labelling:
-    column = column_for(frame, argument, given)
-    if column.kind is Kind.OTHER and frame.height:
+    return labels_in(column_for(frame, argument, given), argument)
+
+
+def labels_in(column: Column, argument: str) -> Labelling:
+    if column.kind is Kind.OTHER and column.source.height:
         raise TypeError(f"{argument} must be numbers, text or categories, and not all missing.")
     codes = column.codes()
     # Whichever row is written last stands for its label; the slot at the end takes the -1s.

@@ -11,14 +11,15 @@ from pdcluster.core.agreement import adjusted_rand, best_partners
 from pdcluster.core.arrays import Bools
 from pdcluster.frames import is_series, wrap_column
 from pdcluster.frames.base import Frame
-from pdcluster.frames.per_row import Labelling, read_labels
+from pdcluster.frames.per_row import Labelling, labels_in, matched
 from pdcluster.frames.rows import Rows
 
 
 def _read_both(named: dict[str, Any]) -> tuple[Frame, Labelling, Labelling, Bools]:
     """The first labelling as a frame, both in its row order, and the rows that both label."""
-    frame, _ = (wrap_column(name, labels) for name, labels in named.items())
-    first, second = (read_labels(frame, name, labels) for name, labels in named.items())
+    sources = {name: wrap_column(name, labels) for name, labels in named.items()}
+    frame, _ = sources.values()
+    first, second = (labels_in(matched(frame, name, sources[name]), name) for name in named)
     shared = (first.codes >= 0) & (second.codes >= 0)
     if not shared.any():
         raise ValueError(f"No row has a label in both {' and '.join(named)}.")
@@ -66,10 +67,10 @@ def match(labels: Any, reference: Any) -> Any:
     if (partners < 0).any():  # a column holds one type, and the new numbers must fit it
         values = [int(value) if isinstance(value, bool) else value for value in values]
     has_label = own.codes >= 0
-    matched = (
+    renamed = (
         Rows.of(frame).keeping(has_label).label_series("cluster", own.codes[has_label], values)
     )
-    return matched if is_series(labels) else np.asarray(matched)
+    return renamed if is_series(labels) else np.asarray(renamed)
 
 
 def _unused_labels(taken: list[Hashable]) -> Iterator[Hashable]:

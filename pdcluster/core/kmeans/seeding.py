@@ -152,14 +152,17 @@ def substream(stream: int, number: int) -> int:
 
 def random_rows(rows: Rows, k: int, stream: int) -> Floats:
     """`k` rows that differ, drawn by weight; some are repeated if fewer differ."""
-    rng, count = np.random.default_rng(stream), len(rows.points)
+    count = len(rows.points)
     if len(rows.weights):  # Efraimidis and Spirakis (2006)
-        order = np.argsort(np.log(rows.weights) + rng.gumbel(size=count))[::-1]
-        chosen = first_distinct(rows.points, k, order)
+        keys = np.log(rows.weights) + np.random.default_rng(stream).gumbel(size=count)
+        chosen = first_distinct(rows.points, k, np.argsort(keys)[::-1])
     else:
-        chosen = first_distinct(rows.points, k, rng.integers(count, size=2 * k))
+        draws = np.array([int(uniform(stream, draw) * count) for draw in range(2 * k)])
+        chosen = first_distinct(rows.points, k, draws)
         if len(chosen) < k:
-            chosen = first_distinct(rows.points, k, rng.permutation(count))
+            chosen = first_distinct(
+                rows.points, k, np.random.default_rng(stream).permutation(count)
+            )
     return rows.points.take(chosen + chosen[:1] * (k - len(chosen)), axis=0)
 
 
