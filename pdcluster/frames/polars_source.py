@@ -101,8 +101,10 @@ class Adapter(Source):
         labels = pl.struct(numbered._columns([_ROW, *names])).map_batches(
             label_morsel, return_dtype=pl.Struct(none.schema), is_elementwise=True
         )
+        # Old labels give way to the new, but a column such as `distance` may be data.
+        fields = [own if own == "cluster" else self.empty.unused_name(own) for own in none.columns]
         return (
-            numbered.native.with_columns(labels.alias(_LABELS))
+            numbered.native.with_columns(labels.struct.rename_fields(fields).alias(_LABELS))
             .with_columns(pl.col(_LABELS).struct.unnest())
             .drop(_ROW, _LABELS)
         )

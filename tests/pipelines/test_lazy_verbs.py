@@ -264,3 +264,14 @@ def test_parquet_to_parquet(tight, blobs, tmp_path):
     assert written.columns == [*frame.columns, "cluster"]
     assert written["cluster"].to_list() == model.predict(frame.cluster.scale()).to_list()
     assert model.predict(scaled.clear()).collect().schema == written.schema
+
+
+def test_details_overwrite_no_data():
+    frame = pl.DataFrame({"distance": [0, 2, 10], "cluster": [7, 7, 7]})
+    found = frame.cluster.kmeans(2).predict(frame.lazy(), details=True).collect()
+    assert columns(found) == {
+        "distance": [0, 2, 10],
+        "cluster": [1, 1, 2],
+        "distance_": [1, 1, 0],
+        "unusual": [False] * 3,
+    }
