@@ -5,11 +5,7 @@ import pytest
 
 import pdcluster
 from tests.frame_kinds import columns, values
-
-LOWEST_SUMS_FOR_COUNTRIES = [
-    *(151.17338, 101.74421, 72.98760, 60.90748, 52.59637, 44.71327),
-    *(39.04777, 34.13797, 30.79759, 27.61380, 24.92339),
-]
+from tests.reference import LOWEST_SUMS_FOR_COUNTRIES
 
 
 @pytest.mark.parametrize(

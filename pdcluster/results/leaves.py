@@ -47,5 +47,5 @@ def _by_nearest_site(
 ) -> dict[Hashable, Ints]:
     from pdcluster.core.kmeans import nearest
 
-    site_of_row, _ = nearest(features.points, sites)
+    site_of_row, _ = nearest(features.points, sites, with_squares=False)
     return {name: labels[site_of_row] for name, labels in cuts.items()}

@@ -22,7 +22,7 @@ from pdcluster.results.fit import KMeansResult
 from pdcluster.results.model import KMeansModel
 from pdcluster.verbs.signatures import returns_fit
 from pdcluster.verbs.starts import lazy_starting_point, refuse_lazy_labels, starting_point
-from pdcluster.verbs.streaming import fit_stream, reordered, require_streaming_algorithm
+from pdcluster.verbs.streaming import fit_stream, require_streaming_algorithm
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering
@@ -214,7 +214,7 @@ def _label_weightless(clustering: "Clustering", data: Weighted, renumber: bool) 
     from pdcluster.core.kmeans import nearest
 
     k = len(clustering.centers)
-    labels, _ = nearest(data.features.points, clustering.centers)
+    labels, _ = nearest(data.features.points, clustering.centers, with_squares=False)
     labels[data.counts] = clustering.labels
     clustering = clustering._replace(labels=labels, sizes=np.bincount(labels, minlength=k))
-    return reordered(clustering, appearance_order(labels, k)) if renumber else clustering
+    return clustering.reordered(appearance_order(labels, k)) if renumber else clustering

@@ -44,7 +44,7 @@ def leaves_in_memory(features: Features, most: int, seed: int) -> Leaves:
     sample = joined(fold(partial(sampled, share, seed), add))
     extremes = recipe.scaled(recipe.low), recipe.scaled(recipe.high)
     cells = precluster(BlockedRows(fold, len(rows), sample, *extremes), most, seed)
-    leaf_of_row = cells.cell_of_site[nearest(points, cells.sites)[0]]
+    leaf_of_row = cells.cell_of_site[nearest(points, cells.sites, with_squares=False)[0]]
     return Leaves(cells, recipe, rows.height, (rows, leaf_of_row))
 
 

@@ -45,7 +45,7 @@ def fit_stream(stream: Stream, k: int, start: str | Floats, search: "Search") ->
     if stream.with_weightless is not None:
         sizes, _, first_rows = census(stream.with_weightless, run.centers)
         run = run._replace(sizes=sizes)
-    return reordered(run, np.argsort(first_rows)) if isinstance(start, str) else run
+    return run.reordered(np.argsort(first_rows)) if isinstance(start, str) else run
 
 
 def sweep_stream(
@@ -65,7 +65,7 @@ def sweep_stream(
             start = np.resize(fewer.centers, more.centers.shape)
             limits = search["iter_max"], search["tol"]
             (runs[at],) = descend(stream.fitted, [start], *limits, is_free=False)
-    return [reordered(run, np.argsort(first_rows)) for run, first_rows in runs]
+    return [run.reordered(np.argsort(first_rows)) for run, first_rows in runs]
 
 
 def _searched(
@@ -93,14 +93,3 @@ def _searched(
             for k, rival in descents(sample, doubtful).items():
                 runs[k] = min(runs[k], rival, key=lambda found: found[0].withinss.sum())
     return list(runs.values())
-
-
-def reordered(clustering: "Clustering", order: Ints) -> "Clustering":
-    """With cluster `order[0]` first, and so on."""
-    return clustering._replace(
-        labels=np.argsort(order)[clustering.labels],
-        centers=clustering.centers[order],
-        sizes=clustering.sizes[order],
-        withinss=clustering.withinss[order],
-        farthest=clustering.farthest[order],
-    )

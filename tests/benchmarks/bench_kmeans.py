@@ -20,6 +20,7 @@ from tests.benchmarks.harness import (
     measure_r,
     report,
 )
+from tests.reference import LOWEST_SUMS_FOR_COUNTRIES
 
 warnings.filterwarnings("ignore", "X does not have valid feature names")  # sklearnex, on its init
 
@@ -31,10 +32,6 @@ LARGE = {
     "blobs 100k×128": (partial(data.blobs, 100_000, 128, 100), 100),
 }
 LLOYD_ITERATIONS = 50
-
-# The lowest sums of squares that R found in 5,000 starts, for k = 2..12.
-LOWEST_FOR_COUNTRIES = [151.17338, 101.74421, 72.98760, 60.90748, 52.59637, 44.71327]
-LOWEST_FOR_COUNTRIES += [39.04777, 34.13797, 30.79759, 27.61380, 24.92339]
 
 
 def college():
@@ -189,7 +186,7 @@ def case_small():
 def case_elbow():
     for name, frame, ks, target, known in (
         ("College", college(), range(1, 13), 4, []),
-        ("gapminder", countries(), range(2, 13), 3, [LOWEST_FOR_COUNTRIES]),
+        ("gapminder", countries(), range(2, 13), 3, [LOWEST_SUMS_FOR_COUNTRIES]),
     ):
         timings = ours(lambda each, ks=ks: each.cluster.elbow(ks, nstart=30), frame)
         peers = curves_of_peers(frame, ks, 30)

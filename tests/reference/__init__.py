@@ -11,6 +11,11 @@ import pdcluster
 
 HERE = Path(__file__).parent
 DATASETS = ("college", "faithful", "iris", "mtcars", "quakes", "ruspini", "swiss", "usarrests")
+# The lowest that R found in 5,000 starts on the scaled countries of 2011, for k = 2..12.
+LOWEST_SUMS_FOR_COUNTRIES = [
+    *(151.17338, 101.74421, 72.98760, 60.90748, 52.59637, 44.71327),
+    *(39.04777, 34.13797, 30.79759, 27.61380, 24.92339),
+]
 
 
 def dataset(name):

@@ -48,7 +48,8 @@ def _question(rows: BlockedRows, centers: Floats, margin: float = 0, kept: float
 
 def _first_rows(block: Block, centers: Floats) -> Ints:
     first_rows = np.full(len(centers), _NO_ROW)
-    np.minimum.at(first_rows, nearest(block.columns.T, centers)[0], block.rows)
+    labels, _ = nearest(block.columns.T, centers, with_squares=False)
+    np.minimum.at(first_rows, labels, block.rows)
     return first_rows
 
 

@@ -30,6 +30,16 @@ class Clustering(NamedTuple):
     converged: bool
     farthest: Floats  # (k,) the largest squared distance of a member to its centre
 
+    def reordered(self, order: Ints) -> "Clustering":
+        """With cluster `order[0]` first, and so on."""
+        return self._replace(
+            labels=order.argsort()[self.labels],
+            centers=np.ascontiguousarray(self.centers[order]),
+            sizes=self.sizes[order],
+            withinss=self.withinss[order],
+            farthest=self.farthest[order],
+        )
+
 
 def summarise(rows: Rows, clusters: Clusters, iterations: int, converged: bool) -> Clustering:
     """The result of scored clusters, still in working form: see `finish`."""
@@ -55,16 +65,11 @@ def finish(
     """Widen the labels, number them by first appearance, and restore the unit of the weights."""
     k = len(run.sizes)
     order = appearance_order(run.labels, k) if renumber else np.arange(k)
-    return Clustering(
-        order.argsort()[run.labels if keep_labels else run.labels[:0]],
-        np.ascontiguousarray(run.centers[order]),
-        run.sizes[order],
-        run.withinss[order] * weight_unit,
-        run.totss * weight_unit,
-        run.iterations,
-        run.converged,
-        run.farthest[order],
-    )
+    return run._replace(
+        labels=run.labels if keep_labels else run.labels[:0],
+        withinss=run.withinss * weight_unit,
+        totss=run.totss * weight_unit,
+    ).reordered(order)
 
 
 @bare_kernel
