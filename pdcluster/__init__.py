@@ -1,7 +1,7 @@
 """Cluster analysis as a native part of pandas and polars. Importing it registers `df.cluster`."""
 
 from pdcluster import datasets
-from pdcluster.core.settings import config
+from pdcluster.core.runtime.settings import config
 from pdcluster.frames import registration as _registration
 from pdcluster.results.curves import ElbowTable, GapTable
 from pdcluster.results.distances import Distances

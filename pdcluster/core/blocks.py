@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core import settings
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import settings
+from pdcluster.core.runtime.threads import run_blocks
 
 Summary = TypeVar("Summary")
 Combine: TypeAlias = Callable[[Summary, Summary], Summary]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Floats
 from pdcluster.core.blocks import Combine, rows_per_batch
-from pdcluster.core.scaling import apply_scaling
+from pdcluster.core.statistics.scaling import apply_scaling
 from pdcluster.frames.base import Frame
 from pdcluster.frames.pandas_frame import Adapter as Eager
 from pdcluster.frames.per_row import read_weights

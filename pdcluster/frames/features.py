@@ -8,7 +8,7 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Bools, Floats
-from pdcluster.core.scaling import apply_scaling, fit_scaling, quantiles
+from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling, quantiles
 from pdcluster.frames import misread
 from pdcluster.frames.base import Frame
 from pdcluster.frames.matrix import Matrix, chosen_names, extremes, read_matrix

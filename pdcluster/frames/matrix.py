@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.threads import run_tasks
 from pdcluster.frames.base import NUMERIC, Frame, Kind
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted, named

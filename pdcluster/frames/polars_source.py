@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Floats
 from pdcluster.core.blocks import Combine, rows_per_batch
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime.progress import Progress
 from pdcluster.frames.base import Frame
 from pdcluster.frames.per_row import read_weights
 from pdcluster.frames.polars_frame import Adapter as Eager

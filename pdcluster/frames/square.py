@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.frames.base import NUMERIC, Frame
 from pdcluster.frames.features import Features
 from pdcluster.frames.matrix import read_matrix

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
 from pdcluster.core.blocks import (
     Block,
@@ -20,8 +19,9 @@ from pdcluster.core.blocks import (
     sampled,
     sampling_share,
 )
-from pdcluster.core.scaling import InMemory, Statistics, apply_scaling, scaling_from
-from pdcluster.core.streamed_statistics import Moments, Streamed
+from pdcluster.core.runtime import memory
+from pdcluster.core.statistics.scaling import InMemory, Statistics, apply_scaling, scaling_from
+from pdcluster.core.statistics.streamed import Moments, Streamed
 from pdcluster.frames.base import Frame
 from pdcluster.frames.features import (
     Features,

@@ -8,7 +8,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.blocks import Block, hashed, sampled
-from pdcluster.core.streamed_statistics import Moments
+from pdcluster.core.statistics.streamed import Moments
 from pdcluster.frames.features import possible_counters, require_rows, warn_of_counter
 from pdcluster.frames.matrix import chosen_names, infinite_values, refuse_rounded_integers
 from pdcluster.frames.reading import Reading, Slab

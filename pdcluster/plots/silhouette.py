@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.groups import grouped_rows
+from pdcluster.core.statistics.groups import grouped_rows
 from pdcluster.plots import canvas
 from pdcluster.plots.colors import GREY, colors_of
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.choosing import Cloud, first_within_one_error, sharpest_elbow
+from pdcluster.core.scores.choosing import Cloud, first_within_one_error, sharpest_elbow
 from pdcluster.frames.features import Recipe
 from pdcluster.messages import listed
 from pdcluster.results import Carrier

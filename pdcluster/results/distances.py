@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
+from pdcluster.core.runtime import memory
 from pdcluster.frames import wrap
 from pdcluster.frames.rows import Rows
 from pdcluster.frames.square import read_square

@@ -14,7 +14,7 @@ from pdcluster.frames.source import Source
 from pdcluster.frames.streamed import label_lazily
 
 if TYPE_CHECKING:
-    from pdcluster.core.kmeans.precluster import Cells
+    from pdcluster.core.kmeans.streamed.precluster import Cells
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Generic, overload
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.frames.features import Recipe
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted

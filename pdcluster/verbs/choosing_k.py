@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
-from pdcluster.core.choosing import Cloud, describe_cloud
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.scores.choosing import Cloud, describe_cloud
 from pdcluster.frames import lazy_source, library_named, wrap
 from pdcluster.frames.features import Missing, Recipe, Scale, prepare
 from pdcluster.frames.selection import Names, select
@@ -112,7 +112,7 @@ def elbow(
         frame, source, largest, search, weights, columns, exclude, row_names, scale, missing
     )
     if isinstance(data, Stream):
-        from pdcluster.core.kmeans.streaming import sample_for
+        from pdcluster.core.kmeans.streamed.passes import sample_for
 
         if silhouette:
             raise ValueError(
@@ -132,8 +132,8 @@ def elbow(
 
 
 def _mean_widths(points: Floats, weights: Floats | None, fits: Sequence["Clustering"]) -> Floats:
-    from pdcluster.core.distances import Metric
-    from pdcluster.core.silhouette import widths
+    from pdcluster.core.distances.metrics import Metric
+    from pdcluster.core.scores.silhouette import widths
 
     means = np.full(len(fits), np.nan)
     with Progress("silhouettes", len(fits), "k") as progress:
@@ -216,7 +216,7 @@ def gap(
     >>> pd.DataFrame({"x": [0, 1, 2, 3, 50, 51, 52, 53]}).cluster.gap(4).best_k
     2
     """
-    from pdcluster.core.gap import gap_statistic
+    from pdcluster.core.scores.gap import gap_statistic
 
     wanted, references = checked_ks(k), arguments.whole_number("b", b, least=2)
     box = arguments.choice("reference", reference, ("pca", "box"))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pdcluster.core.agreement import adjusted_rand, best_partners
 from pdcluster.core.arrays import Bools
+from pdcluster.core.scores.agreement import adjusted_rand, best_partners
 from pdcluster.frames import is_series, wrap_column
 from pdcluster.frames.base import Frame
 from pdcluster.frames.per_row import Labelling, labels_in, matched

@@ -21,7 +21,7 @@ from pdcluster.results.distances import Distances
 from pdcluster.verbs.signatures import returns_distances
 
 if TYPE_CHECKING:
-    from pdcluster.core.distances import Metric
+    from pdcluster.core.distances.metrics import Metric
 
 _METRICS = (
     *("euclidean", "sqeuclidean", "manhattan", "maximum", "minkowski"),
@@ -33,7 +33,7 @@ _GOWER_KINDS = {Kind.TEXT: "nominal", Kind.CATEGORY: "nominal", Kind.BOOLEAN: "a
 
 
 def checked_metric(metric: object, p: object) -> "Metric":
-    from pdcluster.core.distances import Metric
+    from pdcluster.core.distances.metrics import Metric
 
     name = arguments.choice("metric", metric, (*_METRICS, *_SCIPY_SPELLINGS))
     if p is None:
@@ -115,7 +115,7 @@ def dist(
     1  0.25  0.00  0.75
     2  1.00  0.75  0.00
     """
-    from pdcluster.core.distances import condensed
+    from pdcluster.core.distances.matrix import condensed
 
     measure, table = checked_metric(metric, p), wrap(frame)
     selection = select(table, columns, exclude, row_names, kinds=usable_kinds(measure))

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.frames import wrap
 from pdcluster.frames.base import NUMERIC, Frame, Kind
 from pdcluster.frames.features import Missing, Recipe, Scale, prepare, read_selection, require_rows
@@ -59,7 +59,7 @@ def profile(
     >>> college.cluster.profile(fit, "median")[["size", "Private", "Outstate"]].shape
     (2, 3)
     """
-    from pdcluster.core.groups import summarise, typical_rows
+    from pdcluster.core.statistics.groups import summarise, typical_rows
 
     stat_name = arguments.choice("stat", stat, ("mean", "median", "min", "max", "std"))
     table = wrap(frame)
@@ -121,7 +121,7 @@ def _fitted_and_descriptive(frame: Frame, fitted: Recipe) -> list[Hashable]:
 
 def _streamed_means(frame: Frame, positions: list[int], codes: Ints, sizes: Ints) -> Floats | None:
     """The means (d, count) without a copy of the frame; None where that would not serve."""
-    from pdcluster.core.groups import add_by_group
+    from pdcluster.core.statistics.groups import add_by_group
 
     codes, count = np.require(codes, np.int64, ["C", "W"]), len(sizes)
 
@@ -170,7 +170,7 @@ def exemplars(
     >>> arrests.cluster.exemplars(arrests.cluster.cutree(3), n=1).index.tolist()
     ['New Mexico', 'Missouri', 'Maine']
     """
-    from pdcluster.core.groups import centers_of, nearest_in_each
+    from pdcluster.core.statistics.groups import centers_of, nearest_in_each
 
     most, table = arguments.whole_number("n", n), wrap(frame)
     (points, rows, _), codes, values, _ = read_labelled(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Ints
-from pdcluster.core.scaling import apply_scaling
+from pdcluster.core.statistics.scaling import apply_scaling
 from pdcluster.frames.base import Frame
 from pdcluster.frames.features import Features
 from pdcluster.frames.per_row import Labelling, read_labels
@@ -18,7 +18,7 @@ from pdcluster.results.model import KMeansModel
 from pdcluster.verbs.distances import prepare_for, usable_kinds
 
 if TYPE_CHECKING:
-    from pdcluster.core.distances import Metric
+    from pdcluster.core.distances.metrics import Metric
 
 _ROUNDING = 1e-6  # of a column's range; a fit on float32 values must pass
 _OTHER_UNITS = 4  # how unevenly the columns may have been stretched without a word
@@ -102,7 +102,7 @@ def _in_units_of(
     Such a fit remembers no scaling. But the map that takes this frame's extremes to the fitted
     ones must then take its clusters' means to the fit's centres.
     """
-    from pdcluster.core.groups import centers_of
+    from pdcluster.core.statistics.groups import centers_of
 
     (points, rows, recipe), fitted = features, model._recipe
     position_of = {name: position for position, name in enumerate(fitted.columns)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats
-from pdcluster.core.scaling import apply_scaling, fit_scaling
+from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling
 from pdcluster.frames import wrap
 from pdcluster.frames.base import NUMERIC, Frame, Kind
 from pdcluster.frames.features import Missing, Scale, prepare, read_selection, repeat
@@ -70,7 +70,7 @@ def plot_scatter(
     'PC1 (32% of variance)'
     >>> college.cluster.plot_scatter(fit, "Expend", "Grad.Rate").figure.savefig("colleges.png")
     """
-    from pdcluster.core.components import leading_components
+    from pdcluster.core.statistics.components import leading_components
     from pdcluster.plots.canvas import as_text
     from pdcluster.plots.scatter import draw_scatter
 

@@ -17,7 +17,7 @@ from pdcluster.results.tree import Tree
 from pdcluster.verbs.distances import title_of
 
 if TYPE_CHECKING:
-    from pdcluster.core.distances import Metric
+    from pdcluster.core.distances.metrics import Metric
 
 _INSTEAD = {
     "cosine": "Divide each row by its length and use the Euclidean metric",
@@ -36,7 +36,7 @@ def require_compatible_metric(metric: "Metric") -> None:
 
 def leaves_in_memory(features: Features, most: int, seed: int) -> Leaves:
     from pdcluster.core.kmeans import nearest
-    from pdcluster.core.kmeans.precluster import precluster
+    from pdcluster.core.kmeans.streamed.precluster import precluster
 
     points, rows, recipe = features
     fold = fold_of(points, rows.in_frame(np.arange(len(rows))))
@@ -49,7 +49,7 @@ def leaves_in_memory(features: Features, most: int, seed: int) -> Leaves:
 
 
 def lazy_leaves(source: Source, stream: Stream, most: int, seed: int) -> Leaves:
-    from pdcluster.core.kmeans.precluster import precluster
+    from pdcluster.core.kmeans.streamed.precluster import precluster
 
     return Leaves(precluster(stream.fitted, most, seed), stream.recipe, stream.height, source)
 

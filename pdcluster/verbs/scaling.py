@@ -7,7 +7,7 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats
-from pdcluster.core.scaling import apply_scaling, fit_scaling, scaling_from
+from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling, scaling_from
 from pdcluster.frames import lazy_source, wrap
 from pdcluster.frames.features import Scale, read_selection, scaling_method
 from pdcluster.frames.matrix import chosen_names

@@ -27,7 +27,7 @@ def require_streaming_algorithm(source: Source, algorithm: str) -> None:
 def fit_stream(stream: Stream, k: int, start: str | Floats, search: "Search") -> "Clustering":
     from pdcluster.core.kmeans import count_distinct, fit
     from pdcluster.core.kmeans.distinct import too_few_rows
-    from pdcluster.core.kmeans.streaming import census, descend, sample_for
+    from pdcluster.core.kmeans.streamed.passes import census, descend, sample_for
 
     sample = sample_for(stream.fitted, k)
     if (distinct := count_distinct(sample.points, k)) < k:
@@ -52,7 +52,7 @@ def sweep_stream(
     stream: Stream, sample: Block, ks: Sequence[int], init: str, search: "Search"
 ) -> list["Clustering"]:
     from pdcluster.core.kmeans import sweep
-    from pdcluster.core.kmeans.streaming import descend
+    from pdcluster.core.kmeans.streamed.passes import descend
 
     def fits_on(block: Block, ks: Sequence[int]) -> list["Clustering"]:
         return sweep(block.points, ks, init=init, weights=block.weights, **search)
@@ -77,8 +77,8 @@ def _searched(
 ) -> list[tuple["Clustering", Ints]]:
     """Descend from the fits on the sample, and again from a better sample where that misled."""
     from pdcluster.core.kmeans import count_distinct
-    from pdcluster.core.kmeans.resampling import is_misjudged, resampled
-    from pdcluster.core.kmeans.streaming import descend
+    from pdcluster.core.kmeans.streamed.passes import descend
+    from pdcluster.core.kmeans.streamed.resampling import is_misjudged, resampled
 
     def descents(block: Block, ks: Sequence[int]) -> dict[int, tuple["Clustering", Ints]]:
         starts = [run.centers for run in fits_on(block, ks)]

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from pdcluster import arguments
-from pdcluster.core import memory
+from pdcluster.core.runtime import memory
 from pdcluster.frames import lazy_source, wrap
 from pdcluster.frames.base import Frame
 from pdcluster.frames.features import Missing, Scale

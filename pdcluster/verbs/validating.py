@@ -80,8 +80,8 @@ def silhouette(
 
 def measure_widths(labelled: Labelled, sample: object, seed: object) -> tuple[Ints, Ints, Floats]:
     """The rows that were measured, the code of each one's neighbour, and its width."""
-    from pdcluster.core.groups import sample_each
-    from pdcluster.core.silhouette import widths
+    from pdcluster.core.scores.silhouette import widths
+    from pdcluster.core.statistics.groups import sample_each
 
     (points, rows, _), codes, values, metric = labelled
     if len(values) < 2:
@@ -148,7 +148,7 @@ def stability(
     [True, True]
     """
     from pdcluster.core import kmeans, linkage
-    from pdcluster.core.stability import mean_jaccard
+    from pdcluster.core.scores.stability import mean_jaccard
 
     k, resamples = arguments.whole_number("k", k, least=2), arguments.whole_number("b", b)
     method = arguments.choice("method", method, ("kmeans", *METHODS))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import pdcluster
-from pdcluster.core.memory import spell_bytes
+from pdcluster.core.runtime.memory import spell_bytes
 from tests.benchmarks import data
 from tests.benchmarks.harness import Timing, measure, measure_peer, measure_process, report
 

@@ -8,7 +8,7 @@ import quitefastmst
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import from_points
 from tests.benchmarks import data
 from tests.benchmarks.harness import measure_peer, report, resident_bytes

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pdcluster.core.memory import spell_bytes
+from pdcluster.core.runtime.memory import spell_bytes
 
 SECONDS_OF_REPEATS = 0.7
 SECONDS_FOR_A_SINGLE_RUN = 4.0

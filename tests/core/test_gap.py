@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pdcluster
-from pdcluster.core.gap import gap_statistic
+from pdcluster.core.scores.gap import gap_statistic
 from tests.reference import dataset, r_answers
 
 

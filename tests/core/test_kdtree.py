@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pdcluster.core.kdtree.tree import LEAF, build, over_nodes
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime.simd import LANES
 
 
 @given(

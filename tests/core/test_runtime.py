@@ -6,7 +6,7 @@ import time
 import pytest
 
 import pdcluster
-from pdcluster.core import memory, progress, settings, threads
+from pdcluster.core.runtime import memory, progress, settings, threads
 
 
 def test_config_is_a_context_manager_and_a_setter():

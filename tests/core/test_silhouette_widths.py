@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from pdcluster.core.distances import Metric, condensed
+from pdcluster.core.distances.matrix import condensed
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
-from pdcluster.core.settings import config
-from pdcluster.core.silhouette import widths
+from pdcluster.core.runtime.settings import config
+from pdcluster.core.scores.silhouette import widths
 from tests.reference import dataset, r_answers
 
 EUCLIDEAN = Metric("euclidean")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pdcluster.core import simd
-from pdcluster.core.jit import kernel, subroutine
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import kernel, subroutine
 
 
 @subroutine

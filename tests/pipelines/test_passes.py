@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import pdcluster
 from pdcluster.core.blocks import Block, BlockedRows, joined, sampled
 from pdcluster.core.kmeans import fit
-from pdcluster.core.kmeans.close_calls import margins
-from pdcluster.core.kmeans.streaming import descend
-from pdcluster.core.streamed_statistics import Moments, Streamed
+from pdcluster.core.kmeans.streamed.close_calls import margins
+from pdcluster.core.kmeans.streamed.passes import descend
+from pdcluster.core.statistics.streamed import Moments, Streamed
 
 
 class CountedFold:

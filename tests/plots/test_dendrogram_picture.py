@@ -6,7 +6,7 @@ from scipy.cluster import hierarchy
 
 import pdcluster
 from pdcluster.core import linkage
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.plots.dendrogram import draw_dendrogram
 from tests.plots.drawn import FIRST_COLORS, hexes, words
 

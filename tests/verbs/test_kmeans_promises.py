@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pdcluster
-from pdcluster.core.threads import run_large_tasks
+from pdcluster.core.runtime.threads import run_large_tasks
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "lloyd", "macqueen", "hartigan-wong"])

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from pdcluster.core import memory, simd
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.space import (
     GOWER,
-    Metric,
     Space,
     nothing_in_common,
-    prepare,
     prepared_bytes,
+    space_for,
 )
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import bare_kernel, subroutine
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES, Vector
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import memory, simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES, Vector
+from pdcluster.core.runtime.threads import run_blocks
 
 # So many values of the panels stay in the second-level cache while a block of rows passes by.
 _CACHED_VALUES = 24_000
@@ -34,7 +34,7 @@ def condensed(points: Floats, metric: Metric) -> Floats:
         "linkage and most methods under the Euclidean metric need no matrix.",
     )
     distances = np.empty(count * (count - 1) // 2)
-    fill_condensed(prepare(points, metric), distances)
+    fill_condensed(space_for(points, metric), distances)
     return distances
 
 

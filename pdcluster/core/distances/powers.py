@@ -2,9 +2,9 @@
 
 import math
 
-from pdcluster.core import simd
-from pdcluster.core.jit import subroutine
-from pdcluster.core.simd import Vector
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import subroutine
+from pdcluster.core.runtime.simd import Vector
 
 # Highest term first. log2 m = s * series(s²), where s = (m − 1) / (m + 1); and 2**f = series(f).
 _LOG_SERIES = tuple(2 / math.log(2) / (2 * term + 1) for term in range(9, -1, -1))

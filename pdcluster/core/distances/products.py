@@ -10,13 +10,13 @@ from functools import partial
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, aligned
 from pdcluster.core.distances.matrix import rectangle
 from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, SQUARES, Space
 from pdcluster.core.distances.tiles import finish, tile
-from pdcluster.core.jit import bare_kernel
-from pdcluster.core.simd import LANES, multiply_add, splat
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.simd import LANES, multiply_add, splat
 
 _WIDE = 48
 _TILE_ROWS = 3  # by two panels: as many sums as AVX2 and NEON have registers for

@@ -1,4 +1,4 @@
-"""Metrics, and rows made ready for the kernels under one of them."""
+"""Rows made ready for the kernels under a metric."""
 
 import math
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, aligned
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime.simd import LANES
 
 EUCLIDEAN, SQUARES, HALF_SQUARES, MANHATTAN, MAXIMUM, MINKOWSKI, GOWER = range(7)
 
@@ -25,19 +26,6 @@ _FORMULAS = {
 _MINKOWSKI_SHORTCUTS = {1.0: MANHATTAN, 2.0: EUCLIDEAN, np.inf: MAXIMUM}
 
 
-class Metric(NamedTuple):
-    """A distance by its canonical name.
-
-    `p` is Minkowski's exponent. `kinds` tells Gower what each column holds: "interval" (numbers,
-    or codes of ordered categories), "nominal" (codes) or "asymmetric" (0 or 1, where two zeros
-    say nothing).
-    """
-
-    name: str
-    p: float = 2.0
-    kinds: tuple[str, ...] = ()
-
-
 class Space(NamedTuple):
     """What the kernels read. A `None` keeps its formula out of the compiled code."""
 
@@ -48,7 +36,7 @@ class Space(NamedTuple):
     thresholds: Floats | None  # (d,) Gower counts a column where its two values sum to more
 
 
-def prepare(points: Floats, metric: Metric) -> Space:
+def space_for(points: Floats, metric: Metric) -> Space:
     """Transform the rows as the metric asks, and lay them out for vector loads."""
     formula, thresholds = _FORMULAS[metric.name], None
     if formula == MINKOWSKI:
@@ -66,8 +54,18 @@ def prepare(points: Floats, metric: Metric) -> Space:
     return Space(points, to_panels(points), formula, exponent, thresholds)
 
 
+def suits_kd_tree(space: Space) -> bool:
+    """Whether the gaps to a box bound the distance to every row in it."""
+    return space.formula in (EUCLIDEAN, SQUARES, HALF_SQUARES, MANHATTAN, MAXIMUM)
+
+
+def skips_columns(space: Space) -> bool:
+    """Whether a pair counts only some columns, so that even equal rows may have no distance."""
+    return space.thresholds is not None
+
+
 def prepared_bytes(points: Floats, metric: Metric) -> int:
-    """What `prepare` allocates: the panels, and the rows again if the metric transforms them."""
+    """What `space_for` allocates: the panels, and the rows again if the metric transforms them."""
     return points.nbytes * (2 if _FORMULAS[metric.name] in (HALF_SQUARES, GOWER) else 1)
 
 

@@ -6,7 +6,6 @@ bits, is the same in both directions, and does not depend on the tile that it wa
 
 from typing import TypeAlias
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
 from pdcluster.core.distances.powers import power
 from pdcluster.core.distances.space import (
@@ -16,8 +15,9 @@ from pdcluster.core.distances.space import (
     MAXIMUM,
     Space,
 )
-from pdcluster.core.jit import subroutine
-from pdcluster.core.simd import LANES, Vector
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import subroutine
+from pdcluster.core.runtime.simd import LANES, Vector
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 Four: TypeAlias = tuple[int, int, int, int]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints, aligned
-from pdcluster.core.jit import bare_kernel, kernel, subroutine
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks
 
 LEAF = 4 * LANES
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.distances.space import Space
 from pdcluster.core.distances.tiles import include, tile
-from pdcluster.core.jit import subroutine
 from pdcluster.core.kdtree.tree import LEAF, KdTree
-from pdcluster.core.simd import LANES, Vector
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import subroutine
+from pdcluster.core.runtime.simd import LANES, Vector
+from pdcluster.core.runtime.threads import run_blocks
 
 NOBODY = -1
 # Beyond every real distance, yet nearer than an empty slot.

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints, aligned_empty
-from pdcluster.core.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.kmeans.rows import (
     TILE,
     Rows,
@@ -20,7 +18,9 @@ from pdcluster.core.kmeans.rows import (
     padded,
     weight_of,
 )
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine, when_compiled
+from pdcluster.core.runtime.simd import LANES
 
 Labels: TypeAlias = NDArray[np.int32]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.threads import checkpoint
+from pdcluster.core.runtime.threads import checkpoint
 
 _VALUES_PER_CHUNK = 2**20
 

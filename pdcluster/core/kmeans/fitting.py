@@ -7,9 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import compiled_when_hot, kernel
 from pdcluster.core.kmeans import seeding
 from pdcluster.core.kmeans.clusters import Clusters, allocate, score, starting_at
 from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
@@ -24,7 +22,9 @@ from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream
 from pdcluster.core.kmeans.summary import Clustering, finish, summarise
 from pdcluster.core.kmeans.transfers import settle
 from pdcluster.core.labels import appearance_order
-from pdcluster.core.threads import run_large_tasks
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.jit import compiled_when_hot, kernel
+from pdcluster.core.runtime.threads import run_large_tasks
 
 _ALGORITHMS = {"auto": settle, "lloyd": lloyd, "hartigan-wong": hartigan_wong, "macqueen": macqueen}
 _SEEDINGS = {"random": seeding.random_rows, "partition": seeding.random_partition}

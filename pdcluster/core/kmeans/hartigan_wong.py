@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Ints
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters, Labels
 from pdcluster.core.kmeans.online import (
     Online,
@@ -22,6 +21,7 @@ from pdcluster.core.kmeans.online import (
 )
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Rows, weight_of
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
 
 _QUICK_PASSES = 50
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import (
     FARTHEST,
     OUTLIER,
@@ -19,6 +17,8 @@ from pdcluster.core.kmeans.clusters import (
 )
 from pdcluster.core.kmeans.rows import TILE, Rows
 from pdcluster.core.kmeans.scan import scan
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from pdcluster.core import simd
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters
 from pdcluster.core.kmeans.online import (
     Online,
@@ -16,7 +14,9 @@ from pdcluster.core.kmeans.online import (
 )
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Rows, weight_of
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
 
 
 @subroutine

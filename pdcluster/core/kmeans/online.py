@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel, kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters, Labels
 from pdcluster.core.kmeans.rows import Rows
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
 
 _WORK_BETWEEN_TICKS = 10**8
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from pdcluster.core.jit import when_compiled
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime.jit import when_compiled
+from pdcluster.core.runtime.progress import Progress
 
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 

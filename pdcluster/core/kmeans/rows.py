@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, aligned_empty
-from pdcluster.core.jit import bare_kernel, subroutine
-from pdcluster.core.simd import LANES, LANES_FLOAT32, Vector
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES, LANES_FLOAT32, Vector
+from pdcluster.core.runtime.threads import run_blocks
 
 Singles: TypeAlias = NDArray[np.float32]
 

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, aligned_empty
-from pdcluster.core.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.kmeans.clusters import Clusters
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import (
@@ -22,8 +20,10 @@ from pdcluster.core.kmeans.rows import (
     ordered_distance,
     weight_of,
 )
-from pdcluster.core.simd import LANES_FLOAT32, Vector
-from pdcluster.core.threads import run_blocks, thread_count
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine, when_compiled
+from pdcluster.core.runtime.simd import LANES_FLOAT32, Vector
+from pdcluster.core.runtime.threads import run_blocks, thread_count
 
 # After its d coordinates times -2, a row of `coarse` holds these.
 _NORM, _MASS, _JOIN, _LEAVE = range(4)

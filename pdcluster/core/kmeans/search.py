@@ -12,9 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
-from pdcluster.core.jit import bare_kernel, compiled_when_hot
 from pdcluster.core.kmeans.clusters import WITHINSS, Clusters, allocate, copy, measure
 from pdcluster.core.kmeans.lloyd import assign
 from pdcluster.core.kmeans.pacing import tick
@@ -22,8 +20,10 @@ from pdcluster.core.kmeans.rows import Rows, distance, subset
 from pdcluster.core.kmeans.scan import is_small, scan_work
 from pdcluster.core.kmeans.seeding import add_centers, allocate_odds, substream, uniform
 from pdcluster.core.kmeans.transfers import descend
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, compiled_when_hot
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_tasks
 
 _STARTS_PER_CHAIN = 5
 _DEEPEST_BREATH = 16

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import SLOTS, Clusters, allocate, place_center, score
 from pdcluster.core.kmeans.distinct import first_distinct
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import TILE, Rows, Singles, ordered_distance, weight_of
 from pdcluster.core.kmeans.scan import coarsen_center, filter_tile, repeated, rounding_error
-from pdcluster.core.simd import LANES_FLOAT32
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES_FLOAT32
 
 _SHARPNESS = 16.0  # a distance below this many rounding errors is worked out in float64
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kmeans.clusters import (
     FARTHEST,
     OUTLIER,
@@ -16,6 +15,7 @@ from pdcluster.core.kmeans.clusters import (
 )
 from pdcluster.core.kmeans.rows import Rows
 from pdcluster.core.labels import appearance_order
+from pdcluster.core.runtime.jit import bare_kernel
 
 
 class Clustering(NamedTuple):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kmeans.clusters import Labels, starting_at
 from pdcluster.core.kmeans.distinct import too_few_rows
 from pdcluster.core.kmeans.lloyd import relocate, step
@@ -24,8 +23,9 @@ from pdcluster.core.kmeans.rows import (
     weight_of,
 )
 from pdcluster.core.kmeans.scan import coarsen, scan_tiles
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks
 
 _VALUES_IN_CACHE = 2**16
 _WORK_PER_TASK = 10**8

@@ -6,13 +6,13 @@ proposes the moves; each is then checked against the clusters as earlier moves h
 
 import numpy as np
 
-from pdcluster.core import simd
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kmeans.clusters import Clusters, add_row, allocate, center, measure, recount
 from pdcluster.core.kmeans.lloyd import assign
 from pdcluster.core.kmeans.rows import TILE, Rows, load_row, subset, weight_of
 from pdcluster.core.kmeans.scan import scan
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
 
 _TIE = 1e-11  # a smaller gain may be rounding, and could move a row to and fro for ever
 _PASSES_OF_HOPE = 15

@@ -14,7 +14,6 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, SQUARES, Space
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import KdTree, build, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,
@@ -29,7 +28,8 @@ from pdcluster.core.kdtree.walk import (
     search_blocks,
 )
 from pdcluster.core.linkage.edges import Edges, find_root
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.progress import Progress
 
 _MIXED = -1.0
 # A search covers this many times the volume that the round needs, so that it serves the next too.

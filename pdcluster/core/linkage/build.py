@@ -1,7 +1,7 @@
 """The two ways to ask for a tree: from rows, and from ready-made distances."""
 
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.stored import by_matrix, from_distances
 from pdcluster.core.ties import ROWS_WITH_R_TIES

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import refresh
 from pdcluster.core.kdtree.walk import FAR, NOBODY, new_scratch
 from pdcluster.core.linkage.clusters import Clusters, absorb, plant
@@ -24,7 +23,8 @@ from pdcluster.core.linkage.neighbors import (
     note_rounding,
     start_search,
 )
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.progress import Progress
 
 _COLUMN_TILES_PER_CALL = 30_000_000
 _GONE = 2**62  # a birth later than any

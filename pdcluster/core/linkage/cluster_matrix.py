@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import row_origins
+from pdcluster.core.distances.matrix import row_origins
 from pdcluster.core.distances.space import SQUARES, Space
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kdtree.tree import LEAF
 from pdcluster.core.linkage.clusters import Clusters, Members, ward_factor
 from pdcluster.core.linkage.methods import COMPLETE
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_blocks, run_tasks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks, run_tasks
 
 _VALUES_PER_CALL = 400_000_000
 _CLUSTERS_PER_TASK = 64

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints, aligned
-from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.kdtree.tree import LEAF, KdTree, build
 from pdcluster.core.linkage.methods import CENTROID, MEDIAN
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime.jit import kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
 
 
 class Clusters(NamedTuple):

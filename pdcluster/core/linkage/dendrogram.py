@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import bare_kernel
+from pdcluster.core.runtime.jit import bare_kernel
 
 
 class Dendrogram(NamedTuple):

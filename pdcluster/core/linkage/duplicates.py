@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import kernel
+from pdcluster.core.runtime.jit import kernel
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 

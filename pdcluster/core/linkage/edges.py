@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.linkage.dendrogram import Dendrogram
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import kernel, subroutine
 
 
 class Edges(NamedTuple):

@@ -8,10 +8,9 @@ import math
 
 import numpy as np
 
-from pdcluster.core import memory, settings
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import Metric, prepare
-from pdcluster.core.distances.space import EUCLIDEAN, GOWER, MINKOWSKI, Space
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.distances.space import EUCLIDEAN, Space, skips_columns, space_for, suits_kd_tree
 from pdcluster.core.linkage import boruvka, prim
 from pdcluster.core.linkage.closest_first import merge_closest_first
 from pdcluster.core.linkage.clusters import singletons
@@ -28,7 +27,8 @@ from pdcluster.core.linkage.methods import METHODS
 from pdcluster.core.linkage.ordering import crowded_first_roughly, restored
 from pdcluster.core.linkage.rounds import merge_in_rounds
 from pdcluster.core.linkage.stored import by_matrix, require_optional_matrix
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime import memory, settings
+from pdcluster.core.runtime.progress import Progress
 
 _IN_ROUNDS = ("complete", "average", "ward.D2")
 _CLOSEST_FIRST = ("centroid.D2", "median.D2")
@@ -52,15 +52,15 @@ _COPIES_WITHOUT_MATRIX = {
 def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
     """Merge equal rows, and then the distinct ones with their numbers as weights."""
     _require_rows(points, method, _COPIES_TO_PREPARE)
-    space, rows = prepare(points, metric), np.arange(len(points))
+    space, rows = space_for(points, metric), np.arange(len(points))
     # Two equal rows may have nothing in common by Gower's rules, which must come to light.
-    firsts = rows if space.formula == GOWER else first_equal_rows(space.points)
+    firsts = rows if skips_columns(space) else first_equal_rows(space.points)
     distinct, copies = rows[firsts == rows], rows[firsts != rows]
     parts = [Edges(np.column_stack([firsts[copies], copies]), np.zeros(len(copies)))]
     if len(copies):
         weights = np.bincount(firsts, weights)[distinct].astype(np.float64)
         points = points.take(distinct, axis=0)
-        space = prepare(points, metric)
+        space = space_for(points, metric)
     if len(distinct) > 1:
         pairs, heights = _merge_distinct(points, space, method, metric, weights)
         parts.append(Edges(distinct[pairs], heights))
@@ -117,5 +117,5 @@ def _merge_distinct(
         if method in _CLOSEST_FIRST:
             formula = METHODS[method].formula
             return merge_closest_first(singletons(points, weights), formula, progress)
-        algorithm = prim if space.formula in (MINKOWSKI, GOWER) else boruvka
+        algorithm = boruvka if suits_kd_tree(space) else prim
         return by_height(algorithm.spanning_tree(space, progress))

@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import row_origins
-from pdcluster.core.jit import bare_kernel, subroutine
+from pdcluster.core.distances.matrix import row_origins
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.methods import METHODS, updated
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 _UNKNOWN = -1

@@ -6,9 +6,9 @@ gives R's bits, on which its ties depend.
 
 from typing import NamedTuple
 
-from pdcluster.core import simd
-from pdcluster.core.jit import subroutine
-from pdcluster.core.simd import Vector
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import subroutine
+from pdcluster.core.runtime.simd import Vector
 
 SINGLE, COMPLETE, AVERAGE, MCQUITTY, WARD, CENTROID, MEDIAN = range(7)
 

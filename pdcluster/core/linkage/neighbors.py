@@ -16,11 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.space import SQUARES, Space
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import bare_kernel, subroutine
 from pdcluster.core.kdtree.tree import KdTree, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,
@@ -36,8 +34,10 @@ from pdcluster.core.kdtree.walk import (
 )
 from pdcluster.core.linkage.clusters import Clusters, Members, squared_gap, ward_factor
 from pdcluster.core.linkage.methods import COMPLETE, WARD
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
 
 # The tree holds rounded centres. If they are off by e, (g + e)² <= (1 + t) g² + (1 + 1/t) e² for
 # any t > 0; this t also covers all relative rounding.

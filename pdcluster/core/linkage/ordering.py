@@ -7,14 +7,15 @@ find most of those gone. The tree is the same but for ties.
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import Space, rectangle, row_origins
-from pdcluster.core.jit import bare_kernel
+from pdcluster.core.distances.matrix import rectangle, row_origins
+from pdcluster.core.distances.space import Space
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import leaf_count
 from pdcluster.core.linkage.spanning import nearest_in_other_groups
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.threads import run_blocks
 
 _ROWS_AT_ONCE = 16  # their columns share cache lines
 _ROWS_PER_TASK = 128

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.matrix import pair_cost
 from pdcluster.core.distances.space import EUCLIDEAN, MANHATTAN, Space, nothing_in_common
 from pdcluster.core.distances.tiles import tile
-from pdcluster.core.jit import bare_kernel
 from pdcluster.core.linkage.edges import Edges
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks
 
 # In units of `pair_cost`: less is not worth a thread.
 _WORK_PER_TASK = 20_000_000

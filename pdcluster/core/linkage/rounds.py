@@ -16,7 +16,6 @@ import math
 import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.jit import bare_kernel
 from pdcluster.core.kdtree.walk import FAR, MOST_COLUMNS_THAT_PRUNE, NOBODY
 from pdcluster.core.linkage import cluster_matrix
 from pdcluster.core.linkage.closest_first import merge_closest_first
@@ -35,7 +34,8 @@ from pdcluster.core.linkage.matrix import agglomerate
 from pdcluster.core.linkage.methods import METHODS, WARD
 from pdcluster.core.linkage.neighbors import Search, find_neighbors, start_search
 from pdcluster.core.linkage.stored import require_optional_matrix
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.progress import Progress
 
 # A round that merges less than this share of the clusters is slower than single merges.
 _STALLED = 1 / 32

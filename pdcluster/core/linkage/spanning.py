@@ -6,16 +6,16 @@ beats Prim's method, which reads it only once but misses the cache at every othe
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import row_origins
-from pdcluster.core.jit import bare_kernel
+from pdcluster.core.distances.matrix import row_origins
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.edges import Edges, by_height, find_root, to_dendrogram
 from pdcluster.core.linkage.matrix import leaf_count
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks
 
 _PAIRS_PER_TASK = 400_000
 _MOST_TASKS = 32

@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances import Metric, condensed, prepare, row_origins
-from pdcluster.core.distances.matrix import condensed_bytes, fill_condensed
+from pdcluster.core.distances.matrix import condensed, condensed_bytes, fill_condensed, row_origins
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.distances.space import space_for
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix import agglomerate, bookkeeping_bytes, leaf_count
 from pdcluster.core.linkage.methods import METHODS, WARD
 from pdcluster.core.linkage.ordering import crowded_first, reordered, restored
 from pdcluster.core.linkage.spanning import single_linkage
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 
 _BLOCK = 1 << 19
@@ -55,7 +56,7 @@ def by_matrix(points: Floats, method: str, metric: Metric, weights: Floats | Non
     if count <= ROWS_WITH_R_TIES or width > _NARROW or metric.name == "minkowski":
         return _agglomerate(distances, method, weights)
     order = crowded_first(distances)
-    fill_condensed(prepare(points[order], metric), distances)
+    fill_condensed(space_for(points[order], metric), distances)
     weights = None if weights is None else weights[order]
     return restored(_agglomerate(distances, method, weights), order)
 

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from pdcluster.core.distances import Metric, condensed, prepare, rectangle
+from pdcluster.core.distances.matrix import condensed, rectangle
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.distances.space import space_for
 from pdcluster.core.errors import RowError
-from pdcluster.core.settings import config
+from pdcluster.core.runtime.settings import config
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 from tests.reference import r_answers
 
@@ -50,7 +52,7 @@ def test_many_tasks_give_the_same_bits_at_any_thread_count():
 )
 def test_rectangle(rows, others):
     points = normal(30, 3)
-    found = rectangle(prepare(points, Metric("euclidean")), range(*rows), range(*others))
+    found = rectangle(space_for(points, Metric("euclidean")), range(*rows), range(*others))
     np.testing.assert_allclose(found, cdist(points[slice(*rows)], points[slice(*others)]))
 
 

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdcluster
-from pdcluster.core import kmeans, progress
+from pdcluster.core import kmeans
 from pdcluster.core.kmeans import scan
+from pdcluster.core.runtime import progress
 from tests.reference import DATASETS, dataset, r_answers
 from tests.reference.naive_kmeans import best_single_move, means, naive_lloyd, squared_distances
 

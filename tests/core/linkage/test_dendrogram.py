@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.cluster import hierarchy
 
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import Dendrogram, cut, from_points, leaf_order
 
 

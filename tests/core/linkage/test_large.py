@@ -10,12 +10,13 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist
 
 import pdcluster
-from pdcluster.core import machine
-from pdcluster.core.distances import Metric, condensed
+from pdcluster.core.distances.matrix import condensed
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
 from pdcluster.core.linkage import cut, from_points, large
 from pdcluster.core.linkage.large import large_tree
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime import machine
+from pdcluster.core.runtime.progress import Progress
 from tests.reference.naive_trees import METHODS, naive_tree, replay
 
 EUCLIDEAN = Metric("euclidean")
@@ -200,7 +201,7 @@ def test_the_progress_bar_counts_every_merge_and_can_be_interrupted(method, monk
         advance(progress, steps)
 
     monkeypatch.setattr(Progress, "advance", record)
-    monkeypatch.setattr("pdcluster.core.progress._SECONDS_BEFORE_SHOWING", np.inf)
+    monkeypatch.setattr("pdcluster.core.runtime.progress._SECONDS_BEFORE_SHOWING", np.inf)
     from_points(points, method, EUCLIDEAN)
     assert sum(counts) == 2499
 

@@ -5,7 +5,8 @@ import hashlib
 import numpy as np
 import pytest
 
-from pdcluster.core.distances import Metric, condensed
+from pdcluster.core.distances.matrix import condensed
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import cut, from_condensed, from_points, leaf_order
 from tests.reference import DATASETS, dataset, r_answers
 from tests.reference.naive_trees import R_METHODS

@@ -12,11 +12,11 @@ from hypothesis.extra.numpy import arrays
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import cut, from_condensed, from_points, matrix, stored
 from pdcluster.core.linkage.spanning import single_linkage
-from pdcluster.core.progress import Progress
-from pdcluster.core.settings import config
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.settings import config
 from tests.reference.naive_trees import METHODS, naive_tree, replay
 
 EUCLIDEAN = Metric("euclidean")
@@ -202,7 +202,7 @@ def test_the_refusal_gives_the_size_and_what_would_fit():
 def test_the_refusal_comes_before_the_system_s_own_under_a_real_cap():
     script = """
 import resource, numpy, psutil
-from pdcluster.core.distances import Metric
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import from_points
 cap = psutil.Process().memory_info().vms + 10**9
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

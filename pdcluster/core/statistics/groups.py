@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pdcluster.core.agreement import pair_counts
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.jit import kernel
-from pdcluster.core.scaling import quantiles
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.runtime.jit import kernel
+from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.scores.agreement import pair_counts
+from pdcluster.core.statistics.scaling import quantiles
 
 
 @kernel

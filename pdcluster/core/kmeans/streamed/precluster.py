@@ -7,7 +7,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import BlockedRows
 from pdcluster.core.kmeans import count_distinct, fit
-from pdcluster.core.kmeans.streaming import census, sample_for
+from pdcluster.core.kmeans.streamed.passes import census, sample_for
 
 # The cells need only be small, not the best there are.
 _ITERATIONS = 10

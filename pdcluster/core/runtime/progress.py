@@ -7,8 +7,8 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import Any, Self
 
-from pdcluster.core import settings
-from pdcluster.core.threads import checkpoint
+from pdcluster.core.runtime import settings
+from pdcluster.core.runtime.threads import checkpoint
 
 _SECONDS_BEFORE_SHOWING = 2.0
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pdcluster.core.agreement import best_jaccard
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.progress import Progress
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.scores.agreement import best_jaccard
 
 # Larger fits use all threads themselves, and side by side would multiply the memory.
 _MOST_ROWS_SIDE_BY_SIDE = 2000

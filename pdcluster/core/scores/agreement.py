@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime import memory
 
 
 def pair_counts(a: Ints, b: Ints, count_a: int, count_b: int) -> tuple[Ints, Ints]:

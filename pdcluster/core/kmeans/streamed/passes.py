@@ -13,12 +13,12 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import Block, BlockedRows, joined, rows_per_batch, sampled
-from pdcluster.core.kmeans.close_calls import CloseCalls, margin_for, margins
 from pdcluster.core.kmeans.distinct import count_distinct, first_distinct
 from pdcluster.core.kmeans.rows import summing_origin
+from pdcluster.core.kmeans.streamed.close_calls import CloseCalls, margin_for, margins
 from pdcluster.core.kmeans.summary import Clustering
 from pdcluster.core.kmeans.tally import Tally, advance, combine, nearest, tally
-from pdcluster.core.progress import Progress
+from pdcluster.core.runtime.progress import Progress
 
 _LARGEST_SHARE_OF_CLOSE_CALLS = 1 / 16
 _FIRST_REACH = 1 / 4  # the share of the rows within the first margin that is sampled

@@ -1,6 +1,6 @@
 """Refusing work that would not fit, before it allocates."""
 
-from pdcluster.core import settings
+from pdcluster.core.runtime import settings
 
 # Asking the system costs more than a small fit does, and this much is always there.
 _ALWAYS_FREE = 16_000_000
@@ -8,7 +8,7 @@ _ALWAYS_FREE = 16_000_000
 
 def budget() -> int:
     """Bytes that one piece of work may allocate."""
-    from pdcluster.core.machine import free_memory
+    from pdcluster.core.runtime.machine import free_memory
 
     return min(settings.current().max_memory or 2**63, free_memory())
 

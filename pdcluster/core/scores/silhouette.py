@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances import Metric, Space, prepare
 from pdcluster.core.distances.matrix import pair_cost
+from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.products import distances_from
-from pdcluster.core.distances.space import nothing_in_common, prepared_bytes
+from pdcluster.core.distances.space import Space, nothing_in_common, prepared_bytes, space_for
 from pdcluster.core.errors import RowError
-from pdcluster.core.jit import bare_kernel
-from pdcluster.core.progress import Progress
-from pdcluster.core.simd import LANES
-from pdcluster.core.threads import run_tasks
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_tasks
 
 _BAND = 240  # whole panels, and whole tiles of three or four rows
 _MOST_COLUMNS = 1000
@@ -54,7 +54,7 @@ def widths(points: Floats, labels: Ints, count: int, metric: Metric) -> tuple[In
     ends = np.append(0, sizes.cumsum())
     tally = _Tally(labels[order].astype(np.int64), ends, running, within, between, order * 0)
     try:
-        _meet_all(prepare(points[order], metric), tally)
+        _meet_all(space_for(points[order], metric), tally)
     except RowError as error:
         raise RowError(error.template, *sorted(order[list(error.rows)].tolist())) from None
     neighbors, width = np.empty(total, np.int64), np.zeros(total)

@@ -12,7 +12,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
-from pdcluster.core import memory, settings
+from pdcluster.core.runtime import memory, settings
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -22,7 +22,7 @@ _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing"
 
 
 def thread_count() -> int:
-    from pdcluster.core.machine import usable_cores
+    from pdcluster.core.runtime.machine import usable_cores
 
     return settings.current().threads or usable_cores()
 

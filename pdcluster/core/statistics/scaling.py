@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.threads import run_blocks
+from pdcluster.core.runtime.threads import run_blocks
 
 # R sums in extended precision. Up to the size at which trees follow R's ties, its last bit matters.
 _MOST_ROWS_IN_EXTENDED_PRECISION = 2000

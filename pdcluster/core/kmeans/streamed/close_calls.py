@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core import simd
 from pdcluster.core.arrays import Floats
 from pdcluster.core.blocks import Block
-from pdcluster.core.jit import kernel, subroutine
 from pdcluster.core.kmeans.tally import Tally, tally
-from pdcluster.core.simd import Vector
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import kernel, subroutine
+from pdcluster.core.runtime.simd import Vector
 
 _LEAST_IN_SAMPLE = 16  # fewer would say too little of how many there are in all
 _LEAST_SHARE_OF_MASS_LEFT = 1e-3  # below it, a difference of sums has lost too many digits

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdcluster.core import memory
 from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans import sweep
-from pdcluster.core.progress import Progress
-from pdcluster.core.threads import run_large_tasks
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.threads import run_large_tasks
 
 
 def gap_statistic(

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import Block, Fold, rows_per_batch
-from pdcluster.core.scaling import InMemory, interpolated_quantiles, safe_unit
+from pdcluster.core.statistics.scaling import InMemory, interpolated_quantiles, safe_unit
 
 _LEAST_VALUES_KEPT = 1024
 

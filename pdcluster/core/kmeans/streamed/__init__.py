@@ -1,0 +1,1 @@
+"""k-means on rows that are seen a block at a time."""

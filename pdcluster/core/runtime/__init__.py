@@ -1,0 +1,1 @@
+"""Compiling, vectors, threads, memory and progress: what every algorithm runs on."""

@@ -1,0 +1,1 @@
+"""Judging a clustering: its agreement with another, its widths, its stability, and the best k."""

@@ -1,0 +1,1 @@
+"""Statistics of columns and of groups of rows."""
