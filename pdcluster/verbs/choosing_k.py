@@ -20,7 +20,6 @@ from pdcluster.results.curves import ElbowCurve, ElbowTable, GapCurve, GapTable
 from pdcluster.verbs.kmeans import checked_search, prepare_rows, warn_unconverged
 from pdcluster.verbs.signatures import returns_elbow, returns_gap
 from pdcluster.verbs.starts import seeding
-from pdcluster.verbs.streaming import sweep_stream
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering
@@ -112,6 +111,7 @@ def elbow(
         frame, source, largest, search, weights, columns, exclude, row_names, scale, missing
     )
     if isinstance(data, Stream):
+        from pdcluster.core.kmeans.streamed.fitting import sweep_blocks
         from pdcluster.core.kmeans.streamed.passes import sample_for
 
         if silhouette:
@@ -121,7 +121,7 @@ def elbow(
             )
         sample = sample_for(data.fitted, largest)
         points, row_weights = sample.points, sample.weights
-        fits = sweep_stream(data, sample, ks_to_try(wanted, points), init, search)
+        fits = sweep_blocks(data.fitted, sample, ks_to_try(wanted, points), init=init, **search)
     else:
         points, row_weights, ks = data.points, data.weights, ks_to_try(wanted, data.points)
         fits = sweep(points, ks, init=init, weights=row_weights, keep_labels=silhouette, **search)

@@ -22,7 +22,6 @@ from pdcluster.results.fit import KMeansResult
 from pdcluster.results.model import KMeansModel
 from pdcluster.verbs.signatures import returns_fit
 from pdcluster.verbs.starts import lazy_starting_point, refuse_lazy_labels, starting_point
-from pdcluster.verbs.streaming import fit_stream, require_streaming_algorithm
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering
@@ -68,6 +67,15 @@ class Weighted(NamedTuple):
     @property
     def recipe(self) -> Recipe:
         return self.features.recipe
+
+
+def require_streaming_algorithm(source: Source, algorithm: str) -> None:
+    """Even a source that fits is refused, so that a call does not start to fail as data grows."""
+    if algorithm not in ("auto", "lloyd"):
+        raise ValueError(
+            f"algorithm={algorithm!r} moves one row at a time, which a lazy frame does not allow. "
+            f"Use 'auto' or 'lloyd', or call {source.collecting} first."
+        )
 
 
 def prepare_rows(
@@ -188,7 +196,12 @@ def kmeans(
         frame, source, k, search, weights, columns, exclude, row_names, scale, missing
     )
     if isinstance(data, Stream):
-        clustering = fit_stream(data, k, lazy_starting_point(init, k, data.recipe), search)
+        from pdcluster.core.kmeans.streamed.fitting import fit_blocks
+
+        start = lazy_starting_point(init, k, data.recipe)
+        clustering = fit_blocks(
+            data.fitted, k, init=start, with_weightless=data.with_weightless, **search
+        )
     else:
         clustering = _fit_in_memory(data, k, init, search)
     if not clustering.converged:
