@@ -77,9 +77,9 @@ def embed(texts, batch_size=256):
     from tokenizers import Tokenizer
 
     repository = "Xenova/all-MiniLM-L6-v2"
-    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json")).compile()
     model = onnxruntime.InferenceSession(hf_hub_download(repository, "onnx/model.onnx"))
-    tokens = [each.ids[: sum(each.attention_mask)] for each in tokenizer.encode_batch(texts)]
+    tokens = [encoding.ids for encoding in tokenizer.encode_batch(texts, padding=None)]
     lengths = np.array([len(ids) for ids in tokens])
     vectors = np.empty((len(texts), 384), dtype=np.float32)
     # Texts of one length need no padding.
