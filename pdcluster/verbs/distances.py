@@ -73,7 +73,7 @@ def prepare_for(
         )
     features = prepare(frame, selection, False, policy if policy == "drop" else None, keep)
     kinds = (_GOWER_KINDS.get(frame.kinds[at], "interval") for at in selection.positions)
-    return features, metric._replace(kinds=tuple(kinds))
+    return features, metric.fitted(features.points, tuple(kinds))
 
 
 def require_two_rows(features: Features, work: str) -> None:

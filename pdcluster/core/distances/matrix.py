@@ -5,10 +5,11 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.space import (
-    GOWER,
     Space,
     nothing_in_common,
     prepared_bytes,
+    skips_columns,
+    space_between,
     space_for,
 )
 from pdcluster.core.distances.tiles import tile
@@ -46,10 +47,10 @@ def fill_condensed(space: Space, distances: Floats) -> None:
     def fill_rows(start: int, stop: int) -> None:
         _fill(space, start, stop, 0, count, True, origins[start:stop], distances)
         filled = distances[origins[start] + start + 1 : origins[stop - 1] + count]
-        if space.formula == GOWER and np.isnan(filled.sum()):
+        if skips_columns(space) and np.isnan(filled.sum()):
             position = origins[start] + start + 1 + np.isnan(filled).argmax()
             row = int(np.searchsorted(origins + count, position, side="right"))
-            raise nothing_in_common(row, int(position - origins[row]))
+            raise nothing_in_common(row, int(position - origins[row]), space)
         progress.advance(len(filled))
 
     # A task reads all the panels once, so it needs enough rows to be worth that. Long stretches
@@ -59,6 +60,12 @@ def fill_condensed(space: Space, distances: Floats) -> None:
     rows = min(wanted, _MOST_WORK // row_cost)
     with Progress("Distances", len(distances), "pair") as progress:
         run_blocks(fill_rows, count, max(rows // 4, 1) * 4)
+
+
+def between(points: Floats, others: Floats, metric: Metric) -> Floats:
+    """The (len(points), len(others)) distances, with NaN for a pair that has none."""
+    space = space_between(points, others, metric)
+    return rectangle(space, range(len(points)), range(len(others)))
 
 
 def rectangle(space: Space, rows: range, others: range) -> Floats:

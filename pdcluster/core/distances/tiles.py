@@ -1,24 +1,15 @@
-"""The distance formulas, from single rows to panels of `LANES` rows.
-
-Each lane sums its own pair in column order, without fused multiply-add. A distance thus has R's
-bits, is the same in both directions, and does not depend on the tile that it was computed in.
-"""
+"""The tile of distances from which every kernel is built: four rows against panels of `LANES`."""
 
 from typing import TypeAlias
 
-from pdcluster.core.arrays import Floats
-from pdcluster.core.distances.powers import power
-from pdcluster.core.distances.space import (
-    EUCLIDEAN,
-    HALF_SQUARES,
-    MANHATTAN,
-    MAXIMUM,
-    Space,
-)
+from pdcluster.core.distances.pairs import Pairs, finish, include, minkowski, values
+from pdcluster.core.distances.rules import Rule, measure
+from pdcluster.core.distances.space import Space
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import subroutine
-from pdcluster.core.runtime.simd import LANES, Vector
-from pdcluster.core.ties import ROWS_WITH_R_TIES
+from pdcluster.core.runtime.simd import Vector
+
+__all__ = ["finish", "include", "tile"]
 
 Four: TypeAlias = tuple[int, int, int, int]
 Tile: TypeAlias = tuple[Vector, Vector, Vector, Vector]
@@ -31,94 +22,44 @@ def tile(space: Space, rows: Four, panels: Four) -> Tile:
     Four sums at once hide the latency of addition. Repeat one row or one panel: the compiler
     then loads it once.
     """
-    return _tile(space, rows, panels, space.exponent, space.thresholds)
+    return _tile(space, rows, panels, space.exponent, space.rule)
 
 
 @subroutine
 def _tile(
-    space: Space, rows: Four, panels: Four, exponent: float | None, thresholds: Floats | None
+    space: Space, rows: Four, panels: Four, exponent: float | None, rule: Rule | None
 ) -> Tile:
+    first = Pairs(space.points, space.panels, rows[0], panels[0])
+    second = Pairs(space.points, space.panels, rows[1], panels[1])
+    third = Pairs(space.points, space.panels, rows[2], panels[2])
+    fourth = Pairs(space.points, space.panels, rows[3], panels[3])
     # Numba drops a branch on `None` only where the value is an argument.
     if exponent is not None:
+        whole = simd.splat(1.0)
         return (
-            _minkowski(space, rows[0], panels[0], exponent),
-            _minkowski(space, rows[1], panels[1], exponent),
-            _minkowski(space, rows[2], panels[2], exponent),
-            _minkowski(space, rows[3], panels[3], exponent),
+            minkowski(first, exponent, whole),
+            minkowski(second, exponent, whole),
+            minkowski(third, exponent, whole),
+            minkowski(fourth, exponent, whole),
         )
-    if thresholds is not None:
+    if rule is not None:
         return (
-            _gower(space, rows[0], panels[0], thresholds),
-            _gower(space, rows[1], panels[1], thresholds),
-            _gower(space, rows[2], panels[2], thresholds),
-            _gower(space, rows[3], panels[3], thresholds),
+            measure(rule, first),
+            measure(rule, second),
+            measure(rule, third),
+            measure(rule, fourth),
         )
     formula = space.formula
     a = b = c = d = simd.splat(0.0)
     for column in range(space.points.shape[1]):
-        a = include(formula, a, _gaps(space, rows[0], panels[0], column))
-        b = include(formula, b, _gaps(space, rows[1], panels[1], column))
-        c = include(formula, c, _gaps(space, rows[2], panels[2], column))
-        d = include(formula, d, _gaps(space, rows[3], panels[3], column))
+        a = include(formula, a, _gaps(first, column))
+        b = include(formula, b, _gaps(second, column))
+        c = include(formula, c, _gaps(third, column))
+        d = include(formula, d, _gaps(fourth, column))
     return finish(formula, a), finish(formula, b), finish(formula, c), finish(formula, d)
 
 
 @subroutine
-def _values(space: Space, row: int, panel: int, column: int) -> tuple[Vector, Vector]:
-    others = simd.load(space.panels, (panel * space.points.shape[1] + column) * LANES)
-    return simd.splat(space.points[row, column]), others
-
-
-@subroutine
-def _gaps(space: Space, row: int, panel: int, column: int) -> Vector:
-    own, others = _values(space, row, panel, column)
+def _gaps(pairs: Pairs, column: int) -> Vector:
+    own, others = values(pairs, column)
     return own - others
-
-
-@subroutine
-def include(formula: int, total: Vector, gaps: Vector) -> Vector:
-    if formula == MANHATTAN:
-        return total + simd.absolute(gaps)
-    if formula == MAXIMUM:
-        return simd.maximum(total, simd.absolute(gaps))
-    return total + gaps * gaps
-
-
-@subroutine
-def finish(formula: int, total: Vector) -> Vector:
-    if formula == EUCLIDEAN:
-        return simd.sqrt(total)
-    return total * simd.splat(0.5 if formula == HALF_SQUARES else 1.0)
-
-
-@subroutine
-def _minkowski(space: Space, row: int, panel: int, exponent: float) -> Vector:
-    zero, one = simd.splat(0.0), simd.splat(1.0)
-    widest = zero
-    for column in range(space.points.shape[1]):
-        widest = simd.maximum(widest, simd.absolute(_gaps(space, row, panel, column)))
-    # In units of the pair's widest gap, no power overflows and those that vanish do not matter.
-    unit = simd.where(zero < widest, widest, one)
-    like_r = len(space.points) <= ROWS_WITH_R_TIES
-    if like_r:
-        limit = simd.splat(2.0 ** (900.0 / max(exponent, 1.0)))
-        unit = simd.where(simd.maximum(unit, one / unit) < limit, one, unit)
-    total = zero
-    for column in range(space.points.shape[1]):
-        gaps = simd.absolute(_gaps(space, row, panel, column))
-        total += power(gaps / unit, exponent, like_r)
-    return power(total, 1.0 / exponent, like_r) * unit
-
-
-@subroutine
-def _gower(space: Space, row: int, panel: int, thresholds: Floats) -> Vector:
-    """Gower (1971), Biometrics 27. NaN where no column counts."""
-    zero, one = simd.splat(0.0), simd.splat(1.0)
-    total = counted = zero
-    for column in range(space.points.shape[1]):
-        own, others = _values(space, row, panel, column)
-        counts = simd.splat(thresholds[column]) < own + others  # false if either is missing
-        # Scaled numbers differ by 1 at most and unequal codes by 1 at least.
-        total += simd.where(counts, simd.minimum(simd.absolute(own - others), one), zero)
-        counted += simd.where(counts, one, zero)
-    return total / counted

@@ -48,7 +48,7 @@ def spanning_tree(space: Space, progress: Progress) -> Edges:
         relax = partial(_relax, space, screen, newest, outside)
         distance, lane = min(run_blocks(relax, -(-left // LANES), block))
         if distance == _UNDEFINED:
-            raise nothing_in_common(newest, int(outside.rows[lane]))
+            raise nothing_in_common(newest, int(outside.rows[lane]), space)
         edges.pairs[left - 1] = outside.sources[lane], outside.rows[lane]
         edges.heights[left - 1] = distance
         progress.advance()

@@ -70,6 +70,19 @@ def subroutine(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**_INLINED)(function))
 
 
+def case_of(function: Callable[..., Any], kind: type) -> Callable[[Function], Function]:
+    """Mark what compiled code runs for `function` if its first argument is that named tuple."""
+
+    def register(case: Function) -> Function:
+        def choose(first: Any, *rest: Any) -> Function | None:
+            return case if first.instance_class is kind else None
+
+        numba.extending.overload(function, _INLINED, strict=False)(choose)
+        return case
+
+    return register
+
+
 def when_compiled(function: Function, stand_in: Function) -> None:
     """Let compiled code that calls the plain Python `function` run `stand_in` instead."""
     numba.extending.overload(function, _INLINED, strict=False)(lambda *types: stand_in)

@@ -72,14 +72,14 @@ def _meet_all(space: Space, tally: _Tally) -> None:
         for first in range(0, total, _BAND):
             band = range(first, min(first + _BAND, total))
             pieces = [range(start, min(start + step, total)) for start in range(first, total, step)]
-            measure = partial(_measure, distances_from(space, band), tally, band)
+            measure = partial(_measure, space, distances_from(space, band), tally, band)
             for sums, reached in run_tasks(measure, pieces):
                 _absorb(tally, sums, reached, band.start, 0)
             progress.advance(len(band) * (2 * total - band.start - band.stop + 1) // 2)
 
 
 def _measure(
-    distances_to: Callable[[range], Floats], tally: _Tally, band: range, piece: range
+    space: Space, distances_to: Callable[[range], Floats], tally: _Tally, band: range, piece: range
 ) -> tuple[Floats, Ints]:
     """Let a piece of the later rows meet the band; return the reverse, which must wait its turn."""
     distances = distances_to(piece)
@@ -93,7 +93,7 @@ def _measure(
     sums = np.add.reduceat(distances, ends[:-1] - piece.start, axis=1)
     if np.isnan(sums).any():
         row, other = np.argwhere(np.isnan(distances))[0]
-        raise nothing_in_common(band[row], piece[other])
+        raise nothing_in_common(band[row], piece[other], space)
     return sums.T.copy(), ends[1:] - 1
 
 
