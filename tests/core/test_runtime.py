@@ -1,12 +1,16 @@
 """Settings, memory, threads and progress bars."""
 
+import itertools
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 import pdcluster
-from pdcluster.core.runtime import memory, progress, settings, threads
+from pdcluster.core.runtime import hot, memory, progress, settings, threads
 
 
 def test_config_is_a_context_manager_and_a_setter():
@@ -75,3 +79,25 @@ def test_only_the_outermost_slow_work_shows_a_bar(wanted, delay, shows, monkeypa
         outer.advance()
     printed = capsys.readouterr().err
     assert ("outer" in printed, "inner" in printed) == (shows, False)
+
+
+def test_tasks_run_in_a_thread_that_outlives_the_main_script():
+    code = """
+import threading, pdcluster
+from pdcluster.core.runtime.threads import run_tasks
+pdcluster.config(threads=2)
+def late():
+    threading.main_thread().join()
+    print(run_tasks(abs, [-1, -2]))
+threading.Thread(target=late).start()
+"""
+    folder = Path(pdcluster.__file__).parents[1]
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=folder).strip() == b"[1, 2]"
+
+
+def test_work_is_compiled_once_it_has_cost_time(monkeypatch):
+    monkeypatch.setattr(hot.time, "perf_counter", itertools.count(step=100).__next__)
+    work = hot.switch_when_hot(lambda: "interpreted", lambda: lambda: "compiled", patience=1)
+    assert [work() for _ in range(7)] == ["interpreted"] * 5 + ["compiled"] * 2
+    with hot.forced(False):
+        assert work() == "interpreted"

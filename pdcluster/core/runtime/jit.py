@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import time
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -11,6 +10,8 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+
+from pdcluster.core.runtime.hot import switch_when_hot
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,19 +40,8 @@ def compiled_when_hot(function: Function, compile: Callable[[Function], Function
     It is for loops that only call other kernels. Compiling one compiles those again, which a
     process that calls it once or twice should not wait for.
     """
-    compiled, spent = compile(function), 0.0
-
-    def call(*arguments: Any) -> Any:
-        nonlocal spent
-        if spent > _SECONDS_UNTIL_HOT:
-            return compiled(*arguments)
-        start = time.perf_counter()
-        result = function(*arguments)
-        # The cap discounts the time that a first call spends on loading the kernels inside.
-        spent += min(time.perf_counter() - start, _SECONDS_UNTIL_HOT / 4)
-        return result
-
-    return cast(Function, call)
+    compiled = compile(function)
+    return switch_when_hot(function, lambda: compiled, _SECONDS_UNTIL_HOT)
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:

@@ -1,6 +1,7 @@
 """The cores and memory that this process may really use."""
 
 import math
+import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -19,9 +20,13 @@ def _container_limit(*names: str) -> list[int]:
 
 @cache
 def usable_cores() -> int:
-    import numba
-
-    cores: int = numba.config.NUMBA_NUM_THREADS  # follows the CPU affinity
+    """Counted as Numba counts them, without loading it, and within a container's quota."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    # joblib and Dask set this in their workers, so that these do not crowd each other out.
+    if (chosen := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
+        cores = max(1, int(chosen))
     quota = _container_limit("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
     return min(cores, math.ceil(quota[0] / quota[1])) if quota else cores
 

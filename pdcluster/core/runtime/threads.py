@@ -6,8 +6,10 @@ the results in task order: they then repeat to the bit.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -49,23 +51,19 @@ def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
         return [work(tasks[0])]
     results: dict[int, Result] = {}
     errors: list[BaseException] = []
-    unclaimed = iter(range(len(tasks)))
+    unclaimed = deque(range(len(tasks)))  # unlike an iterator, safe to share without the GIL
     enclosing = (*_enclosing.get(), errors)
 
     def claim_tasks() -> None:
         _enclosing.set(enclosing)
         try:
-            for position in unclaimed:
+            while (position := _claim(unclaimed)) is not None:
                 checkpoint()
                 results[position] = work(tasks[position])
         except BaseException as error:
             errors.append(error)
 
-    helper_count = thread_count() - 1
-    helpers = [
-        _pool(helper_count, os.getpid()).submit(copy_context().run, claim_tasks)
-        for _ in range(min(helper_count, len(tasks) - 1))
-    ]
+    helpers = _start_helpers(claim_tasks, len(tasks) - 1)
     try:
         copy_context().run(claim_tasks)
         for helper in helpers:
@@ -77,6 +75,23 @@ def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
     if errors:
         raise errors[0]
     return [results[position] for position in range(len(tasks))]
+
+
+def _claim(unclaimed: deque[int]) -> int | None:
+    try:
+        return unclaimed.popleft()
+    except IndexError:
+        return None
+
+
+def _start_helpers(work: Callable[[], None], most: int) -> list[Future[None]]:
+    helper_count = thread_count() - 1
+    helpers = []
+    # Once the main script has ended a pool takes no more work, and the caller does it alone.
+    with suppress(RuntimeError):
+        for _ in range(min(helper_count, most)):
+            helpers.append(_pool(helper_count, os.getpid()).submit(copy_context().run, work))
+    return helpers
 
 
 def run_large_tasks(
