@@ -28,7 +28,6 @@ def test_equals_r(make, options, answer):
     )
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="R's fixture summed in 80 bits")
 def test_ties_survive_scaling_as_in_r():
     tree = dataset("iris").cluster.hclust("average", scale=True)
     assert tree.merges.tolist() == r_answers("verbs")["scaled_iris_merges"]

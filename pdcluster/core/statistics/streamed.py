@@ -26,7 +26,7 @@ class Moments(NamedTuple):
         if not columns.shape[1]:
             return cls(counts, np.zeros_like(low), np.zeros_like(low))
         unit = safe_unit(low, high)
-        values = InMemory(columns).divided(unit)
+        values = InMemory(columns, follows_r=False).divided(unit)
         means = np.where(low == high, low / unit, values.mean())
         spreads = values.deviation(means) * np.sqrt(1 - 1 / np.maximum(counts, 1))
         return cls(counts, means * unit, spreads * unit)

@@ -1,0 +1,110 @@
+"""R's sums and means on x86-64, to the bit, on any processor.
+
+R adds in row order with the 64-bit significand of the x87 unit, which NumPy offers on few
+platforms. Here such a number is the exact sum of two float64, `high + low`. The arithmetic has no
+branches, so the same lines serve Python floats, NumPy rows and compiled code.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats
+from pdcluster.core.runtime.hot import switch_when_hot
+
+_Number: TypeAlias = Any  # a float, or an array of them
+_AddRows: TypeAlias = Callable[[Floats, Floats, Floats], None]
+
+_ONE_STEP_DOWN = 2.0**-53  # x - x * this is the float64 next to x, towards 0
+# A NumPy call costs about as much as this many operations on Python floats.
+_LEAST_COLUMNS_FOR_ARRAYS = 20
+# Loading Numba takes a few tenths of a second, which one table's scaling must not wait for.
+_SECONDS_UNTIL_HOT = 0.1
+
+
+def extended_sums(points: Floats) -> Floats:
+    """R's `sum` of each column of `points` (n, d), which are finite."""
+    high, low = _summed(points)
+    return high + low
+
+
+def extended_means(points: Floats, counts: Floats) -> Floats:
+    """R's `colMeans`: the sums over `counts`, rounded to 64 bits and then to 53."""
+    high, low = _summed(points)
+    quotient = high / counts
+    # Veltkamp's split: either half has at most 27 bits, so its product with a count is exact.
+    spread = quotient * (2.0**27 + 1)
+    head = spread - (spread - quotient)
+    remainder = (high - head * counts) - (quotient - head) * counts + low
+    high, low = _rounded(quotient, remainder / counts, 0.0)
+    means: Floats = high + low
+    return means
+
+
+def _summed(points: Floats) -> tuple[Floats, Floats]:
+    high, low = np.zeros((2, points.shape[1]))
+    _add_rows(np.require(points, np.float64, ["C", "W"]), high, low)
+    return high, low
+
+
+def _two_sum(first: _Number, second: _Number) -> tuple[_Number, _Number]:
+    """The rounded sum and its exact error: Knuth, Seminumerical Algorithms, 4.2.2."""
+    total = first + second
+    from_second = total - first
+    return total, (first - (total - from_second)) + (second - from_second)
+
+
+def _rounded(large: _Number, small: _Number, tiny: _Number) -> tuple[_Number, _Number]:
+    """`large + small + tiny` to 64 bits, ties to even. `tiny` is under the last bit of `small`."""
+    high = large + small
+    low = small - (high - large)
+    # Just under a power of two the steps are half as large.
+    truncated = high - high * _ONE_STEP_DOWN * ((low < 0) != (high < 0))
+    # Its leading power of two: Rump (2009), SIAM Journal on Scientific Computing 31.
+    stretched = truncated * (2.0**52 + 1)
+    power = abs(stretched - stretched * (1 - _ONE_STEP_DOWN))
+    # The last bit of `shift` is the 64th of the sum, so adding it makes the processor round there.
+    shift = power * (1.5 * 2.0**-11)
+    kept = (low + shift) - shift
+    lost = low - kept
+    is_past_half = (abs(lost) == power * 2.0**-64) & (tiny != 0) & ((tiny < 0) == (lost < 0))
+    return high, kept + 2 * lost * is_past_half
+
+
+def _added(high: _Number, low: _Number, value: _Number) -> tuple[_Number, _Number]:
+    large, error = _two_sum(high, value)
+    small, tiny = _two_sum(error, low)
+    return _rounded(large, small, tiny)
+
+
+def _add_rows_interpreted(points: Floats, high: Floats, low: Floats) -> None:
+    def total_of(values: Any) -> tuple[_Number, _Number]:
+        total = 0.0, 0.0
+        for value in values:
+            total = _added(*total, value)
+        return total
+
+    if points.shape[1] >= _LEAST_COLUMNS_FOR_ARRAYS:
+        high[:], low[:] = total_of(points)
+        return
+    for column, values in enumerate(points.T.tolist()):
+        high[column], low[column] = total_of(values)
+
+
+def _add_rows_compiled(points: Floats, high: Floats, low: Floats) -> None:
+    for row in range(points.shape[0]):
+        for column in range(points.shape[1]):
+            high[column], low[column] = _added(high[column], low[column], points[row, column])
+
+
+def _compile() -> _AddRows:
+    from pdcluster.core.runtime.jit import bare_kernel, subroutine
+
+    subroutine(_two_sum)
+    subroutine(_rounded)
+    subroutine(_added)
+    return bare_kernel(_add_rows_compiled)
+
+
+_add_rows: _AddRows = switch_when_hot(_add_rows_interpreted, _compile, _SECONDS_UNTIL_HOT)
