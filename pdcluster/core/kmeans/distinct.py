@@ -17,7 +17,7 @@ def first_distinct(points: Floats, at_most: int, order: Ints | None = None) -> l
         checkpoint()
         stop = min(start + size, count)
         chosen = np.arange(start, stop) if order is None else order[start:stop]
-        chunk = np.add(points[chosen], 0.0, order="C")  # turns -0.0 into 0.0
+        chunk = np.add(points[chosen], 0.0, order="C", dtype=np.float64)  # turns -0.0 into 0.0
         keys = chunk.view(f"V{8 * points.shape[1]}").ravel().tolist()
         if not seen.keys() >= set(keys):
             for key, row in zip(keys, chosen.tolist(), strict=True):

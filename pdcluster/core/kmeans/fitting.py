@@ -115,6 +115,7 @@ def sweep(
 def _prepare(
     points: Floats, k: int, algorithm: str, iter_max: int, tol: float, weights: Floats | None
 ) -> tuple[_Job, float]:
+    points = np.asarray(points, np.float64)
     count, width = points.shape
     if (distinct := count_distinct(points, min(k, count))) < k:
         raise too_few_rows(k, distinct)

@@ -46,7 +46,7 @@ class Tally(NamedTuple):
 def nearest(points: Floats, centers: Floats, with_squares: bool = True) -> tuple[Ints, Floats]:
     """Each row's nearest centre, the first of equals, and if wanted its squared distance."""
     labels, squares = np.empty(len(points), np.int64), np.empty(len(points) * with_squares)
-    centers = np.array(centers, order="C")
+    centers = np.array(centers, np.float64, order="C")
 
     def label_block(start: int, stop: int) -> None:
         for first, piece, found in _labelled_pieces(points[start:stop], centers):
@@ -60,7 +60,7 @@ def nearest(points: Floats, centers: Floats, with_squares: bool = True) -> tuple
 
 
 def tally(block: Floats, weights: Floats | None, centers: Floats, origin: Floats) -> Tally:
-    k, centers = len(centers), np.array(centers, order="C")
+    k, centers = len(centers), np.array(centers, np.float64, order="C")
     total = Tally(
         *(np.zeros(k, np.int64), np.zeros(k), np.zeros(centers.shape), np.zeros(k), np.zeros(k)),
         *(np.zeros(centers.shape), np.zeros(k, np.int64)),
