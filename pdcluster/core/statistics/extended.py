@@ -6,7 +6,7 @@ branches, so the same lines serve Python floats, NumPy rows and compiled code.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -107,4 +107,4 @@ def _compile() -> _AddRows:
     return bare_kernel(_add_rows_compiled)
 
 
-_add_rows: _AddRows = switch_when_hot(_add_rows_interpreted, _compile, _SECONDS_UNTIL_HOT)
+_add_rows = switch_when_hot(cast(_AddRows, _add_rows_interpreted), _compile, _SECONDS_UNTIL_HOT)
