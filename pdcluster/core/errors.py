@@ -1,5 +1,7 @@
 """Errors that the core raises by position and the edge restates by name."""
 
+from pdcluster.core.arrays import Ints
+
 
 class RowError(ValueError):
     """A fault of certain rows. Each `{}` in the template stands for one of them."""
@@ -10,3 +12,7 @@ class RowError(ValueError):
 
     def __str__(self) -> str:
         return self.template.format(*self.rows)
+
+    def renumbered(self, numbers: Ints) -> "RowError":
+        """The same fault, where each row `i` is known as `numbers[i]`."""
+        return RowError(self.template, *sorted(int(numbers[row]) for row in self.rows))

@@ -8,7 +8,7 @@ from pdcluster.core.distances.matrix import condensed
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
 from pdcluster.core.runtime.settings import config
-from pdcluster.core.scores.silhouette import widths
+from pdcluster.core.scores.silhouette import widths, widths_from_condensed
 from tests.reference import dataset, r_answers
 
 EUCLIDEAN = Metric("euclidean")
@@ -25,10 +25,17 @@ def by_definition(distances, labels):
 
 
 def assert_as_defined(points, labels, metric, distances):
-    neighbor, width = widths(points, labels, labels.max() + 1, metric)
-    expected_neighbor, expected_width = by_definition(distances, labels)
-    assert (neighbor == expected_neighbor).all()
-    np.testing.assert_allclose(width, expected_width, rtol=0, atol=1e-12)
+    assert_both_give(by_definition(distances, labels), points, labels, metric, distances)
+
+
+def assert_both_give(expected, points, labels, metric, distances, weights=None):
+    count = labels.max() + 1
+    for neighbor, width in (
+        widths(points, labels, count, metric, weights),
+        widths_from_condensed(distances, labels, count, weights),
+    ):
+        assert (neighbor == expected[0]).all()
+        np.testing.assert_allclose(width, expected[1], rtol=0, atol=1e-12)
 
 
 def scattered(rows, columns, count):
@@ -60,6 +67,35 @@ def test_wide_rows_keep_their_precision_in_tight_clusters_far_apart():
     points += 1.7e9 * (labels // 2)[:, None]
     points[:20] = points[20]
     assert_as_defined(points, labels, EUCLIDEAN, pdist(points))
+
+
+@pytest.mark.parametrize("shape", [(9, 2, 7), (300, 3, 4), (260, 50, 4)], ids=str)
+def test_whole_weights_count_as_repeated_rows(shape):
+    points, labels = scattered(*shape)
+    counts = np.random.default_rng(1).integers(1, 4, len(points))
+    repeated = by_definition(pdist(points.repeat(counts, axis=0)), labels.repeat(counts))
+    expected = [values[counts.cumsum() - 1] for values in repeated]
+    assert_both_give(expected, points, labels, EUCLIDEAN, pdist(points), counts * 1.0)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9, 1e6])
+@pytest.mark.parametrize("first_weight", [0.5, 1e20])
+def test_fractional_weights_leave_a_row_out_of_its_own_mean(unit, first_weight):
+    points, labels = scattered(30, 3, 2)
+    weights = np.append(first_weight, np.random.default_rng(1).random(29))
+    square, others = squareform(pdist(points)), weights * (1 - np.eye(30))
+    is_own = labels[:, None] == labels
+    within = np.average(square, axis=1, weights=others * is_own)
+    between = np.average(square, axis=1, weights=others * ~is_own)
+    expected = 1 - labels, (between - within) / np.maximum(within, between)
+    assert_both_give(expected, points, labels, EUCLIDEAN, pdist(points), weights * unit)
+
+
+def test_rows_without_weight_get_a_width_but_sway_no_other():
+    points = np.array([[0.0], [2], [10], [12], [1], [3]])
+    labels, weights = np.array([0, 0, 1, 1, 0, 2]), np.array([1.0, 1, 1, 1, 0, 0])
+    expected = [1, 1, 0, 0, 1, 0], [9 / 11, 7 / 9, 7 / 9, 9 / 11, 9 / 10, 0]
+    assert_both_give(expected, points, labels, EUCLIDEAN, pdist(points), weights)
 
 
 def test_an_offset_changes_nothing():

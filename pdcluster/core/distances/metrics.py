@@ -181,6 +181,10 @@ class Metric:
         # An empty column has no extremes, and a saved metric should hold no NaN.
         return replace(self, kinds=tuple(kinds), low=np.nan_to_num(low), ranges=np.fmax(ranges, 0))
 
+    def finds_gaps(self, points: Floats) -> bool:
+        """Whether the rows have gaps that `pairwise` asks to skip."""
+        return self.pairwise and bool(np.isnan(points).any())
+
     def undefined_rows(self, points: Floats) -> Bools:
         """The rows that have no distance at all; `definition.undefined` says why."""
         find = self.definition.find_undefined

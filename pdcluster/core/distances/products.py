@@ -3,107 +3,184 @@
 |x − y|² = |x|² + |y|² − 2 x·y takes one operation a column instead of three, but cancels where
 two rows are close to each other and far from the origin. So the origin moves into the midst of
 the rows at hand, and a pair that would still lose over six bits is measured directly.
+
+These products are the results, not a filter, so they cannot go to BLAS: its last bits change with
+the number of its threads and with the processor.
 """
 
 from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, aligned
-from pdcluster.core.distances.matrix import rectangle
-from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, SQUARES, Space
-from pdcluster.core.distances.tiles import finish, tile
+from pdcluster.core.arrays import Floats, Ints, aligned_empty
+from pdcluster.core.distances.pairs import finish
 from pdcluster.core.runtime import simd
-from pdcluster.core.runtime.jit import bare_kernel
-from pdcluster.core.runtime.simd import LANES, multiply_add, splat
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES, Vector, multiply_add
+from pdcluster.core.runtime.threads import run_blocks
 
-_WIDE = 48
-_TILE_ROWS = 3  # by two panels: as many sums as AVX2 and NEON have registers for
-_COLUMNS_AT_ONCE = 192  # so many of two panels stay in the first-level cache
+# Six rows by one panel take 12 of AVX2's 16 registers, which leaves room for the operands.
+_TILE_ROWS = 6
+# So many columns of a tile's rows and of one panel stay in a first-level cache of 32 kB.
+_COLUMNS_AT_ONCE = 240
+# A square that is this much smaller than the two norms has lost six bits.
+_MOST_CANCELLATION = 64.0
+# Any point in the midst of a band will do as its origin.
+_ROWS_FOR_ORIGIN = 16
+# Laying out fewer values takes less time than waking a thread.
+_VALUES_PER_TASK = 100_000
 
 
-def distances_from(space: Space, rows: range) -> Callable[[range], Floats]:
-    """As `partial(rectangle, space, rows)` but for rounding; the others must start a panel."""
-    width = space.points.shape[1]
-    if width < _WIDE or space.formula not in (EUCLIDEAN, SQUARES, HALF_SQUARES):
-        return partial(rectangle, space, rows)
-    points = space.points[rows.start : rows.stop]
-    origin = points[:: len(rows) // 16 + 1].mean(axis=0)
-    moved = np.empty((-(-len(rows) // _TILE_ROWS) * _TILE_ROWS, width))
-    np.subtract(points, origin, out=moved[: len(rows)])
-    moved[len(rows) :] = 0.0
-    norms = np.einsum("ij,ij->i", moved, moved)
+class _Band(NamedTuple):
+    """Some rows, laid out for many others to be measured against."""
 
-    def distances_to(others: range) -> Floats:
-        first_panel, lanes = others.start // LANES, -(-len(others) // LANES) * LANES
-        out, their_norms = np.zeros((len(moved), lanes)), np.zeros(lanes)
-        scratch = aligned((_COLUMNS_AT_ONCE * 2 * LANES,), 0.0)
-        _multiply(moved, space.panels[first_panel:], origin, scratch, out, their_norms)
-        _to_distances(space, rows.start, first_panel, norms[: len(rows)], their_norms, out)
-        return np.ascontiguousarray(out[: len(rows), : len(others)])
+    rows: Ints
+    origin: Floats  # (d,)
+    panels: Floats  # (panels, d, LANES) less the origin; the last row fills the spare lanes
+    norms: Floats  # (panels * LANES,) the squared distances from the origin
 
-    return distances_to
+
+def distances_to(points: Floats, rows: Ints, formula: int) -> Callable[[Ints, int], Floats]:
+    """A function from other rows to their distances from `rows`, under a sum of squares.
+
+    It takes the `others` and a number `lead`. Row i of its result starts with the distances from
+    `others[i]` to `rows[: lead + i]`; the rest is not set, so that no pair is measured twice.
+    """
+    width, panel_count = points.shape[1], -(-len(rows) // LANES)
+    lanes = panel_count * LANES
+    origin = points[rows[:: len(rows) // _ROWS_FOR_ORIGIN + 1]].mean(axis=0)
+    panels = aligned_empty(lanes * width, np.float64).reshape(panel_count, width, LANES)
+    band = _Band(rows, origin, panels, np.empty(lanes))
+    panels_per_task = _VALUES_PER_TASK // (LANES * width) + 1
+    run_blocks(lambda *run: _lay_out(points, band, *run), panel_count, panels_per_task)
+
+    def measure(others: Ints, lead: int) -> Floats:
+        height = -(-len(others) // _TILE_ROWS) * _TILE_ROWS
+        out = aligned_empty(height * lanes, np.float64).reshape(height, lanes)
+        norms = np.zeros(height)
+        scratch = aligned_empty(_TILE_ROWS * _COLUMNS_AT_ONCE, np.float64)
+        _multiply(points, band, others, lead, scratch, norms, out)
+        _to_distances(points, band, others, lead, formula, norms, out)
+        return out[: len(others)]
+
+    return measure
+
+
+@bare_kernel
+def _lay_out(points: Floats, band: _Band, start: int, stop: int) -> None:
+    """Fill a run of the band's panels and their norms."""
+    width = points.shape[1]
+    for panel in range(start, stop):
+        squares = simd.splat(0.0)
+        for first in range(0, width, _COLUMNS_AT_ONCE):
+            end = min(first + _COLUMNS_AT_ONCE, width)
+            for lane in range(LANES):
+                row = points[band.rows[min(panel * LANES + lane, len(band.rows) - 1)]]
+                for column in range(np.uint64(first), np.uint64(end)):
+                    band.panels[panel, column, lane] = row[column] - band.origin[column]
+            for column in range(first, end):
+                moved = simd.load(band.panels, (panel * width + column) * LANES)
+                squares = multiply_add(moved, moved, squares)
+        simd.store(band.norms, panel * LANES, squares)
 
 
 @bare_kernel
 def _multiply(
-    moved: Floats,  # (rows, d) less the origin, in whole tiles
-    panels: Floats,
-    origin: Floats,  # (d,)
-    scratch: Floats,  # room for those columns of two panels, interleaved
-    products: Floats,  # (rows, lanes) at first 0
-    norms: Floats,  # (lanes,) at first 0; the squared distances from the origin
+    points: Floats,
+    band: _Band,
+    others: Ints,
+    lead: int,
+    scratch: Floats,  # room for some columns of one tile's rows
+    norms: Floats,  # (height,) at first 0; the others' squared distances from the origin
+    products: Floats,  # (height, lanes), where the height is `len(others)` in whole tiles
 ) -> None:
-    width, lanes = len(origin), len(norms)
+    width, last = points.shape[1], len(others) - 1
     for first in range(0, width, _COLUMNS_AT_ONCE):
         columns = min(_COLUMNS_AT_ONCE, width - first)
-        for lane in range(0, lanes, 2 * LANES):
-            # An odd last panel pairs with itself, and its second copy adds zeros.
-            second = min(lane + LANES, lanes - LANES)
-            scratch[:] = 0.0
-            for start in range(lane, second + 1, LANES):
-                squares = simd.load(norms, start)
-                for index in range(columns):
-                    others = simd.load(panels, start * width + (first + index) * LANES)
-                    others -= splat(origin[first + index])
-                    squares = multiply_add(others, others, squares)
-                    simd.store(scratch, 2 * index * LANES + start - lane, others)
-                simd.store(norms, start, squares)
-            for top in range(0, len(moved), _TILE_ROWS):
-                a = b = c = d = e = f = splat(0.0)
-                for index in range(columns):
-                    left = simd.load(scratch, 2 * index * LANES)
-                    right = simd.load(scratch, (2 * index + 1) * LANES)
-                    column = np.uint64(first + index)
-                    value = splat(moved[top, column])
-                    a, b = multiply_add(value, left, a), multiply_add(value, right, b)
-                    value = splat(moved[top + 1, column])
-                    c, d = multiply_add(value, left, c), multiply_add(value, right, d)
-                    value = splat(moved[top + 2, column])
-                    e, f = multiply_add(value, left, e), multiply_add(value, right, f)
-                sums = (a, b, c, d, e, f)
-                for index in range(2 * _TILE_ROWS):
-                    offset = (top + index // 2) * lanes + (second if index % 2 else lane)
-                    simd.store(products, offset, simd.load(products, offset) + sums[index])
+        for top in range(0, len(products), _TILE_ROWS):
+            for index in range(_TILE_ROWS):
+                row = points[others[min(top + index, last)]]
+                norms[top + index] += _move(row, band.origin, first, columns, scratch, index)
+            for panel in range(min((lead + top + _TILE_ROWS) // LANES + 1, len(band.panels))):
+                # The next tile's rows are on their way from memory while this one is at work.
+                for index in range(_TILE_ROWS):
+                    coming = others[min(top + _TILE_ROWS + index, last)]
+                    simd.prefetch(points, coming * width + first + panel * LANES)
+                sums = _tile(scratch, band.panels, (panel * width + first) * LANES, columns)
+                for index in range(_TILE_ROWS):
+                    offset = (top + index) * products.shape[1] + panel * LANES
+                    earlier = simd.load(products, offset) if first else simd.splat(0.0)
+                    simd.store(products, offset, earlier + sums[index])
+
+
+@subroutine
+def _move(
+    row: Floats, origin: Floats, first: int, columns: int, scratch: Floats, place: int
+) -> float:
+    """Put some columns of a row, less the origin, in `scratch`, and give their sum of squares."""
+    squares = simd.splat(0.0)
+    for column in range(0, columns, LANES):
+        moved = _difference(row, origin, first + column)
+        simd.store(scratch, place * _COLUMNS_AT_ONCE + column, moved)
+        squares = multiply_add(moved, moved, squares)
+    total: float = simd.total(squares)
+    return total
+
+
+@subroutine
+def _tile(rows: Floats, panels: Floats, offset: int, columns: int) -> tuple[Vector, ...]:
+    a = b = c = d = e = f = simd.splat(0.0)
+    for column in range(columns):
+        lanes = simd.load(panels, offset + column * LANES)
+        a = multiply_add(simd.broadcast(rows, column), lanes, a)
+        b = multiply_add(simd.broadcast(rows, column + _COLUMNS_AT_ONCE), lanes, b)
+        c = multiply_add(simd.broadcast(rows, column + 2 * _COLUMNS_AT_ONCE), lanes, c)
+        d = multiply_add(simd.broadcast(rows, column + 3 * _COLUMNS_AT_ONCE), lanes, d)
+        e = multiply_add(simd.broadcast(rows, column + 4 * _COLUMNS_AT_ONCE), lanes, e)
+        f = multiply_add(simd.broadcast(rows, column + 5 * _COLUMNS_AT_ONCE), lanes, f)
+    return a, b, c, d, e, f
 
 
 @bare_kernel
 def _to_distances(
-    space: Space,
-    first_row: int,
-    first_panel: int,
-    norms: Floats,  # (rows,)
-    their_norms: Floats,  # (lanes,)
-    out: Floats,  # (rows or more, lanes) at first the products
+    points: Floats,
+    band: _Band,
+    others: Ints,
+    lead: int,
+    formula: int,
+    norms: Floats,
+    out: Floats,  # at first the products
 ) -> None:
-    for index in range(len(norms)):
-        for lane in range(0, len(their_norms), LANES):
-            offset = index * len(their_norms) + lane
-            both = simd.load(their_norms, lane) + splat(norms[index])
-            squares = both - splat(2.0) * simd.load(out, offset)
-            distances = finish(space.formula, squares)
-            if simd.bits(splat(64.0) * squares < both):
-                row, panel = first_row + index, first_panel + lane // LANES
-                distances = tile(space, (row, row, row, row), (panel, panel, panel, panel))[0]
-            simd.store(out, offset, distances)
+    for index in range(len(others)):
+        for first in range(0, min(lead + index, out.shape[1]), LANES):
+            offset = index * out.shape[1] + first
+            both = simd.load(band.norms, first) + simd.splat(norms[index])
+            squares = both - simd.splat(2.0) * simd.load(out, offset)
+            doubtful = simd.bits(simd.splat(_MOST_CANCELLATION) * squares < both)
+            while doubtful:
+                lane = simd.first_bit(doubtful)
+                doubtful ^= 1 << lane
+                row = band.rows[min(first + lane, len(band.rows) - 1)]
+                square = _square_directly(points[row], points[others[index]])
+                squares = simd.with_lane(squares, lane, square)
+            simd.store(out, offset, finish(formula, squares))
+
+
+@subroutine
+def _square_directly(row: Floats, other: Floats) -> float:
+    squares = simd.splat(0.0)
+    for column in range(0, len(row), LANES):
+        gaps = _difference(row, other, column)
+        squares = multiply_add(gaps, gaps, squares)
+    total: float = simd.total(squares)
+    return total
+
+
+@subroutine
+def _difference(row: Floats, other: Floats, column: int) -> Vector:
+    """`row - other` from a column on, with zeros past the end."""
+    left = len(row) - column
+    if left >= LANES:
+        return simd.load(row, column) - simd.load(other, column)
+    return simd.load_first(row, column, left) - simd.load_first(other, column, left)

@@ -33,6 +33,7 @@ __all__ = [
     "MAXIMUM",
     "SQUARES",
     "Space",
+    "formula_of",
     "nothing_in_common",
     "prepared_bytes",
     "skips_columns",
@@ -40,6 +41,7 @@ __all__ = [
     "space_for",
     "suits_kd_tree",
     "to_panels",
+    "transformed_bytes",
 ]
 
 # The formula of a space whose rule handles gaps, so that nothing takes it for a plain one.
@@ -70,8 +72,8 @@ def space_between(points: Floats, others: Floats, metric: Metric) -> Space:
     row_sets = [points] if others is points else [points, others]
     if metric.definition.mixed and metric.ranges is None:
         metric = metric.fitted(np.concatenate(row_sets), metric.kinds or ("interval",) * width)
-    has_gaps = metric.pairwise and any(np.isnan(rows).any() for rows in row_sets)
-    formula = _formula_of(metric)
+    has_gaps = any(metric.finds_gaps(rows) for rows in row_sets)
+    formula = formula_of(metric)
     if formula == MINKOWSKI:
         _require_finite_powers(metric, width)
     prepared = [_transformed(rows, metric, has_gaps) for rows in row_sets]
@@ -96,11 +98,17 @@ def skips_columns(space: Space) -> bool:
 
 def prepared_bytes(points: Floats, metric: Metric) -> int:
     """What `space_for` allocates: the panels, and the rows again if the metric transforms them."""
+    transformed = transformed_bytes(points, metric)
+    return transformed + max(transformed, 8 * points.size)
+
+
+def transformed_bytes(points: Floats, metric: Metric) -> int:
+    """The size of the rows as the formula reads them, or 0 if it reads them as they are."""
     formula = metric.definition.formula
     if formula == GREAT_CIRCLE:
-        return 2 * 3 * 8 * len(points)
-    is_copied = formula in (HALF_SQUARES, GOWER, JACCARD) or metric.weights is not None
-    return 8 * points.size * (2 if is_copied else 1)
+        return 8 * 3 * len(points)
+    is_changed = formula in (HALF_SQUARES, GOWER, JACCARD) or metric.weights is not None
+    return 8 * points.size if is_changed or points.dtype != np.float64 else 0
 
 
 def to_panels(points: Floats) -> Floats:
@@ -131,7 +139,8 @@ def nothing_in_common(row: int, other: int, space: Space) -> RowError:
     return RowError(template, min(row, other), max(row, other))
 
 
-def _formula_of(metric: Metric) -> int:
+def formula_of(metric: Metric) -> int:
+    """The quickest formula that gives the metric's distances between rows without gaps."""
     formula = metric.definition.formula
     return _MINKOWSKI_SHORTCUTS.get(metric.p, formula) if formula == MINKOWSKI else formula
 
@@ -147,7 +156,7 @@ def _require_finite_powers(metric: Metric, width: int) -> None:
 
 def _transformed(points: Floats, metric: Metric, has_gaps: bool) -> Floats:
     """The rows as the formula reads them, with the weights inside wherever they can be."""
-    formula = _formula_of(metric)
+    formula = formula_of(metric)
     points = np.ascontiguousarray(points, np.float64)
     if formula == HALF_SQUARES and has_gaps:
         metric.require_defined(points)
@@ -163,7 +172,8 @@ def _transformed(points: Floats, metric: Metric, has_gaps: bool) -> Floats:
         return points
     root = 1 / metric.p if formula == MINKOWSKI else 1.0
     # Python's power, since the last bit of NumPy's depends on the processor.
-    return points * np.array([weight**root for weight in metric.weights.tolist()])
+    factors: Floats = np.array([weight**root for weight in metric.weights.tolist()])
+    return points * factors
 
 
 def _in_fitted_ranges(points: Floats, metric: Metric) -> Floats:
@@ -183,7 +193,7 @@ def _in_fitted_ranges(points: Floats, metric: Metric) -> Floats:
 
 
 def _rule_for(metric: Metric, width: int, has_gaps: bool) -> rules.Rule | None:
-    formula = _formula_of(metric)
+    formula = formula_of(metric)
     if formula in (*PLAIN, MINKOWSKI) and not has_gaps:
         return None
     weights = np.ones(width) if metric.weights is None else np.array(metric.weights, np.float64)

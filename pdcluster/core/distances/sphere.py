@@ -60,13 +60,15 @@ def globe_directions(rows: Floats, weights: Floats | None) -> Floats:
     height, radius = _sine_and_cosine(rows[:, 0])
     east, forward = _sine_and_cosine(rows[:, 1])
     # Adding zero turns −0 into 0, so that two spellings of one place have the same bits.
-    return np.column_stack([radius * forward, radius * east, height]) + 0.0
+    units: Floats = np.column_stack([radius * forward, radius * east, height]) + 0.0
+    return units
 
 
 def to_degrees(vectors: Floats) -> Floats:
     """The latitudes and longitudes toward which 3-D vectors of any length point."""
     x, y, z = vectors.T
-    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    radians: Floats = np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    return radians * (180 / math.pi)
 
 
 def to_kilometres(squares: Floats) -> Floats:
