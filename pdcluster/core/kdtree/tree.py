@@ -15,10 +15,16 @@ from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
 from pdcluster.core.runtime.simd import LANES
 from pdcluster.core.runtime.threads import run_blocks
 
-LEAF = 4 * LANES
+LEAF = 4 * LANES  # one tile of distances
 
+# Enough to find a wide column, and few enough for the smallest cell that is split.
 _SAMPLED_ROWS = 24
+# Fewer are split in less time than it takes to wake a thread.
 _SLOTS_WORTH_THREADS = 4000
+# Each split leaves at most two thirds of a cell.
+_MOST_NESTED_CELLS = 64
+# The multiplier of Park and Miller's generator, which draws the pivots.
+_MULTIPLIER = 48271
 
 
 class KdTree(NamedTuple):
@@ -67,6 +73,14 @@ def over_nodes(tree: KdTree, combine: np.ufunc, values: Floats) -> Floats:
     return combined
 
 
+def leaf_boxes(tree: KdTree) -> tuple[Floats, Floats]:
+    """The lowest and the highest corner of each leaf, both (leaves, d)."""
+    branches, width, _ = tree.lows.shape
+    leaves = slice(branches - 1, branches - 1 + len(tree.points) // LEAF)
+    lows, highs = (side.transpose(0, 2, 1).reshape(-1, width) for side in (tree.lows, tree.highs))
+    return lows[leaves], highs[leaves]
+
+
 @subroutine
 def refresh(tree: KdTree, slot: int) -> None:
     """Take note that `tree.points[slot]` has moved, or has left for infinity."""
@@ -113,7 +127,9 @@ def _fit_boxes(tree: KdTree, leaf: int) -> None:
 @kernel
 def _split(points: Floats, rows: Ints, keys: Floats, start: int, stop: int, run: int) -> None:
     """Order `rows[start:stop]` until each aligned run of `run` slots is one cell of the tree."""
-    ends = np.empty(64, np.int64)  # of the cells that begin at `start`, innermost last
+    ends = np.empty(
+        _MOST_NESTED_CELLS, np.int64
+    )  # of the cells that begin at `start`, innermost last
     ends[0], depth = stop, 0
     while depth >= 0:
         count = ends[depth] - start
@@ -152,7 +168,7 @@ def _select(keys: Floats, rows: Ints, start: int, stop: int, middle: int) -> Non
     """Permute both arrays so that no key before `middle` exceeds one from there on (Hoare)."""
     draw = start + stop
     while start < middle < stop:
-        draw = (draw * 48271 + 1) & 0x7FFFFFFF
+        draw = (draw * _MULTIPLIER + 1) & 0x7FFFFFFF
         third = (stop - start) // 3
         first = start + draw % (stop - start - 2 * third)
         a, b, c = keys[first], keys[first + third], keys[first + 2 * third]

@@ -12,6 +12,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.distances.space import Space
 from pdcluster.core.distances.tiles import include, tile
+from pdcluster.core.kdtree.pruning import MOST_COLUMNS_THAT_PRUNE
 from pdcluster.core.kdtree.tree import LEAF, KdTree
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import subroutine
@@ -21,11 +22,15 @@ from pdcluster.core.runtime.threads import run_blocks
 NOBODY = -1
 # Beyond every real distance, yet nearer than an empty slot.
 FAR = 1e300
-# With more columns than this, a search may read much of the tree.
-MOST_COLUMNS_THAT_PRUNE = 11
 
+# A region's panels stay in the second-level cache.
 _CACHED_VALUES = 70_000
+# Under a second even if nothing is pruned, after which Ctrl-C is heard.
 _MOST_VALUES_PER_TASK = 2_000_000_000
+# Enough tasks to keep the threads level, and enough queries in each to be worth a call.
+_TASKS, _USUAL_BLOCK, _LEAST_BLOCK = 16, 64, 4
+# No tree that fits in memory is as deep.
+_MOST_LEVELS = 16
 
 
 class Tags(NamedTuple):
@@ -59,7 +64,7 @@ class Regions(NamedTuple):
 
 def new_scratch() -> Floats:
     """Working space for walks, one at a time: a vector for each level of any tree, and a leaf."""
-    return aligned((16 * LANES + LEAF,), 0.0)
+    return aligned((_MOST_LEVELS * LANES + LEAF,), 0.0)
 
 
 def search_blocks(
@@ -81,7 +86,8 @@ def search_blocks(
         first, region_slots = first // LANES, region_slots * LANES
     regions = Regions(first, -(-slots // region_slots), region_slots)
     most = _MOST_VALUES_PER_TASK // (tree.points.size * rows_each**2)
-    block = max(min(max(len(queries) // 16, 64), most), 4)
+    wanted = max(len(queries) // _TASKS, _USUAL_BLOCK)
+    block = max(min(wanted, most), _LEAST_BLOCK)
     return sum(
         run_blocks(lambda start, stop: search(queries[start:stop], regions), len(queries), block)
     )

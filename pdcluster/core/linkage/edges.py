@@ -9,10 +9,16 @@ from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import kernel, subroutine
 
+# Enough merges to hide a cache miss behind.
+_PREFETCH_AHEAD = 16
+
 
 class Edges(NamedTuple):
     pairs: Ints  # (merges, 2)
     heights: Floats  # (merges,)
+
+    def first(self, count: int) -> "Edges":
+        return Edges(self.pairs[:count], self.heights[:count])
 
 
 def concatenate(parts: list[Edges]) -> Edges:
@@ -62,10 +68,11 @@ def _number(
     sizes: Ints,  # (2n - 1,) at first 1
 ) -> None:
     for step in range(len(pairs)):
-        ahead = min(step + 16, len(pairs) - 1)
+        ahead = min(step + _PREFETCH_AHEAD, len(pairs) - 1)
         simd.prefetch(parents, pairs[ahead, 0])
         simd.prefetch(parents, pairs[ahead, 1])
         a, b = find_root(parents, pairs[step, 0]), find_root(parents, pairs[step, 1])
-        parents[a] = parents[b] = node = len(pairs) + 1 + step
+        node = len(pairs) + 1 + step
+        parents[a] = parents[b] = node
         merges[step, 0], merges[step, 1] = min(a, b), max(a, b)
         sizes[node] = sizes[a] + sizes[b]

@@ -13,7 +13,7 @@ import pdcluster
 from pdcluster.core.distances.matrix import condensed
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
-from pdcluster.core.linkage import cut, from_points, large
+from pdcluster.core.linkage import cut, footprints, from_points, large
 from pdcluster.core.linkage.large import large_tree
 from pdcluster.core.runtime import machine
 from pdcluster.core.runtime.progress import Progress
@@ -44,7 +44,7 @@ SHAPES = {
 
 def tree_with_matrix_limit(limit, points, method, metric=EUCLIDEAN, weights=None):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(large, "largest_matrix", lambda points, copies: limit)
+        patch.setattr(footprints, "_matrix_side", lambda *arguments: limit)
         return large_tree(points, method, metric, weights)
 
 

@@ -13,8 +13,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
 from pdcluster.core.distances.metrics import Metric
-from pdcluster.core.linkage import cut, from_condensed, from_points, matrix, stored
-from pdcluster.core.linkage.spanning import single_linkage
+from pdcluster.core.linkage import cut, from_condensed, from_points
+from pdcluster.core.linkage.matrix import agglomeration, stored
+from pdcluster.core.linkage.matrix.single import single_linkage
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.settings import config
 from tests.reference.naive_trees import METHODS, naive_tree, replay
@@ -47,8 +48,8 @@ def hub(count):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Lazy searches, and a return to Python every few searches."""
-    monkeypatch.setattr(matrix, "ROWS_WITH_R_TIES", 0)
-    monkeypatch.setattr(matrix, "_VALUES_PER_CALL", 1000)
+    monkeypatch.setattr(agglomeration, "ROWS_WITH_R_TIES", 0)
+    monkeypatch.setattr(agglomeration, "_VALUES_PER_CALL", 1000)
 
 
 @pytest.mark.parametrize("method", IN_SCIPY)
@@ -89,7 +90,7 @@ def test_lazy_searches_give_the_textbook_tree(method):
 @given(tied_points(2), st.sampled_from(METHODS), st.booleans())
 def test_each_merge_of_tied_rows_joins_a_closest_pair(points, method, lazy):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(matrix, "ROWS_WITH_R_TIES", 0 if lazy else 100)
+        patch.setattr(agglomeration, "ROWS_WITH_R_TIES", 0 if lazy else 100)
         replay(from_points(points, method, EUCLIDEAN), pdist(points), method)
 
 

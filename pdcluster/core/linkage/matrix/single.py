@@ -10,15 +10,15 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.matrix import row_origins
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.edges import Edges, by_height, find_root, to_dendrogram
-from pdcluster.core.linkage.matrix import leaf_count
+from pdcluster.core.linkage.matrix.agglomeration import leaf_count
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
 from pdcluster.core.runtime.threads import run_blocks
 
-_PAIRS_PER_TASK = 400_000
-_MOST_TASKS = 32
+_PAIRS_PER_TASK = 400_000  # fewer are not worth a thread
+_MOST_TASKS = 32  # each has an answer for every row, and all are combined on one thread
 
 
 def single_linkage(distances: Floats, allow_ties: bool) -> Dendrogram | None:

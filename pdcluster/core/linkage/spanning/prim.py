@@ -7,7 +7,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.matrix import pair_cost
-from pdcluster.core.distances.space import EUCLIDEAN, MANHATTAN, Space, nothing_in_common
+from pdcluster.core.distances.space import EUCLIDEAN, MANHATTAN, Space, nothing_in_common, to_panels
 from pdcluster.core.distances.tiles import tile
 from pdcluster.core.linkage.edges import Edges
 from pdcluster.core.runtime import simd
@@ -36,8 +36,9 @@ class _Screen(NamedTuple):
     factor: float
 
 
-def spanning_tree(space: Space, progress: Progress) -> Edges:
-    """The edges in no order. `space.panels` is used up."""
+def spanning_edges(space: Space, progress: Progress) -> Edges:
+    """The edges in no order."""
+    space = space._replace(panels=to_panels(space.points))  # these are used up
     count, lanes = len(space.points), np.arange(len(space.panels) * LANES)
     outside = _Outside(lanes, np.where(lanes < count, np.inf, np.nan), np.zeros(len(lanes)))
     edges = Edges(np.empty((count - 1, 2), np.int64), np.empty(count - 1))

@@ -9,17 +9,19 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.matrix import rectangle, row_origins
-from pdcluster.core.distances.space import Space
+from pdcluster.core.distances.space import Space, to_panels
 from pdcluster.core.linkage.dendrogram import Dendrogram
-from pdcluster.core.linkage.matrix import leaf_count
-from pdcluster.core.linkage.spanning import nearest_in_other_groups
+from pdcluster.core.linkage.matrix.agglomeration import leaf_count
+from pdcluster.core.linkage.matrix.single import nearest_in_other_groups
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel
 from pdcluster.core.runtime.threads import run_blocks
 
 _ROWS_AT_ONCE = 16  # their columns share cache lines
-_ROWS_PER_TASK = 128
-_SAMPLED_ROWS = 32
+_ROWS_AHEAD = 8  # three lines of each: as many misses as a core can have under way
+_ROWS_PER_TASK = 128  # a few milliseconds
+_SAMPLED_ROWS = 32  # about 1% of the work of the matrix, at the fewest rows that are reordered
+# The distances to a few rows tell how central a row is. They only break near ties.
 _LANDMARKS, _WEIGHT_OF_A_LANDMARK = 16, 0.001
 
 
@@ -30,11 +32,8 @@ def crowded_first(distances: Floats) -> Ints:
     """
     count = leaf_count(distances)
     lengths, _ = nearest_in_other_groups(distances, np.arange(float(count)))
-    keys, rows, origins = (
-        lengths.reshape(-1, count).min(axis=0),
-        np.arange(count),
-        row_origins(count),
-    )
+    keys = lengths.reshape(-1, count).min(axis=0)
+    rows, origins = np.arange(count), row_origins(count)
     for landmark in range(0, count, count // _LANDMARKS + 1):
         pairs = origins[np.minimum(rows, landmark)] + np.maximum(rows, landmark)
         keys += np.where(rows == landmark, 0.0, distances[pairs]) * _WEIGHT_OF_A_LANDMARK
@@ -47,6 +46,11 @@ def crowded_first_roughly(space: Space) -> Ints:
     sample = space.points[:: count // _SAMPLED_ROWS + 1].copy()
     distances = rectangle(space._replace(points=sample), range(len(sample)), range(count))
     return np.argsort(distances.min(axis=0), kind="stable")
+
+
+def rows_of(space: Space, order: Ints) -> Space:
+    points = space.points[order]
+    return space._replace(points=points, panels=to_panels(points))
 
 
 def reordered(distances: Floats, order: Ints) -> Floats:
@@ -81,7 +85,7 @@ def _move(
 ) -> None:
     count, stop = len(order), first + len(whole_rows)
     for other in range(stop):
-        ahead = origins[min(other + 8, stop - 1)]
+        ahead = origins[min(other + _ROWS_AHEAD, stop - 1)]
         for column in range(first, stop + simd.LANES, simd.LANES):
             simd.prefetch(distances, ahead + min(column, stop))
         for row in range(max(first, other + 1), stop):

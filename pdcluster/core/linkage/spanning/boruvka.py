@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, SQUARES, Space
 from pdcluster.core.kdtree.tree import KdTree, build, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,
@@ -31,12 +30,12 @@ from pdcluster.core.linkage.edges import Edges, find_root
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.progress import Progress
 
-_MIXED = -1.0
+_MIXED = -1.0  # the tag of a node that holds several components
 # A search covers this many times the volume that the round needs, so that it serves the next too.
 _EXCESS_VOLUME = 4.0
 
 
-class _Forest(NamedTuple):
+class _Components(NamedTuple):
     """A component goes by the lowest of its slots."""
 
     components: Ints  # (n,)
@@ -48,11 +47,10 @@ class _Forest(NamedTuple):
     exits: Ints  # (n,) by component, where its shortest edge begins; NOBODY between rounds
 
 
-def spanning_tree(space: Space, progress: Progress) -> Edges:
-    """The edges in no order, under a formula that `tiles.include` knows."""
-    formula = SQUARES if space.formula in (EUCLIDEAN, HALF_SQUARES) else space.formula
-    tree, count = build(space.points), len(space.points)
-    forest = _Forest(
+def spanning_edges(points: Floats, formula: int, progress: Progress) -> Edges:
+    """The edges in no order. `formula` is SQUARES, MANHATTAN or MAXIMUM."""
+    tree, count = build(points), len(points)
+    state = _Components(
         components=np.arange(count),
         labels=np.arange(len(tree.points), dtype=np.float64),
         neighbors=np.full(count, NOBODY),
@@ -64,29 +62,25 @@ def spanning_tree(space: Space, progress: Progress) -> Edges:
     pairs, lengths = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
     waiting, waiting_count, joined = np.arange(count), count, 0
     while joined < count - 1:
-        _find_neighbors(tree, formula, forest, waiting[:waiting_count], progress)
-        added = _join(forest, pairs[joined:], lengths[joined:])
-        waiting_count = _start_round(forest, waiting)
+        _find_neighbors(tree, formula, state, waiting[:waiting_count], progress)
+        added = _join(state, pairs[joined:], lengths[joined:])
+        waiting_count = _start_round(state, waiting)
         joined += added
         progress.advance(added)
-    if space.formula == EUCLIDEAN:
-        lengths = np.sqrt(lengths)
-    elif space.formula == HALF_SQUARES:
-        lengths /= 2
     return Edges(tree.rows[pairs], lengths)
 
 
 def _find_neighbors(
-    tree: KdTree, formula: int, forest: _Forest, queries: Ints, progress: Progress
+    tree: KdTree, formula: int, state: _Components, queries: Ints, progress: Progress
 ) -> None:
-    labels = forest.labels[: len(forest.components)]
+    labels = state.labels[: len(state.components)]
     highest, lowest = over_nodes(tree, np.maximum, labels), over_nodes(tree, np.minimum, labels)
-    tags = Tags(forest.labels, np.where(highest == lowest, highest, _MIXED))
+    tags = Tags(state.labels, np.where(highest == lowest, highest, _MIXED))
 
     def search(block: Ints, regions: Regions) -> int:
         progress.advance(0)
         limits = np.full(len(block), FAR)
-        return _search(tree, tags, formula, forest, block, regions, limits, new_scratch())
+        return _search(tree, tags, formula, state, block, regions, limits, new_scratch())
 
     search_blocks(tree, queries, search)
 
@@ -96,14 +90,14 @@ def _search(
     tree: KdTree,
     tags: Tags,
     formula: int,
-    forest: _Forest,
+    state: _Components,
     queries: Ints,
     regions: Regions,
     limits: Floats,  # for each query, the distance to beat
     scratch: Floats,
 ) -> int:
     """Find each query's neighbour, or a lower bound above its component's shortest edge."""
-    components, _, neighbors, distances, shortest, _, _ = forest
+    components, _, neighbors, distances, shortest, _, _ = state
     excess, tiles = _EXCESS_VOLUME ** (2 / tree.points.shape[1]), 0
     for turn in range(regions.number):
         root = region_root(regions, queries[0], turn)
@@ -133,9 +127,9 @@ def _search(
 
 
 @bare_kernel
-def _join(forest: _Forest, pairs: Ints, lengths: Floats) -> int:
+def _join(state: _Components, pairs: Ints, lengths: Floats) -> int:
     """Add the shortest edge of each component that has searched, and count the new edges."""
-    components, _, neighbors, distances, shortest, sizes, exits = forest
+    components, _, neighbors, distances, shortest, sizes, exits = state
     for slot, component in enumerate(components):
         if (neighbors[slot] == NOBODY) | (distances[slot] > shortest[component]):
             continue
@@ -170,9 +164,9 @@ def _rank(slot: int, other: int) -> int:
 
 
 @bare_kernel
-def _start_round(forest: _Forest, waiting: Ints) -> int:
+def _start_round(state: _Components, waiting: Ints) -> int:
     """List in `waiting` the rows that might hold their component's shortest edge; count them."""
-    components, labels, neighbors, distances, shortest, sizes, _ = forest
+    components, labels, neighbors, distances, shortest, sizes, _ = state
     largest = 0
     for slot in range(len(components)):
         labels[slot] = components[slot] = components[components[slot]]  # parents come first

@@ -1,0 +1,1 @@
+"""Trees from a condensed matrix, for every method and metric."""

@@ -1,0 +1,1 @@
+"""Merging without a matrix where a k-d tree finds neighbours quickly."""

@@ -1,0 +1,101 @@
+"""Complete, average and Ward linkage of wide rows: scan, merge what the lists prove, and repeat.
+
+Each scan leaves a fraction of the clusters, until their matrix costs less than one more scan.
+"""
+
+import math
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.linkage.edges import Edges, by_height, concatenate
+from pdcluster.core.linkage.subtrees.criterion import Criterion
+from pdcluster.core.linkage.subtrees.grouping import largest_first
+from pdcluster.core.linkage.subtrees.window import (
+    MERGING_COST,
+    WINDOW_YIELD,
+    count_up_to,
+    merge_by_centers,
+    merge_by_rows,
+)
+from pdcluster.core.linkage.wide.chain import merge_along_chains
+from pdcluster.core.linkage.wide.forest import Forest, grouping_of, join_all, unmerged
+from pdcluster.core.linkage.wide.shortlists import scan
+from pdcluster.core.runtime.progress import Progress
+
+LIST_LENGTH = 32
+# A height over more pairs of rows is left to a matrix, which measures a pair ten times as fast.
+_MOST_PAIRS = 4096
+# A window may cost as much as so many scans, since a stall lasts several.
+_SCANS_PER_WINDOW = 4
+
+
+def merge_in_scans(
+    points: Floats, weights: Floats, criterion: Criterion, largest_window: int, progress: Progress
+) -> Edges:
+    """The merges in order. No matrix holds more than `largest_window` clusters, at least 2."""
+    forest, slots = unmerged(points, weights, criterion), np.arange(len(points))
+    parts, is_exact = [], False
+    while len(slots) > 1:
+        count = len(slots)
+        last_size, size = _window_sizes(forest, count)
+        last_size, size = min(last_size, largest_window), min(size, largest_window, count)
+        if count <= last_size:
+            parts.append(_merge_window(forest, slots, np.inf, progress))
+            break
+        lists = scan(forest, slots, np.arange(count), LIST_LENGTH, is_exact, progress)
+        is_cheap = is_exact or criterion.by_centers
+        most_pairs = len(points) ** 2 if is_cheap else _MOST_PAIRS
+        merges, bounds = merge_along_chains(forest, slots, lists, most_pairs, progress)
+        del lists
+        parts.append(merges)
+        if len(merges.pairs) < WINDOW_YIELD * size and len(merges.pairs) < count - 1:
+            is_live = forest.row_counts[slots] > 0
+            parts.append(_merge_lowest(forest, slots[is_live], bounds[is_live], size, progress))
+        slots = largest_first(np.flatnonzero(forest.row_counts), forest.row_counts)
+        # An exact scan proves a merge at least, whatever the data.
+        is_exact = is_exact or count - len(slots) < WINDOW_YIELD * size
+    return by_height(concatenate(parts))
+
+
+def _window_sizes(forest: Forest, count: int) -> tuple[int, int]:
+    """How many clusters are worth a last window, and how many a window in a stall.
+
+    The costs are rough nanoseconds on one thread, counted and not timed so that every run decides
+    alike. Merging on a matrix counts double, since no second thread can share it.
+    """
+    rows, width = forest.subtrees.anchors.shape
+    per_entry, per_entry_for_rows = 2.0 * MERGING_COST, 0.0
+    if forest.criterion.by_centers:
+        rows = count
+        per_entry += width / 6
+    else:
+        # Sooner or later each pair of rows is measured, so that weighs only against other windows.
+        per_entry_for_rows = (rows / count) ** 2 * (0.5 + width / 25)
+    scan_cost = rows**2 / 2 * (0.6 + width / 110) + count * (10_000 + 10 * width)
+    last_size = math.sqrt(2 * scan_cost / per_entry)
+    size = math.sqrt(2 * _SCANS_PER_WINDOW * scan_cost / (per_entry + per_entry_for_rows))
+    return int(last_size), int(size) + 2
+
+
+def _merge_lowest(
+    forest: Forest, slots: Ints, bounds: Floats, size: int, progress: Progress
+) -> Edges:
+    """The certain merges in a window of the `size` lowest bounds."""
+    ranked = np.argsort(bounds, kind="stable")
+    ceiling = bounds[ranked[size:]].min(initial=np.inf)
+    window = largest_first(slots[ranked[:size]], forest.row_counts)
+    return _merge_window(forest, window, ceiling, progress)
+
+
+def _merge_window(forest: Forest, window: Ints, ceiling: float, progress: Progress) -> Edges:
+    criterion, subtrees = forest.criterion, forest.subtrees
+    if criterion.by_centers:
+        merges = merge_by_centers(subtrees, criterion.formula, window, progress)
+    else:
+        grouping = grouping_of(forest, window)
+        merges = merge_by_rows(subtrees, criterion, window, subtrees.anchors, grouping, progress)
+    merges = merges.first(count_up_to(merges, ceiling))
+    join_all(forest, *merges)
+    progress.advance(len(merges.pairs))
+    return merges
