@@ -40,6 +40,7 @@ class Definition:
     # From rows and column weights to unit vectors, and back if there is a way.
     to_sphere: Callable[[Floats, Floats | None], Floats] | None = None
     from_sphere: Callable[[Floats], Floats] | None = None
+    sphere_columns: int | None = None  # if not as many as the rows have
     centers_rows: bool = False  # a pair with gaps is centred on the columns that both rows have
     # The distances, from squared Euclidean ones between embedded rows.
     from_squares: Callable[[Floats], Floats] | None = None
@@ -123,6 +124,7 @@ METRICS: dict[str, Definition] = {
         find_fault=_off_the_globe,
         to_sphere=sphere.globe_directions,
         from_sphere=sphere.to_degrees,
+        sphere_columns=3,
         from_squares=sphere.to_kilometres,
     ),
     "gower": Definition(formulas.GOWER, mixed=True, scalable=False),
@@ -213,7 +215,7 @@ class Metric:
         to_sphere = self.definition.to_sphere
         if to_sphere is None:
             return points if self.weights is None else points * np.sqrt(self.weights)
-        width = to_sphere(np.empty((0, points.shape[1])), self.weights).shape[1]
+        width = self.definition.sphere_columns or points.shape[1]
         units = np.empty((len(points), width))
 
         def embed_block(start: int, stop: int) -> None:

@@ -95,6 +95,8 @@ def _canberra(rule: Canberra, pairs: Pairs) -> Vector:
         counts = simd.splat(_SMALLEST_NORMAL) < sizes  # false if either is missing
         total += simd.where(counts, weight * (simd.absolute(own - others) / sizes), zero)
         counted += simd.where(counts, weight, zero)
+    if not simd.bits(counted < simd.splat(rule.total_weight)):
+        return total  # dividing by one changes nothing, and the divider sets the pace here
     return _ratio(total, counted / simd.splat(rule.total_weight), pairs, rule.has_gaps)
 
 

@@ -37,6 +37,7 @@ __all__ = [
     "nothing_in_common",
     "prepared_bytes",
     "skips_columns",
+    "space_and_others",
     "space_between",
     "space_for",
     "suits_kd_tree",
@@ -46,6 +47,7 @@ __all__ = [
 
 # The formula of a space whose rule handles gaps, so that nothing takes it for a plain one.
 _WITH_GAPS = -1
+_NO_PANELS = np.empty((0, 0, LANES))
 _MINKOWSKI_SHORTCUTS = {1.0: MANHATTAN, 2.0: EUCLIDEAN, np.inf: MAXIMUM}
 # A factor of 2**500 leaves room for values up to 1e150 within float64's 2**1024.
 _MOST_OCTAVES = 500
@@ -68,6 +70,12 @@ def space_for(points: Floats, metric: Metric) -> Space:
 
 def space_between(points: Floats, others: Floats, metric: Metric) -> Space:
     """As `space_for`, but the panels hold `others`."""
+    space, others = space_and_others(points, others, metric)
+    return Space(space.points, to_panels(others), space.formula, space.exponent, space.rule)
+
+
+def space_and_others(points: Floats, others: Floats, metric: Metric) -> tuple[Space, Floats]:
+    """A space without panels, and the transformed `others`, for the caller to lay out."""
     width = points.shape[1]
     row_sets = [points] if others is points else [points, others]
     if metric.definition.mixed and metric.ranges is None:
@@ -81,7 +89,7 @@ def space_between(points: Floats, others: Floats, metric: Metric) -> Space:
     if rule is not None and formula in (*PLAIN, MINKOWSKI):
         formula = _WITH_GAPS
     exponent = float(metric.p) if formula == MINKOWSKI else None
-    return Space(prepared[0], to_panels(prepared[-1]), formula, exponent, rule)
+    return Space(prepared[0], _NO_PANELS, formula, exponent, rule), prepared[-1]
 
 
 def suits_kd_tree(space: Space) -> bool:
@@ -104,10 +112,10 @@ def prepared_bytes(points: Floats, metric: Metric) -> int:
 
 def transformed_bytes(points: Floats, metric: Metric) -> int:
     """The size of the rows as the formula reads them, or 0 if it reads them as they are."""
-    formula = metric.definition.formula
-    if formula == GREAT_CIRCLE:
-        return 8 * 3 * len(points)
-    is_changed = formula in (HALF_SQUARES, GOWER, JACCARD) or metric.weights is not None
+    definition = metric.definition
+    if definition.on_sphere:
+        return 8 * len(points) * (definition.sphere_columns or int(points.shape[1]))
+    is_changed = definition.formula in (GOWER, JACCARD) or metric.weights is not None
     return 8 * points.size if is_changed or points.dtype != np.float64 else 0
 
 

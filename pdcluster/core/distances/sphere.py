@@ -31,23 +31,18 @@ def constant_rows(points: Floats) -> Bools:
 
 def directions(rows: Floats, weights: Floats | None) -> Floats:
     """Unit vectors whose products are the rows' cosines. NaN for a row of zeros."""
-    # Dividing by the largest value keeps the squares in range, and makes multiples of a row equal.
-    units: Floats = rows / np.abs(rows).max(axis=1, keepdims=True)
-    if weights is not None:
-        units *= np.sqrt(weights / weights.max())
-    units /= np.sqrt(np.square(units).sum(axis=1, keepdims=True))
-    return units
+    return _with_unit_length(_over_largest(rows), weights)
 
 
 def centered_directions(rows: Floats, weights: Floats | None) -> Floats:
     """Unit vectors whose products are the rows' correlations. NaN for a constant row."""
     # Subtracting a value of the row first is exact under a large offset, as the mean is not.
-    centered = rows - rows[:, :1]
+    centered = _over_largest(rows - rows[:, :1])
     if weights is None:
-        centered -= centered.mean(axis=1, keepdims=True)
+        centered -= centered.sum(axis=1, keepdims=True) / rows.shape[1]
     else:
         centered -= (centered * (weights / weights.sum())).sum(axis=1, keepdims=True)
-    return directions(centered, weights)
+    return _with_unit_length(centered, weights)
 
 
 def rank_directions(rows: Floats, weights: Floats | None) -> Floats:
@@ -57,8 +52,7 @@ def rank_directions(rows: Floats, weights: Floats | None) -> Floats:
 
 def globe_directions(rows: Floats, weights: Floats | None) -> Floats:
     """The 3-D unit vectors of latitudes and longitudes in degrees, which take no weights."""
-    height, radius = _sine_and_cosine(rows[:, 0])
-    east, forward = _sine_and_cosine(rows[:, 1])
+    (height, east), (radius, forward) = _sine_and_cosine(np.ascontiguousarray(rows.T))
     # Adding zero turns −0 into 0, so that two spellings of one place have the same bits.
     units: Floats = np.column_stack([radius * forward, radius * east, height]) + 0.0
     return units
@@ -83,6 +77,20 @@ def near_one(rows: Floats) -> Floats:
     _, octaves = np.frexp(np.fmax.reduce(np.abs(rows), axis=1, keepdims=True))
     scaled: Floats = np.ldexp(rows, -octaves)
     return scaled
+
+
+def _over_largest(rows: Floats) -> Floats:
+    """This keeps the squares in range, and makes the multiples of a row equal."""
+    scaled: Floats = rows / np.abs(rows).max(axis=1, keepdims=True)
+    return scaled
+
+
+def _with_unit_length(rows: Floats, weights: Floats | None) -> Floats:
+    """In place."""
+    if weights is not None:
+        rows *= np.sqrt(weights / weights.max())
+    rows /= np.sqrt(np.square(rows).sum(axis=1, keepdims=True))
+    return rows
 
 
 def _ranks(rows: Floats) -> Floats:

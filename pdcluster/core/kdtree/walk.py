@@ -121,7 +121,7 @@ def next_candidate(
                 return first_slot + lane, distance, Walk(node, depth, tiles)
         else:
             if is_new:
-                simd.store(scratch, level, _gaps_to_children(tree, formula, query, node))
+                simd.store(scratch, level, gaps_to_children(tree, formula, query, node))
                 tiles += 1
             gaps = _admitted(scratch, level, tags.nodes, first_child - 1, reach)
             waiting = simd.bits(gaps < far)
@@ -191,7 +191,7 @@ def _measure_leaf(
 
 
 @subroutine
-def _gaps_to_children(tree: KdTree, formula: int, query: int, branch: int) -> Vector:
+def gaps_to_children(tree: KdTree, formula: int, query: int, branch: int) -> Vector:
     width, total = tree.points.shape[1], simd.splat(0.0)
     for column in range(width):
         own, offset = simd.splat(tree.points[query, column]), (branch * width + column) * LANES
