@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from pdcluster.core.distances.matrix import between
@@ -73,6 +74,14 @@ def test_quick_searches_on_the_sphere(name, width):
 def test_a_tree_bounds_minkowski(without_scan):
     rows = np.random.default_rng(0).integers(30, size=(2400, 3)) * 1.0
     assert_as_by_every_pair(rows[:300], rows[300:], Metric("minkowski", 0.7))
+
+
+def test_wide_rows_that_lie_flat_get_a_tree(without_scan, monkeypatch):
+    monkeypatch.setattr(choice, "search_by_products", None)
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(25_000, 2)) @ rng.normal(size=(2, 14))
+    nearest, _ = nearest_rows(rows[:5000], rows[5000:], EUCLIDEAN)
+    assert (nearest == KDTree(rows[5000:]).query(rows[:5000])[1]).all()
 
 
 def test_products_need_no_scan_under_an_offset(without_scan, monkeypatch):

@@ -9,13 +9,15 @@ from pdcluster.core.distances.nearest.by_products import search_by_products
 from pdcluster.core.distances.nearest.by_tree import bound_for, search_by_tree
 from pdcluster.core.distances.nearest.scan import NOBODY, scan
 from pdcluster.core.distances.space import prepared_bytes, space_and_others
-from pdcluster.core.kdtree.walk import MOST_COLUMNS_THAT_PRUNE
+from pdcluster.core.kdtree.pruning import MOST_COLUMNS_THAT_PRUNE, prunes_well
 from pdcluster.core.runtime import memory
 
 # A scan of so many pairs takes milliseconds, which is not worth compiling another search for.
 _FEW_PAIRS = 10_000_000
 # Building a tree takes about as long as scanning for so many rows.
 _LEAST_ROWS_FOR_TREE = 300
+# With so many, trying a tree on wider rows wastes little if it turns out not to prune.
+_LEAST_ROWS_FOR_TRIAL = 5000
 # With fewer others, a scan is over before a cleverer search has found its way.
 _LEAST_OTHERS = 200
 # The results, row numbers and masks, or a tree's slots: some eight numbers.
@@ -57,12 +59,17 @@ def _groups_to_search(points: Floats, metric: Metric) -> list[Ints]:
 
 def _search(points: Floats, others: Floats, metric: Metric) -> tuple[Ints, Floats]:
     space, others = space_and_others(points, others, metric)
-    if len(points) * len(others) <= _FEW_PAIRS:
+    if len(points) * len(others) <= _FEW_PAIRS or len(others) < _LEAST_OTHERS:
         return scan(space, others)
-    if others.shape[1] <= MOST_COLUMNS_THAT_PRUNE:
-        is_large = len(points) >= _LEAST_ROWS_FOR_TREE and len(others) >= _LEAST_OTHERS
-        if is_large and (bound := bound_for(space, len(others))):
-            return search_by_tree(space, others, bound)
-    elif space.formula in SUMS_OF_SQUARES and len(others) >= _LEAST_OTHERS:
+    bound = bound_for(space, len(others))
+    if bound is not None and _is_worth_a_tree(len(points), others):
+        return search_by_tree(space, others, bound)
+    if space.formula in SUMS_OF_SQUARES and others.shape[1] > MOST_COLUMNS_THAT_PRUNE:
         return search_by_products(space, others)
     return scan(space, others)
+
+
+def _is_worth_a_tree(count: int, others: Floats) -> bool:
+    if others.shape[1] <= MOST_COLUMNS_THAT_PRUNE:
+        return count >= _LEAST_ROWS_FOR_TREE
+    return count >= _LEAST_ROWS_FOR_TRIAL and prunes_well(others)
