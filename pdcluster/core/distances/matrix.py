@@ -4,6 +4,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.distances.rules import MinkowskiWithGaps
 from pdcluster.core.distances.space import (
     Space,
     nothing_in_common,
@@ -12,7 +13,7 @@ from pdcluster.core.distances.space import (
     space_between,
     space_for,
 )
-from pdcluster.core.distances.tiles import tile
+from pdcluster.core.distances.tiles import TILE_ROWS, tile
 from pdcluster.core.runtime import memory, simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.progress import Progress
@@ -23,6 +24,15 @@ from pdcluster.core.runtime.threads import run_blocks
 _CACHED_VALUES = 24_000
 # In units of `pair_cost`: less is not worth a thread, and more would keep Ctrl-C waiting.
 _LEAST_WORK, _MOST_WORK = 8_000_000, 1_000_000_000
+# A task reads all the panels once, so it needs enough rows to be worth that.
+_USUAL_ROWS_PER_TASK = 64
+# Early rows have more pairs than late ones, so the threads need several tasks to come out level.
+# Many more would make short stretches of output, and two threads would fault on the same page.
+_LEAST_TASKS, _USUAL_TASKS = 4, 64
+# Finishing and storing a distance takes as long as so many columns do.
+_COLUMNS_PER_RESULT = 12
+# The time for a column under Minkowski's powers, and under any other rule, against a plain one.
+_COST_OF_POWERS, _COST_OF_A_RULE = 40, 3
 
 
 def condensed(points: Floats, metric: Metric) -> Floats:
@@ -44,26 +54,43 @@ def fill_condensed(space: Space, distances: Floats) -> None:
     count = len(space.points)
     origins = row_origins(count)
 
-    def fill_rows(start: int, stop: int) -> None:
+    def fill_rows(start: int, stop: int) -> int:
         _fill(space, start, stop, 0, count, True, origins[start:stop], distances)
-        filled = distances[origins[start] + start + 1 : origins[stop - 1] + count]
-        if skips_columns(space) and np.isnan(filled.sum()):
-            position = origins[start] + start + 1 + np.isnan(filled).argmax()
+        first, end = origins[start] + start + 1, origins[stop - 1] + count
+        if skips_columns(space) and np.isnan(distances[first:end].sum()):
+            position = first + np.isnan(distances[first:end]).argmax()
             row = int(np.searchsorted(origins + count, position, side="right"))
             raise nothing_in_common(row, int(position - origins[row]), space)
-        progress.advance(len(filled))
+        return int(end - first)
 
-    # A task reads all the panels once, so it needs enough rows to be worth that. Long stretches
-    # of output also keep two threads from faulting on the same page.
     row_cost = count * pair_cost(space)
-    wanted = max(_LEAST_WORK // row_cost, count // 64, min(count // 4, 64))
-    rows = min(wanted, _MOST_WORK // row_cost)
+    if count * row_cost <= _LEAST_WORK:
+        fill_rows(0, count)
+        return
     with Progress("Distances", len(distances), "pair") as progress:
-        run_blocks(fill_rows, count, max(rows // 4, 1) * 4)
+        run_blocks(
+            lambda start, stop: progress.advance(fill_rows(start, stop)),
+            count,
+            _rows_per_task(count, row_cost),
+        )
+
+
+def _rows_per_task(count: int, row_cost: int) -> int:
+    rows = min(_USUAL_ROWS_PER_TASK, count // _LEAST_TASKS)
+    rows = max(rows, count // _USUAL_TASKS, _LEAST_WORK // row_cost)
+    rows = min(rows, _MOST_WORK // row_cost)
+    return max(rows // TILE_ROWS, 1) * TILE_ROWS
 
 
 def between(points: Floats, others: Floats, metric: Metric) -> Floats:
     """The (len(points), len(others)) distances, with NaN for a pair that has none."""
+    memory.require(
+        8 * len(points) * len(others)
+        + prepared_bytes(points, metric)
+        + prepared_bytes(others, metric),
+        f"Measuring {len(points):,} rows against {len(others):,}",
+        "Use fewer rows at a time.",
+    )
     space = space_between(points, others, metric)
     return rectangle(space, range(len(points)), range(len(others)))
 
@@ -77,7 +104,7 @@ def rectangle(space: Space, rows: range, others: range) -> Floats:
 
 
 def condensed_bytes(count: int) -> int:
-    return 4 * count * (count - 1)
+    return 8 * (count * (count - 1) // 2)
 
 
 def row_origins(count: int) -> Ints:
@@ -89,7 +116,10 @@ def row_origins(count: int) -> Ints:
 
 def pair_cost(space: Space) -> int:
     """The time for one distance, in units of one column of a Euclidean one."""
-    return (int(space.points.shape[1]) + 12) * (1 if space.exponent is None else 40)
+    cost = int(space.points.shape[1]) + _COLUMNS_PER_RESULT
+    if space.exponent is not None or isinstance(space.rule, MinkowskiWithGaps):
+        return cost * _COST_OF_POWERS
+    return cost if space.rule is None else cost * _COST_OF_A_RULE
 
 
 @bare_kernel
@@ -105,14 +135,15 @@ def _fill(
 ) -> None:
     """Set `out[origins[i - first_row] + j]` to the distance of i and j, for j in start..stop."""
     step = _CACHED_VALUES // (LANES * space.points.shape[1]) + 1
-    end_panel, last = (stop + LANES - 1) // LANES, end_row - 1
+    end_panel = (stop + LANES - 1) // LANES
+    last = end_row - 1  # it fills the spare rows of a tile
     for first_panel in range(start // LANES, end_panel, step):
-        for row in range(first_row, end_row, 4):
+        for row in range(first_row, end_row, TILE_ROWS):
             rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
             from_panel = max(first_panel, row // LANES if later_only else 0)
             for panel in range(from_panel, min(first_panel + step, end_panel)):
                 distances = tile(space, rows, (panel, panel, panel, panel))
-                for index in range(4):
+                for index in range(TILE_ROWS):
                     begin = rows[index] + 1 if later_only else start
                     origin = origins[rows[index] - first_row]
                     _store_within(out, origin, panel * LANES, begin, stop, distances[index])

@@ -4,6 +4,7 @@ A new metric is a row of `METRICS`. If its arithmetic is new too, it needs a num
 `formulas.py` and a rule in `rules.py`.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
@@ -181,7 +182,9 @@ class Metric:
         low = np.fmin.reduce(points).astype(np.float64)
         ranges = np.fmax.reduce(points) - low
         # An empty column has no extremes, and a saved metric should hold no NaN.
-        return replace(self, kinds=tuple(kinds), low=np.nan_to_num(low), ranges=np.fmax(ranges, 0))
+        is_empty = np.isnan(low)
+        low[is_empty] = ranges[is_empty] = 0.0
+        return replace(self, kinds=tuple(kinds), low=low, ranges=ranges)
 
     def finds_gaps(self, points: Floats) -> bool:
         """Whether the rows have gaps that `pairwise` asks to skip."""
@@ -215,16 +218,20 @@ class Metric:
         to_sphere = self.definition.to_sphere
         if to_sphere is None:
             return points if self.weights is None else points * np.sqrt(self.weights)
-        width = self.definition.sphere_columns or points.shape[1]
-        units = np.empty((len(points), width))
+
+        def directions(rows: Floats) -> Floats:
+            with np.errstate(invalid="ignore"):
+                return to_sphere(np.ascontiguousarray(rows, np.float64), self.weights)
 
         def embed_block(start: int, stop: int) -> None:
-            rows = np.ascontiguousarray(points[start:stop], np.float64)
-            with np.errstate(invalid="ignore"):
-                units[start:stop] = to_sphere(rows, self.weights)
+            units[start:stop] = directions(points[start:stop])
 
-        run_blocks(embed_block, len(points), _VALUES_PER_BLOCK // width + 1)
-        if np.isnan(units[:, 0]).any():
+        if points.size <= _VALUES_PER_BLOCK:
+            units = directions(points)
+        else:
+            units = np.empty((len(points), self.definition.sphere_columns or points.shape[1]))
+            run_blocks(embed_block, len(points), _VALUES_PER_BLOCK // points.shape[1] + 1)
+        if math.isnan(units[:, 0].sum()):
             self.require_defined(points)
         return units
 

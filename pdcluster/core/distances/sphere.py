@@ -12,6 +12,9 @@ from pdcluster.core.arrays import Bools, Floats
 
 EARTH_RADIUS = 6371.0088  # the mean, in kilometres
 
+# From so many columns on, a maximum along each row is quicker than a transposed copy.
+_SHORT_ROW = 32
+
 # Taylor's series in x², highest term first. Nine terms reach the last bit up to 45 degrees.
 _SINE_SERIES = [(-1) ** term / math.factorial(2 * term + 1) for term in reversed(range(9))]
 _COSINE_SERIES = [(-1) ** term / math.factorial(2 * term) for term in reversed(range(9))]
@@ -81,7 +84,9 @@ def near_one(rows: Floats) -> Floats:
 
 def _over_largest(rows: Floats) -> Floats:
     """This keeps the squares in range, and makes the multiples of a row equal."""
-    scaled: Floats = rows / np.abs(rows).max(axis=1, keepdims=True)
+    # NumPy is slow to reduce short rows, and a maximum is the same in any order.
+    sizes = np.abs(rows, order="F" if rows.shape[1] < _SHORT_ROW else "C")
+    scaled: Floats = rows / sizes.max(axis=1, keepdims=True)
     return scaled
 
 

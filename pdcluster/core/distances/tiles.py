@@ -9,7 +9,9 @@ from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import subroutine
 from pdcluster.core.runtime.simd import Vector
 
-__all__ = ["finish", "include", "tile"]
+__all__ = ["TILE_ROWS", "finish", "include", "tile"]
+
+TILE_ROWS = 4
 
 Four: TypeAlias = tuple[int, int, int, int]
 Tile: TypeAlias = tuple[Vector, Vector, Vector, Vector]
