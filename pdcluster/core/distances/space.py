@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, aligned
+from pdcluster.core.arrays import Bools, Floats, aligned
 from pdcluster.core.distances import rules, sphere
 from pdcluster.core.distances.formulas import (
     BRAY_CURTIS,
@@ -188,16 +188,21 @@ def _in_fitted_ranges(points: Floats, metric: Metric) -> Floats:
     """Gower's columns, in which a difference of 1 or more is a full one."""
     assert metric.low is not None
     assert metric.ranges is not None
-    kinds = np.array(metric.kinds)
-    is_interval = kinds == "interval"
+    is_interval = _is_kind(metric, "interval")
     has_range = is_interval & (metric.ranges > 0)
     scaled = points - np.where(is_interval, metric.low, 0.0)
     scaled /= np.where(has_range, metric.ranges, 1.0)
     # Any step away from a column that was constant in the fit is beyond its range.
-    np.sign(scaled, out=scaled, where=is_interval & ~has_range)
-    # An infinity differs in full from every code, and from another infinity too.
-    scaled[(scaled == -1) & (kinds == "nominal")] = np.inf
+    for column in (is_interval & ~has_range).nonzero()[0]:
+        scaled[:, column] = np.sign(scaled[:, column])
+    if "nominal" in metric.kinds:
+        # An infinity differs in full from every code, and from another infinity too.
+        scaled[(scaled == -1) & _is_kind(metric, "nominal")] = np.inf
     return scaled
+
+
+def _is_kind(metric: Metric, kind: str) -> Bools:
+    return np.array([each == kind for each in metric.kinds])
 
 
 def _rule_for(metric: Metric, width: int, has_gaps: bool) -> rules.Rule | None:
@@ -208,7 +213,7 @@ def _rule_for(metric: Metric, width: int, has_gaps: bool) -> rules.Rule | None:
     # Summed in column order as the kernels do, so that a pair without gaps has exactly all of it.
     total_weight = float(weights.cumsum()[-1])
     if formula == GOWER:
-        return rules.Gower(weights, np.where(np.array(metric.kinds) == "asymmetric", 0.0, -np.inf))
+        return rules.Gower(weights, np.where(_is_kind(metric, "asymmetric"), 0.0, -np.inf))
     if formula == CANBERRA:
         return rules.Canberra(weights, total_weight, has_gaps)
     if formula in (BRAY_CURTIS, JACCARD):
