@@ -5,7 +5,7 @@ back a bounded number of those. Every other row keeps its cluster until some cen
 half the least margin among them, by the triangle inequality.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from pdcluster.core.runtime.simd import Vector
 
 _LEAST_IN_SAMPLE = 16  # fewer would say too little of how many there are in all
 _LEAST_SHARE_OF_MASS_LEFT = 1e-3  # below it, a difference of sums has lost too many digits
-_SAFETY = 1 + 1e-6
-_GROUP = 4
+_SAFETY = 1 + 1e-6  # far above the rounding errors of a margin
+_GROUP = 4  # centres at a time, because each sum must wait for its own last term
 
 
 def margin_for(share: float, sample: Block, centers: Floats) -> float:
@@ -32,7 +32,8 @@ def margin_for(share: float, sample: Block, centers: Floats) -> float:
 
 def margins(block: Block, centers: Floats) -> Floats:
     """How much farther each row's second nearest centre is than its nearest."""
-    count, spare = len(block.rows), -len(block.rows) % simd.LANES
+    count = len(block.rows)
+    spare = -count % simd.LANES
     columns = np.pad(block.columns, ((0, 0), (0, spare))) if spare else block.columns
     far_away = np.full((-len(centers) % _GROUP, len(columns)), np.inf)
     found = np.empty(count + spare)
@@ -49,7 +50,6 @@ def _margins(
     width, count = columns.shape
     for start in range(0, count, simd.LANES):
         least = second = simd.splat(np.inf)
-        # Four centres at a time, because each sum must wait for its own last term.
         for at in range(0, centers.size, _GROUP * width):
             a = b = c = d = simd.splat(0.0)
             for column in range(width):
@@ -79,10 +79,23 @@ class CloseCalls(NamedTuple):
     total: Tally
     own: Tally  # their part of `total`
 
+    @classmethod
+    def of(cls, block: Block, margin: float, centers: Floats, origin: Floats, total: Tally) -> Self:
+        own = tally(block.columns.T, block.weights, centers, origin)
+        return cls(block, margin, centers, origin, total, own)
+
+    def drift_to(self, centers: Floats) -> float:
+        return float(np.linalg.norm(centers - self.centers, axis=1).max())
+
+    def covers(self, centers: Floats) -> bool:
+        """Whether no other row can have changed cluster on the way to these centres."""
+        return 2 * _SAFETY * self.drift_to(centers) < self.margin
+
     def total_for(self, centers: Floats) -> Tally | None:
-        """What a pass would count for other centres, but for distances; None if it takes one."""
-        if 2 * _SAFETY * np.linalg.norm(centers - self.centers, axis=1).max() >= self.margin:
-            return None
+        """What a pass would count, but for distances, if every other row kept its cluster.
+
+        None if a cluster has all but lost its rows.
+        """
         total, before = self.total, self.own
         now = tally(self.block.columns.T, self.block.weights, centers, self.origin)
         total = total._replace(

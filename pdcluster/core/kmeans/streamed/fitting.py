@@ -1,16 +1,17 @@
 """k-means on rows that are not collected: search on a sample, then iterate on all rows."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats
 from pdcluster.core.blocks import Block, BlockedRows
 from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
 from pdcluster.core.kmeans.fitting import fit, sweep
-from pdcluster.core.kmeans.streamed.passes import census, descend, sample_for
-from pdcluster.core.kmeans.streamed.resampling import is_misjudged, resampled
+from pdcluster.core.kmeans.streamed.iterating import Outcome, Rules, iterate
+from pdcluster.core.kmeans.streamed.lottery import Lottery
+from pdcluster.core.kmeans.streamed.passes import census, sample_for
+from pdcluster.core.kmeans.streamed.sampling import uniform_sample, weighted_sample
 from pdcluster.core.kmeans.summary import Clustering
 
 
@@ -33,28 +34,32 @@ def fit_blocks(
     sample = sample_for(rows, k)
     if (distinct := count_distinct(sample.points, k)) < k:
         raise too_few_rows(k, distinct)
-    # One cluster ends after a single pass, whose sum of squares is accurate only from a near start.
-    if isinstance(init, str) or k == 1:
-        fit_sample = partial(
-            fit,
+    is_seeded = isinstance(init, str)
+    if k == 1:
+        # It ends after a single pass, whose sum of squares is accurate only from a near start.
+        mean = np.average(sample.columns, axis=1, weights=sample.weights)
+        (outcome,) = iterate(rows, [mean[None]], Rules(iter_max, tol))
+    elif isinstance(init, str):
+        rows, sample, lottery = _draw_samples(rows, sample, k, seed)
+        start = fit(
+            sample.points,
+            k,
             init=init,
             nstart=nstart,
             algorithm=algorithm,
             iter_max=iter_max,
             tol=tol,
+            weights=sample.weights,
             seed=seed,
         )
-
-        def fits_on(block: Block, ks: Sequence[int]) -> list[Clustering]:
-            return [fit_sample(block.points, k, weights=block.weights) for k in ks]
-
-        ((run, first_rows),) = _searched(rows, sample, [k], fits_on, iter_max, tol, seed)
+        rules = _seeded_rules(algorithm, iter_max, tol, lottery)
+        (outcome,) = iterate(rows, [start.centers], rules)
     else:
-        ((run, first_rows),) = descend(rows, [init], iter_max, tol, is_free=False)
-    if with_weightless is not None:
-        sizes, _, first_rows = census(with_weightless, run.centers)
-        run = run._replace(sizes=sizes)
-    return run.reordered(np.argsort(first_rows)) if isinstance(init, str) else run
+        (outcome,) = iterate(rows, [init], Rules(iter_max, tol))
+    clustering = _by_appearance(outcome) if is_seeded else outcome.clustering
+    if with_weightless is None:
+        return clustering
+    return _count_weightless(with_weightless, clustering, renumber=is_seeded)
 
 
 def sweep_blocks(
@@ -70,43 +75,62 @@ def sweep_blocks(
     seed: int,
 ) -> list[Clustering]:
     """`fit_blocks` for each of the ascending `ks`. `sample` is `sample_for(rows, ks[-1])`."""
-    sweep_sample = partial(
-        sweep, init=init, nstart=nstart, algorithm=algorithm, iter_max=iter_max, tol=tol, seed=seed
+    rows, sample, lottery = _draw_samples(rows, sample, ks[-1], seed)
+    starts = sweep(
+        sample.points,
+        ks,
+        init=init,
+        nstart=nstart,
+        algorithm=algorithm,
+        iter_max=iter_max,
+        tol=tol,
+        weights=sample.weights,
+        seed=seed,
     )
+    rules = _seeded_rules(algorithm, iter_max, tol, lottery)
+    outcomes = iterate(rows, [start.centers for start in starts], rules)
+    if algorithm == "auto":
+        _mend_rises(rows, outcomes, rules)
+    return [_by_appearance(outcome) for outcome in outcomes]
 
-    def fits_on(block: Block, ks: Sequence[int]) -> list[Clustering]:
-        return sweep_sample(block.points, ks, weights=block.weights)
 
-    runs = _searched(rows, sample, ks, fits_on, iter_max, tol, seed)
-    for at in range(1, len(ks) if algorithm == "auto" else 0):
-        (fewer, _), (more, _) = runs[at - 1 : at + 1]
+def _draw_samples(
+    rows: BlockedRows, sample: Block, k: int, seed: int
+) -> tuple[BlockedRows, Block, Lottery]:
+    """`rows` with the uniform sample to use, the sample to search on, and what drew them."""
+    lottery = Lottery.of(rows)
+    uniform = uniform_sample(rows, lottery, k, seed)
+    if count_distinct(uniform.points, k) == k:
+        rows, sample = rows._replace(sample=uniform), uniform
+    return rows, weighted_sample(rows, sample, lottery, k, seed), lottery
+
+
+def _seeded_rules(algorithm: str, iter_max: int, tol: float, lottery: Lottery) -> Rules:
+    # On rows without clusters Lloyd creeps on for many hundreds of iterations, which cost little
+    # in memory. "auto" promises a fixed point, and not Lloyd's count.
+    counts_passes = algorithm == "auto"
+    return Rules(iter_max, tol, lottery, breaks_ties=not tol, counts_passes=counts_passes)
+
+
+def _mend_rises(rows: BlockedRows, outcomes: list[Outcome], rules: Rules) -> None:
+    """Replace each outcome whose sum of squares is above that of the one before it."""
+    for at in range(1, len(outcomes)):
+        fewer, more = outcomes[at - 1].clustering, outcomes[at].clustering
         if more.withinss.sum() > fewer.withinss.sum():
             # The repeated centres get no rows, and so move to far ones; from there the sum falls.
             start = np.resize(fewer.centers, more.centers.shape)
-            (runs[at],) = descend(rows, [start], iter_max, tol, is_free=False)
-    return [run.reordered(np.argsort(first_rows)) for run, first_rows in runs]
+            (outcomes[at],) = iterate(rows, [start], rules._replace(skip_ahead_by=None))
 
 
-def _searched(
-    rows: BlockedRows,
-    sample: Block,
-    ks: Sequence[int],
-    fits_on: Callable[[Block, Sequence[int]], list[Clustering]],
-    iter_max: int,
-    tol: float,
-    seed: int,
-) -> list[tuple[Clustering, Ints]]:
-    """Descend from the fits on the sample, and again from a better sample where that misled."""
+def _by_appearance(outcome: Outcome) -> Clustering:
+    return outcome.clustering.reordered(np.argsort(outcome.first_rows, kind="stable"))
 
-    def descents(block: Block, ks: Sequence[int]) -> dict[int, tuple[Clustering, Ints]]:
-        starts = [run.centers for run in fits_on(block, ks)]
-        return dict(zip(ks, descend(rows, starts, iter_max, tol, is_free=True), strict=True))
 
-    runs = descents(sample, ks)
-    if doubtful := [k for k in ks if k > 1 and is_misjudged(rows, runs[k][0])]:
-        sample = resampled(rows, runs[doubtful[-1]][0], seed)
-        distinct = count_distinct(sample.points, doubtful[-1])
-        if doubtful := [k for k in doubtful if k <= distinct]:
-            for k, rival in descents(sample, doubtful).items():
-                runs[k] = min(runs[k], rival, key=lambda found: found[0].withinss.sum())
-    return list(runs.values())
+def _count_weightless(rows: BlockedRows, clustering: Clustering, renumber: bool) -> Clustering:
+    """With the sizes that `predict` gives for `rows`, some of which had no part in the fit."""
+    sizes, _, first_rows = census(rows, clustering.centers)
+    if renumber and (np.diff(first_rows) < 0).any():
+        # A tied row goes to the first of its nearest centres, so a new order needs a new count.
+        clustering = _by_appearance(Outcome(clustering, first_rows))
+        sizes, _, _ = census(rows, clustering.centers)
+    return clustering._replace(sizes=sizes)

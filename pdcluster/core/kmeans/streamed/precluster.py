@@ -6,11 +6,9 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import BlockedRows
-from pdcluster.core.kmeans import count_distinct, fit
+from pdcluster.core.kmeans.distinct import count_distinct
 from pdcluster.core.kmeans.streamed.passes import census, sample_for
-
-# The cells need only be small, not the best there are.
-_ITERATIONS = 10
+from pdcluster.core.kmeans.streamed.sampling import rough_centers
 
 
 class Cells(NamedTuple):
@@ -24,18 +22,8 @@ class Cells(NamedTuple):
 
 def precluster(rows: BlockedRows, most: int, seed: int) -> Cells:
     """k-means on the sample places the sites; one pass over all rows fills the cells."""
-    points = sample_for(rows, most).points
-    sites = fit(
-        points,
-        count_distinct(points, most),
-        nstart=1,
-        init="k-means++",
-        algorithm="lloyd",
-        iter_max=_ITERATIONS,
-        tol=0.0,
-        weights=None,
-        seed=seed,
-    ).centers
+    sample = sample_for(rows, most)
+    sites = rough_centers(sample, count_distinct(sample.points, most), seed)
     sizes, means, first_rows = census(rows, sites)
     used = np.flatnonzero(sizes)
     order = np.argsort(first_rows[used])
