@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Ints
+from pdcluster.core.kmeans.rows import Points
 from pdcluster.core.runtime.threads import checkpoint
 
-_VALUES_PER_CHUNK = 2**20
+_VALUES_PER_CHUNK = 2**20  # 8 MB at a time, and milliseconds between checkpoints
 
 
-def first_distinct(points: Floats, at_most: int, order: Ints | None = None) -> list[int]:
+def first_distinct(points: Points, at_most: int, order: Ints | None = None) -> list[int]:
     """The first rows, in `order`, that equal none before them."""
     seen: dict[bytes, int] = {}
     count = len(points if order is None else order)
@@ -26,7 +27,7 @@ def first_distinct(points: Floats, at_most: int, order: Ints | None = None) -> l
     return list(seen.values())[:at_most]
 
 
-def count_distinct(points: Floats, at_most: int) -> int:
+def count_distinct(points: Points, at_most: int) -> int:
     return len(first_distinct(points, at_most))
 
 

@@ -1,4 +1,4 @@
-"""The rows in the two forms that k-means reads: as given, and as float32 tiles for the filter."""
+"""The rows as k-means reads them: the caller's matrix, a list of its rows, and float32 tiles."""
 
 import math
 from typing import Any, NamedTuple, TypeAlias
@@ -13,65 +13,132 @@ from pdcluster.core.runtime.simd import LANES, LANES_FLOAT32, Vector
 from pdcluster.core.runtime.threads import run_blocks
 
 Singles: TypeAlias = NDArray[np.float32]
+Points: TypeAlias = NDArray[np.float64] | NDArray[np.float32]
+Places: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
-TILE = 2 * LANES_FLOAT32
-LIGHTEST = 1e-30  # the filter sees no weight below this share of the heaviest
+TILE = 2 * LANES_FLOAT32  # rows; a bit for each fills a uint32
+LIGHTEST = 1e-30  # float32 sees no weight below this share of the heaviest, lest it underflow
 NO_WEIGHTS = np.empty(0)
+SCALED_RANGE_EXPONENT = 30  # leaves room in float32 both above and below for squares
 
 _NO_SHARES = np.empty(0, np.float32)
-_VALUES_PER_BLOCK = 2**18
-_TILE_RANGE_EXPONENT = 30  # leaves room in float32 both above and below for squares
+_VALUES_PER_BLOCK = 2**18  # a task of some 0.2 ms, which is worth waking a thread for
+_MIDDLE_SAMPLE = 32  # a median of so many lies within a quarter of a deviation of the true one
+_LARGEST_SCALE_EXPONENT = 500  # the square of the scale must be finite
+_LEAST_WEIGHT = 1e-300  # no weight may round to 0, or a cluster could have members but no mass
+_SWAMPING_OFFSET = 1024  # times the range: ten bits of every sum would go to the offset
+
+# From this width, one product of two rows is long enough to pay for its own bookkeeping.
+_LEAST_CODED_WIDTH = 64
+# With fewer values a fit takes milliseconds, and is not worth compiling more kernels for.
+_LEAST_CODED_VALUES = 2**19
 
 
-class Rows(NamedTuple):
-    points: Floats  # (n, d)
+class WorkingRows(NamedTuple):
+    """Some rows of `points`, in some order. A `row` counts these, a `place` those of `points`."""
+
+    points: Points  # (any, d), never copied or changed
+    places: Places  # (n,)
     weights: Floats  # (n,), at most 1; empty if all are 1
     shares: Singles  # the weights again, padded to whole tiles
-    tiles: Singles  # (ceil(n / TILE), d, TILE): (points - middle) * scale, padded with zeros
+    tiles: Singles  # (n / TILE, d, TILE): (points - middle) * scale; empty for coded rows
     origin: Floats  # (d padded to whole vectors,) what sums of rows are measured from
     middle: Floats  # (d,)
     scale: float
+    tie: float  # costs that differ by at most this share count as equal
 
 
-def prepare(points: Floats, weights: Floats | None) -> tuple[Rows, float]:
-    """The rows of a fit, and the power of two by which their weights were divided."""
-    count, width = points.shape
-    block = TILE * max(1, _VALUES_PER_BLOCK // (TILE * width))
-
-    def extent(start: int, stop: int) -> Floats:
-        ends = np.empty((2, padded(width, LANES)))
-        _find_extent(points[start:stop], ends)
-        return ends
-
-    (lows, highs), *others = run_blocks(extent, count, block)
-    for other_lows, other_highs in others:
-        lows, highs = np.minimum(lows, other_lows), np.maximum(highs, other_highs)
-    unit = 1.0 if weights is None else math.ldexp(0.5, math.frexp(weights.max())[1])
-    relative = NO_WEIGHTS if weights is None else np.maximum(weights / unit / 2, 1e-300)
-    frame = summing_origin(lows, highs), *filter_frame(points, (highs - lows).max())
-    rows = untiled(points, relative, *frame)
-    run_blocks(lambda start, stop: fill_tiles(rows, start, stop), count, block)
-    return rows, 1.0 if weights is None else 2 * unit
+def is_coded(count: int, width: int) -> bool:
+    """Whether so many rows are scanned through 16-bit codes, and have no tiles."""
+    return width >= _LEAST_CODED_WIDTH and count * width >= _LEAST_CODED_VALUES
 
 
-def subset(rows: Rows, chosen: NDArray[np.intp], weights: Floats | None = None) -> Rows:
-    """The chosen rows, with their own weights unless others are given."""
-    if weights is None:
-        weights = rows.weights[chosen] if len(rows.weights) else NO_WEIGHTS
-    part = untiled(rows.points.take(chosen, axis=0), weights, rows.origin, rows.middle, rows.scale)
-    fill_tiles(part, 0, len(chosen))
-    return part
+def working_rows(
+    points: Points, places: Places, weights: Floats, extent: Floats, tie: float
+) -> WorkingRows:
+    """The rows at `places`. `weights` are relative, and in the order of `points`."""
+    lows, highs = extent
+    sample = points.take(places[:: 1 + len(places) // _MIDDLE_SAMPLE], axis=0)
+    middle, scale = coarse_frame(sample, (highs - lows).max())
+    origin = summing_origin(lows, highs)
+    own_weights = weights.take(places) if len(weights) else NO_WEIGHTS
+    if is_coded(len(places), points.shape[1]):
+        no_tiles = np.empty((0, points.shape[1], TILE), np.float32)
+        return WorkingRows(
+            points, places, own_weights, _NO_SHARES, no_tiles, origin, middle, scale, tie
+        )
+    return _tiled(untiled(points, places, own_weights, origin, middle, scale, tie))
 
 
-def untiled(points: Floats, weights: Floats, origin: Floats, middle: Floats, scale: float) -> Rows:
+def tiled_subset(rows: WorkingRows, chosen: NDArray[np.intp], weights: Floats) -> WorkingRows:
+    """The chosen rows with new weights, in a matrix of their own, where they lie close together."""
+    points = np.asarray(rows.points.take(rows.places[chosen], axis=0), np.float64)
+    frame = rows.origin, rows.middle, rows.scale, rows.tie
+    return _tiled(untiled(points, every_place(len(chosen)), weights, *frame))
+
+
+def subset(rows: WorkingRows, chosen: NDArray[np.intp], weights: Floats) -> WorkingRows:
+    """The chosen rows, with new weights."""
+    if is_coded(len(chosen), len(rows.middle)):
+        return rows._replace(places=rows.places[chosen], weights=weights)
+    return tiled_subset(rows, chosen, weights)
+
+
+def untiled(
+    points: Points,
+    places: Places,
+    weights: Floats,
+    origin: Floats,
+    middle: Floats,
+    scale: float,
+    tie: float,
+) -> WorkingRows:
     """Rows that await `fill_tiles`."""
-    count, width = padded(len(points), TILE), points.shape[1]
+    count, width = padded(len(places), TILE), points.shape[1]
     shares = _NO_SHARES
     if len(weights):
         shares = np.zeros(count, np.float32)
         np.maximum(weights, LIGHTEST, out=shares[: len(weights)])
     tiles = aligned_empty(count * width, np.float32).reshape(-1, width, TILE)
-    return Rows(points, weights, shares, tiles, origin, middle, scale)
+    return WorkingRows(points, places, weights, shares, tiles, origin, middle, scale, tie)
+
+
+def _tiled(rows: WorkingRows) -> WorkingRows:
+    block = rows_per_block(len(rows.middle))
+    run_blocks(lambda start, stop: fill_tiles(rows, start, stop), len(rows.places), block)
+    return rows
+
+
+def every_place(count: int) -> Places:
+    return np.arange(count, dtype=place_type(count))
+
+
+def place_type(count: int) -> type[np.unsignedinteger[Any]]:
+    return np.uint32 if count < 2**32 else np.uint64
+
+
+def relative_weights(weights: Floats | None) -> tuple[Floats, float]:
+    """The weights divided by a power of two so that none exceeds 1, and that power."""
+    if weights is None:
+        return NO_WEIGHTS, 1.0
+    half_unit = math.ldexp(0.5, math.frexp(weights.max())[1])  # the whole might overflow
+    return np.maximum(weights / half_unit / 2, _LEAST_WEIGHT), 2 * half_unit
+
+
+def extent_of(points: Points) -> Floats:
+    """The columns' minima and maxima (2, d padded)."""
+    count, width = points.shape
+
+    def block_extent(start: int, stop: int) -> Floats:
+        ends = np.empty((2, padded(width, LANES)))
+        _find_extent(points[start:stop], ends)
+        return ends
+
+    extent, *others = run_blocks(block_extent, count, rows_per_block(width))
+    for lows, highs in others:
+        np.minimum(extent[0], lows, out=extent[0])
+        np.maximum(extent[1], highs, out=extent[1])
+    return extent
 
 
 def summing_origin(lows: Floats, highs: Floats) -> Floats:
@@ -79,74 +146,93 @@ def summing_origin(lows: Floats, highs: Floats) -> Floats:
 
     All values of such a column lie so close together that subtracting one from another is exact.
     """
-    origin: Floats = lows * (np.abs(lows) > 1024 * (highs - lows))
+    origin: Floats = lows * (np.abs(lows) > _SWAMPING_OFFSET * (highs - lows))
     return origin
 
 
-def filter_frame(points: Floats, widest_range: float) -> tuple[Floats, float]:
-    """The `middle` and `scale` for tiles. The filter is sharpest near the middle, so a median."""
-    sample = np.sort(points[:: 1 + len(points) // 32], axis=0)
-    exponent = _TILE_RANGE_EXPONENT - math.frexp(widest_range)[1]
-    return sample[len(sample) // 2].copy(), math.ldexp(1.0, min(exponent, 500))
+def coarse_frame(points: Points, widest_range: float) -> tuple[Floats, float]:
+    """The `middle` and `scale`. Coarse arithmetic is sharpest near the middle, so a median."""
+    sample = np.sort(points[:: 1 + len(points) // (_MIDDLE_SAMPLE + 1)], axis=0)
+    exponent = SCALED_RANGE_EXPONENT - math.frexp(widest_range)[1]
+    scale = math.ldexp(1.0, min(exponent, _LARGEST_SCALE_EXPONENT))
+    return sample[len(sample) // 2].astype(np.float64), scale
+
+
+def rows_per_block(width: int) -> int:
+    """The rows in one task of a pass that does little with each value: whole tiles."""
+    return TILE * max(1, _VALUES_PER_BLOCK // (TILE * width))
+
+
+@subroutine
+def ceil_div(count: int, divisor: int) -> int:
+    return (count + divisor - 1) // divisor
 
 
 def padded(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
+    return ceil_div(count, multiple) * multiple
 
 
 @bare_kernel
-def _find_extent(points: Floats, ends: Floats) -> None:
-    """Put the columns' minima and maxima in `ends` (2, d padded)."""
-    for start in range(0, points.shape[1], LANES):
-        low = high = load_row(points, 0, start)
-        for row in range(len(points)):
-            values = load_row(points, row, start)
-            low, high = simd.minimum(low, values), simd.maximum(high, values)
+def _find_extent(points: Points, ends: Floats) -> None:
+    width = ends.shape[1]
+    for start in range(0, width, LANES):
+        low = high = load_row(points, len(points) - 1, start)
+        for place in range(len(points)):
+            values = load_row(points, place, start)
+            low = simd.minimum(low, values)
+            high = simd.maximum(high, values)
         simd.store(ends, start, low)
-        simd.store(ends, ends.shape[1] + start, high)
+        simd.store(ends, width + start, high)
 
 
 @bare_kernel
-def fill_tiles(rows: Rows, start: int, stop: int) -> None:
-    """Tile the rows from `start`, a multiple of `TILE`, to `stop`."""
+def fill_tiles(rows: WorkingRows, start: int, stop: int) -> None:
+    """Tile the rows from `start`, a multiple of `TILE`, to `stop`, and pad with zeros."""
     for first in range(start, stop, TILE):
+        # Unsigned indices spare Numba's test for negative ones.
         tile = np.uint64(first // TILE)
-        for column in range(np.uint64(rows.points.shape[1])):
+        present = np.uint64(stop - first if stop - first < TILE else TILE)
+        for column in range(np.uint64(len(rows.middle))):
             middle = rows.middle[column]
-            for lane in range(np.uint64(TILE)):
-                row = np.uint64(first) + lane
-                value = rows.points[row, column] if row < np.uint64(stop) else middle
+            for lane in range(present):
+                value = rows.points[rows.places[np.uint64(first) + lane], column]
                 rows.tiles[tile, column, lane] = (value - middle) * rows.scale
+            for lane in range(present, np.uint64(TILE)):
+                rows.tiles[tile, column, lane] = 0.0
+
+
+@subroutine
+def place_of(rows: WorkingRows, row: int) -> Any:
+    return np.int64(rows.places[np.uint64(row)])
 
 
 @subroutine
 def weight_of(weights: Floats, row: int) -> Any:
-    return weights[row] if len(weights) else 1.0
+    return weights[np.uint64(row)] if len(weights) else 1.0
 
 
 @subroutine
-def load_row(points: Floats, row: int, start: int) -> Vector:
-    """A row's columns from `start`, with zeros past its end."""
+def load_row(points: Points, place: int, start: int) -> Vector:
+    """A row's columns from `start` in float64, with zeros past its end."""
     width = points.shape[1]
-    left = width - start
-    return simd.load_first(points, row * width + start, left if left < LANES else LANES)
+    return simd.load_doubles(points, place * width + start, width - start)
 
 
 @subroutine
-def distance(points: Floats, row: int, centers: Floats, cluster: int) -> Any:
+def distance(points: Points, place: int, centers: Floats, cluster: int) -> Any:
     """The squared distance to one of `centers` (k, d padded with zeros), to rounding."""
     width, squares = centers.shape[1], simd.splat(0.0)
     for start in range(0, width, LANES):
-        gaps = load_row(points, row, start) - simd.load(centers, cluster * width + start)
+        gaps = load_row(points, place, start) - simd.load(centers, cluster * width + start)
         squares += gaps * gaps
     return simd.total(squares)
 
 
 @subroutine
-def ordered_distance(points: Floats, row: int, centers: Floats, cluster: int) -> float:
+def ordered_distance(points: Points, place: int, centers: Points, cluster: int) -> float:
     """The squared distance that decides ties: summed in column order, it has R's bits."""
     total = 0.0
     for column in range(np.uint64(points.shape[1])):
-        gap = points[np.uint64(row), column] - centers[np.uint64(cluster), column]
+        gap = points[np.uint64(place), column] - centers[np.uint64(cluster), column]
         total += gap * gap
     return total

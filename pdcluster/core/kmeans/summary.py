@@ -9,11 +9,11 @@ from pdcluster.core.kmeans.clusters import (
     FARTHEST,
     OUTLIER,
     WITHINSS,
-    Clusters,
-    Labels,
+    Assignments,
+    WorkingClusters,
     place_center,
 )
-from pdcluster.core.kmeans.rows import Rows
+from pdcluster.core.kmeans.rows import Places, Points, WorkingRows
 from pdcluster.core.labels import appearance_order
 from pdcluster.core.runtime.jit import bare_kernel
 
@@ -41,11 +41,15 @@ class Clustering(NamedTuple):
         )
 
 
-def summarise(rows: Rows, clusters: Clusters, iterations: int, converged: bool) -> Clustering:
+def summarise(
+    rows: WorkingRows, clusters: WorkingClusters, iterations: int, converged: bool
+) -> Clustering:
     """The result of scored clusters, still in working form: see `finish`."""
-    k, labels = len(clusters.centers), clusters.labels[: len(rows.points)]
+    k, labels = len(clusters.centers), clusters.labels[: len(rows.places)]
     spread, mass = clusters.spread, clusters.mass[:, None]
-    _snap_to_equal_rows(rows.points, labels, clusters.centers, spread, np.ones(k, np.bool_))
+    _snap_to_equal_rows(
+        rows.points, rows.places, labels, clusters.centers, spread, np.ones(k, np.bool_)
+    )
     means = clusters.sums / mass - clusters.sums.sum(axis=0) / mass.sum()
     return Clustering(
         labels,  # type: ignore[arg-type]
@@ -60,13 +64,23 @@ def summarise(rows: Rows, clusters: Clusters, iterations: int, converged: bool) 
 
 
 def finish(
-    run: Clustering, weight_unit: float, renumber: bool, keep_labels: bool = True
+    run: Clustering,
+    weight_unit: float,
+    renumber: bool,
+    keep_labels: bool = True,
+    places: Places | None = None,
 ) -> Clustering:
-    """Widen the labels, number them by first appearance, and restore the unit of the weights."""
-    k = len(run.sizes)
-    order = appearance_order(run.labels, k) if renumber else np.arange(k)
+    """Widen the labels, number them by first appearance, and restore the unit of the weights.
+
+    `places` says which row each label belongs to, if they are not in the rows' own order.
+    """
+    k, labels = len(run.sizes), run.labels
+    if places is not None:
+        labels = np.empty_like(labels)
+        labels[places] = run.labels
+    order = appearance_order(labels, k) if renumber else np.arange(k)
     return run._replace(
-        labels=run.labels if keep_labels else run.labels[:0],
+        labels=labels if keep_labels else labels[:0],
         withinss=run.withinss * weight_unit,
         totss=run.totss * weight_unit,
     ).reordered(order)
@@ -74,14 +88,20 @@ def finish(
 
 @bare_kernel
 def _snap_to_equal_rows(
-    points: Floats, labels: Labels, centers: Floats, spread: Floats, is_flat: Bools
+    points: Points,
+    places: Places,
+    labels: Assignments,
+    centers: Floats,
+    spread: Floats,
+    is_flat: Bools,
 ) -> None:
     """The mean of equal rows can miss them by a few bits, but their sum of squares must be 0."""
-    for row in range(len(points)):
+    for row in range(len(places)):
         own = np.uint64(labels[row])
         if is_flat[own] and spread[FARTHEST, own] > 0:
+            outlier = int(spread[OUTLIER, own])
             for column in range(points.shape[1]):
-                is_flat[own] &= points[row, column] == points[int(spread[OUTLIER, own]), column]
+                is_flat[own] &= points[places[row], column] == points[outlier, column]
     for cluster in range(len(centers)):
         if is_flat[cluster] and spread[FARTHEST, cluster] > 0:
             place_center(points, int(spread[OUTLIER, cluster]), centers, cluster)

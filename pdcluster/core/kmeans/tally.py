@@ -9,26 +9,32 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.kmeans.clusters import Labels, starting_at
+from pdcluster.core.kmeans.classical.lloyd import step
+from pdcluster.core.kmeans.clusters import Assignments, starting_at
 from pdcluster.core.kmeans.distinct import too_few_rows
-from pdcluster.core.kmeans.lloyd import relocate, step
+from pdcluster.core.kmeans.pacing import scan_work
 from pdcluster.core.kmeans.rows import (
     NO_WEIGHTS,
     TILE,
+    Points,
+    ceil_div,
+    coarse_frame,
+    every_place,
     fill_tiles,
-    filter_frame,
     ordered_distance,
     padded,
     untiled,
     weight_of,
 )
-from pdcluster.core.kmeans.scan import coarsen, scan_tiles
+from pdcluster.core.kmeans.scanning.assigning import relocate
+from pdcluster.core.kmeans.scanning.tiles import NO_MARGINS, coarsen, scan_tiles
 from pdcluster.core.runtime.jit import bare_kernel
 from pdcluster.core.runtime.simd import LANES
-from pdcluster.core.runtime.threads import run_blocks
+from pdcluster.core.runtime.threads import checkpoint, run_blocks
 
-_VALUES_IN_CACHE = 2**16
-_WORK_PER_TASK = 10**8
+_VALUES_IN_CACHE = 2**16  # a piece and its tiles take 768 kB, and stay in the second-level cache
+_WORK_PER_TASK = 10**8  # in units of `scan_work`: a few milliseconds, which hide a task's set-up
+_LEAST_ROWS_PER_TASK = 1024  # a task reads every centre first, at the cost of some 30 rows
 
 
 class Tally(NamedTuple):
@@ -43,7 +49,7 @@ class Tally(NamedTuple):
     fingerprint: Ints  # (k,) a hash of the members, which ignores their order
 
 
-def nearest(points: Floats, centers: Floats, with_squares: bool = True) -> tuple[Ints, Floats]:
+def nearest(points: Points, centers: Points, with_squares: bool = True) -> tuple[Ints, Floats]:
     """Each row's nearest centre, the first of equals, and if wanted its squared distance."""
     labels, squares = np.empty(len(points), np.int64), np.empty(len(points) * with_squares)
     centers = np.array(centers, np.float64, order="C")
@@ -54,8 +60,10 @@ def nearest(points: Floats, centers: Floats, with_squares: bool = True) -> tuple
             if with_squares:
                 _measure(piece, found, centers, squares[start + first :])
 
-    work_per_row = (len(centers) + 32) * (points.shape[1] + 8)
-    run_blocks(label_block, len(points), padded(1 + _WORK_PER_TASK // work_per_row, TILE))
+    # Tiling and measuring a row cost about as much as 28 more centres.
+    work_per_row = scan_work(1, points.shape[1], len(centers) + 28)
+    block = max(_WORK_PER_TASK // work_per_row, _LEAST_ROWS_PER_TASK)
+    run_blocks(label_block, len(points), padded(block, TILE))
     return labels, squares
 
 
@@ -105,31 +113,39 @@ def _widened(array: Floats) -> Floats:
     return wide
 
 
-def _labelled_pieces(points: Floats, centers: Floats) -> Iterator[tuple[int, Floats, Labels]]:
+def _labelled_pieces(points: Points, centers: Floats) -> Iterator[tuple[int, Floats, Assignments]]:
     """Each piece's first row, its rows and their labels, which the next piece overwrites."""
     k, width = centers.shape
     size = padded(1 + _VALUES_IN_CACHE // width, TILE)
-    frame = np.zeros(padded(width, LANES)), *filter_frame(centers, np.ptp(centers, axis=0).max())
-    rows = untiled(points[:size], NO_WEIGHTS, *frame)
+    middle, scale = coarse_frame(centers, np.ptp(centers, axis=0).max())
+    places = every_place(min(size, len(points)))
+    rows = untiled(points, places, NO_WEIGHTS, np.zeros(padded(width, LANES)), middle, scale, 0.0)
     clusters = starting_at(rows, centers)
     for first in range(0, len(points), size):
-        rows = rows._replace(points=points[first : first + size])
-        fill_tiles(rows, 0, len(rows.points))
+        checkpoint()
+        piece = np.asarray(points[first : first + size], np.float64)
+        rows = rows._replace(points=piece, places=places[: len(piece)])
+        fill_tiles(rows, 0, len(piece))
         if first == 0:
             coarsen(rows, clusters, k, False)
-        scan_tiles(rows, clusters, k, False, 0, -(-len(rows.points) // TILE))
-        yield first, rows.points, clusters.proposals
+        scan_tiles(rows, clusters, k, False, NO_MARGINS, 0, ceil_div(len(piece), TILE))
+        yield first, piece, clusters.proposals
 
 
 @bare_kernel
-def _measure(points: Floats, labels: Labels, centers: Floats, squares: Floats) -> None:
+def _measure(points: Floats, labels: Assignments, centers: Floats, squares: Floats) -> None:
     for row in range(len(points)):
         squares[row] = ordered_distance(points, row, centers, labels[row])
 
 
 @bare_kernel
 def _accumulate(
-    points: Floats, weights: Floats, labels: Labels, centers: Floats, origin: Floats, total: Tally
+    points: Floats,
+    weights: Floats,
+    labels: Assignments,
+    centers: Floats,
+    origin: Floats,
+    total: Tally,
 ) -> None:
     for row in range(np.uint64(len(points))):
         own, weight = np.uint64(labels[row]), weight_of(weights, row)

@@ -9,11 +9,11 @@ Vectors of int32 support the comparisons only.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
@@ -22,8 +22,21 @@ Emit: TypeAlias = Callable[..., Any]
 
 LANES = 8
 LANES_FLOAT32 = 16
+LANES_INT16 = 32
 
-_INT32 = ir.IntType(32)
+
+def _has_avx512() -> bool:
+    features = config.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten()
+    return "+avx512f" in features
+
+
+# The float32 lanes of a strip: the widest vector of which eight sums and their operands stay in
+# registers. AVX-512 has 2,048 bytes of those; AVX2 and NEON have 512.
+STRIP = 32 if _has_avx512() else 16
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _INT32_LANES, _INT64_LANES = ir.VectorType(_INT32, LANES), ir.VectorType(ir.IntType(64), LANES)
 _EXPONENT_BIAS, _MANTISSA_BITS = _INT32_LANES([1023] * LANES), _INT64_LANES([52] * LANES)
 
@@ -59,6 +72,7 @@ def _operation(result_type: Callable[..., Any]) -> Callable[[Emit], Any]:
             1: lambda context, a: typer(context, a),
             2: lambda context, a, b: typer(context, a, b),
             3: lambda context, a, b, c: typer(context, a, b, c),
+            4: lambda context, a, b, c, d: typer(context, a, b, c, d),
             5: lambda context, a, b, c, d, e: typer(context, a, b, c, d, e),
         }
         fixed = by_arity[result_type.__code__.co_argcount]
@@ -101,31 +115,63 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, count: Any
 @_operation(lambda array, offset: _vector_of(array.dtype))
 def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`load(array, offset)`: the vector at `array.flat[offset:]`, which must hold all lanes."""
-    vector = context.get_value_type(signature.return_type)
-    return builder.load(_address(context, builder, signature, values), align=1, typ=vector)
+    return _load_whole(context, builder, signature, values, signature.return_type)
 
 
 @_operation(lambda array, offset, count: _vector_of(array.dtype))
 def load_first(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`load_first(array, offset, count)`: as `load`, but zero and unread from lane `count` on."""
-    vector, count = context.get_value_type(signature.return_type), values[2]
+    return _load_masked(context, builder, signature, values, signature.return_type)
+
+
+def _load_whole(context: Any, builder: Any, signature: Any, values: Any, kind: VectorType) -> Any:
+    vector = context.get_value_type(kind)
+    address = _address(context, builder, signature, values, _INT64(kind.lanes))
+    return builder.load(builder.bitcast(address, vector.as_pointer()), align=1, typ=vector)
+
+
+def _load_masked(context: Any, builder: Any, signature: Any, values: Any, kind: VectorType) -> Any:
+    vector, count = context.get_value_type(kind), values[2]
     positions = ir.VectorType(count.type, vector.count)(list(range(vector.count)))
     mask = builder.icmp_signed("<", positions, _repeat(builder, count, vector.count))
-    arguments = [
-        _address(context, builder, signature, values, count),
-        _INT32(1),
-        mask,
-        vector(None),
-    ]
-    kind = ir.FunctionType(vector, [argument.type for argument in arguments])
+    address = _address(context, builder, signature, values, count)
+    arguments = [builder.bitcast(address, vector.as_pointer()), _INT32(1), mask, vector(None)]
+    function = ir.FunctionType(vector, [argument.type for argument in arguments])
     name = f"llvm.masked.load.v{vector.count}{vector.element.intrinsic_name}.p0"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return builder.call(cgutils.get_or_insert_function(builder.module, function, name), arguments)
+
+
+@_operation(lambda array, offset, count: _vector_of(types.float64))
+def load_doubles(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`load_doubles(array, offset, count)`: as `load_first`, but float32 arrives as float64.
+
+    `count` may exceed the lanes, and only a smaller one pays for a mask.
+    """
+    stored = VectorType(signature.args[0].dtype, LANES)
+    result = cgutils.alloca_once(builder, context.get_value_type(stored))
+    with builder.if_else(builder.icmp_signed(">=", values[2], _INT64(LANES))) as (whole, part):
+        with whole:
+            builder.store(_load_whole(context, builder, signature, values, stored), result)
+        with part:
+            builder.store(_load_masked(context, builder, signature, values, stored), result)
+    vector = builder.load(result)
+    if stored == signature.return_type:
+        return vector
+    return builder.fpext(vector, context.get_value_type(signature.return_type))
+
+
+@_operation(lambda array, offset: VectorType(array.dtype, STRIP))
+def load_strip(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`load_strip(array, offset)`: as `load`, for `STRIP` lanes."""
+    return _load_whole(context, builder, signature, values, signature.return_type)
 
 
 @_operation(lambda array, offset, vector: types.none)
 def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`store(array, offset, vector)`: write all lanes to `array.flat[offset:]`."""
-    builder.store(values[2], _address(context, builder, signature, values), align=1)
+    vector = values[2]
+    address = _address(context, builder, signature, values, _INT64(vector.type.count))
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
     return context.get_dummy_value()
 
 
@@ -158,6 +204,16 @@ def splat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @_operation(lambda array, offset: _vector_of(array.dtype))
 def broadcast(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`broadcast(array, offset)`: `array.flat[offset]` in every lane."""
+    return _broadcast(context, builder, signature, values)
+
+
+@_operation(lambda array, offset: VectorType(array.dtype, STRIP))
+def broadcast_strip(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`broadcast_strip(array, offset)`: as `broadcast`, for `STRIP` lanes."""
+    return _broadcast(context, builder, signature, values)
+
+
+def _broadcast(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     element = context.get_value_type(signature.return_type.element)
     address = _address(context, builder, signature, values, ir.IntType(64)(1))
     scalar = builder.load(builder.bitcast(address, element.as_pointer()), typ=element)
@@ -261,6 +317,50 @@ def two_to(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`a * b + c`, fused where the processor can: the one operation whose last bit may vary."""
     return _call_llvm(builder, "fmuladd", values[0].type, values)
+
+
+@_operation(lambda array, offset, vector: types.none)
+def store_integers(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`store_integers(array, offset, vector)`: write whole float64 lanes to an int16 array."""
+    narrow = ir.VectorType(ir.IntType(16), LANES)
+    integers = builder.trunc(builder.fptosi(values[2], _INT32_LANES), narrow)
+    address = _address(context, builder, signature, values, _INT64(LANES))
+    builder.store(integers, builder.bitcast(address, narrow.as_pointer()), align=1)
+    return context.get_dummy_value()
+
+
+@_operation(lambda a, b, sums: sums)
+def add_products(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`add_products(a, b, sums)`: each int32 lane of `sums` gains two products of int16 lanes.
+
+    x86 multiplies and pairs them in one instruction, at twice the rate of float32.
+    """
+    a, b, sums = values
+    wide = ir.VectorType(_INT32, LANES_INT16)
+    products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
+    even, odd = (_pick(builder, products, products, range(i, LANES_INT16, 2)) for i in (0, 1))
+    return builder.add(sums, builder.add(even, odd))
+
+
+@_operation(lambda a, b, c, d: VectorType(a.element, 4))
+def four_totals(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`four_totals(a, b, c, d)`: four lanes, the sums of four vectors of int32."""
+
+    def halved(vector: Any) -> Any:
+        count = vector.type.count
+        low = _pick(builder, vector, vector, range(count // 2))
+        return builder.add(low, _pick(builder, vector, vector, range(count // 2, count)))
+
+    def paired(left: Any, right: Any) -> Any:
+        even = _pick(builder, left, right, (0, 2, 8, 10, 4, 6, 12, 14))
+        return builder.add(even, _pick(builder, left, right, (1, 3, 9, 11, 5, 7, 13, 15)))
+
+    a, b, c, d = map(halved, values)
+    return halved(paired(paired(a, b), paired(c, d)))
+
+
+def _pick(builder: Any, left: Any, right: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INT32, len(lanes))(list(lanes)))
 
 
 def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +7,12 @@ from hypothesis import strategies as st
 
 import pdcluster
 from pdcluster.core import kmeans
-from pdcluster.core.kmeans import scan
-from pdcluster.core.runtime import progress
+from pdcluster.core.kmeans.distinct import first_distinct
+from pdcluster.core.kmeans.rows import subset
+from pdcluster.core.kmeans.scanning import codes, elkan
+from pdcluster.core.kmeans.searching import search
+from pdcluster.core.kmeans.tally import advance, tally
+from pdcluster.core.runtime import hot, progress
 from tests.reference import DATASETS, dataset, r_answers
 from tests.reference.naive_kmeans import best_single_move, means, naive_lloyd, squared_distances
 
@@ -36,6 +42,17 @@ def scaled(frame):
 def blobs(count, width, seed=0):
     rng = np.random.default_rng(seed)
     return rng.normal(size=(count, width)) + rng.normal(size=(8, width))[np.arange(count) % 8]
+
+
+def lloyd_by_tallies(points, weights, centers):
+    origin, previous, iterations = np.zeros(points.shape[1]), None, 0
+    while True:
+        total = tally(points, weights, centers, origin)
+        centers, counted, converged = advance(centers, total, previous, origin, 0.0)
+        if counted:
+            previous, iterations = total, iterations + 1
+        if converged:
+            return centers, iterations
 
 
 def assert_sound(points, result, weights=None):
@@ -119,12 +136,20 @@ def test_lloyd_on_running_sums_equals_the_naive_one(count, width, k, tol):
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
-def test_a_sampled_search_finds_rare_far_rows_and_settles(is_weighted):
-    points = blobs(60_000, 3)
+def test_a_sampled_search_finds_rare_far_rows_and_settles(is_weighted, monkeypatch):
+    samples = []
+
+    def noting_subset(rows, chosen, weights):
+        samples.append(chosen)
+        return subset(rows, chosen, weights)
+
+    monkeypatch.setattr(search, "subset", noting_subset)
+    points = blobs(200_000, 3)
     points[[5, 40_000, 50_000]] = 1e4 * np.eye(3)
     weights = np.random.default_rng(0).uniform(1, 9, len(points)) if is_weighted else None
     result = fit(points, 8, weights=weights)
     assert_sound(points, result, weights)
+    assert 0 < min(map(len, samples)) < len(points) / 2
     assert sorted(result.sizes)[:3] == [1, 1, 1]
     assert best_single_move(points, result.labels, weights) <= 1e-9
 
@@ -136,12 +161,11 @@ def test_a_sample_may_lack_the_distinct_rows():
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_bits_depend_neither_on_threads_nor_on_compilation(algorithm, monkeypatch):
+def test_bits_depend_neither_on_threads_nor_on_compilation(algorithm):
     points = blobs(2500, 5)
-    with pdcluster.config(threads=1):
+    with pdcluster.config(threads=1), hot.forced(False):
         expected = fit(points, 9, algorithm=algorithm)
-    monkeypatch.setattr(scan, "_LEAST_SHARED_WORK", 1e5)
-    with pdcluster.config(threads=3):
+    with pdcluster.config(threads=3), hot.forced(True):
         np.testing.assert_equal(tuple(fit(points, 9, algorithm=algorithm)), tuple(expected))
 
 
@@ -256,3 +280,112 @@ def test_a_slow_fit_shows_progress(algorithm, monkeypatch, capsys):
     with pdcluster.config(progress=True):
         fit(blobs(100, 2), 3, algorithm=algorithm)
     assert "k-means" in capsys.readouterr().err
+
+
+def large_points(kind, count, width):
+    rng = np.random.default_rng(width)
+    points = blobs(count, width) / 3 + rng.normal(size=(count, width))
+    if kind == "ties":
+        return (points > 0.5) * 1.0
+    if kind == "groups":
+        return points + 1e5 * rng.integers(3, size=(count, 1))
+    if kind == "heavy":
+        return points**5 * 2.0**-300
+    return points
+
+
+# One shape for each filter: float32 tiles with margins, and 16-bit codes with a ledger.
+LARGE_SHAPES = [(20_000, 11, 30), (7_700, 69, 19)]
+
+
+@pytest.mark.parametrize(("count", "width", "k"), LARGE_SHAPES)
+class TestLargeFits:
+    @pytest.mark.parametrize("kind", ["normal", "ties", "groups", "heavy"])
+    def test_bounds_never_change_a_step_of_lloyd(self, count, width, k, kind):
+        points = large_points(kind, count, width)
+        weights = np.random.default_rng(0).integers(1, 9, count) / 8 if kind == "ties" else None
+        start = points[first_distinct(points, k)]
+        result = fit(points, k, init=start, algorithm="lloyd", weights=weights)
+        # `tally` has no bounds, and sums every pass afresh.
+        centers, iterations = lloyd_by_tallies(points, weights, start)
+        assert result.iterations == iterations
+        np.testing.assert_array_equal(result.labels, squared_distances(points, centers).argmin(1))
+
+    def test_centres_far_outside_are_brought_in(self, count, width, k):
+        points = large_points("normal", count, width)
+        start = points[:k].copy()
+        start[:3] *= [[1e100], [1e12], [1e3]]
+        result = fit(points, k, init=start, algorithm="lloyd")
+        assert_sound(points, result)
+        np.testing.assert_array_equal(kmeans.nearest(points, result.centers)[0], result.labels)
+
+    @pytest.mark.parametrize("is_weighted", [False, True])
+    def test_the_search_ignores_threads_and_row_order(self, count, width, k, is_weighted):
+        rng = np.random.default_rng(0)
+        points, order = large_points("ties", count, width), rng.permutation(count)
+        weights = rng.lognormal(sigma=2, size=count) if is_weighted else None
+        with pdcluster.config(threads=1):
+            expected = fit(points, k, weights=weights)
+        assert_sound(points, expected, weights)
+        assert best_single_move(points, expected.labels, weights) <= 1e-9
+        with pdcluster.config(threads=3):
+            result = fit(points[order], k, weights=weights[order] if is_weighted else None)
+        assert_same_bits(result, expected, order)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "lloyd"])
+def test_float32_gives_the_bits_of_float64_without_a_copy(algorithm, monkeypatch):
+    monkeypatch.setattr(codes, "_MOST_BYTES_FOR_FLOAT32", 0)
+    monkeypatch.setattr(elkan, "_MOST_BYTES", 2**19)  # four entries for each tile
+    points = large_points("normal", 40_000, 150).astype(np.float32)
+    options = DEFAULTS | {"algorithm": algorithm, "nstart": 1}
+    expected = kmeans.fit(points.astype(np.float64), 5, **options)
+    kmeans.fit(points[:4000], 5, **options)  # compiling takes memory too
+    tracemalloc.start()
+    with pdcluster.config(threads=1):
+        result = kmeans.fit(points, 5, **options)
+        labels, _ = kmeans.nearest(points, result.centers)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_equal(tuple(result), tuple(expected))
+    np.testing.assert_array_equal(labels, expected.labels)
+    assert peak < points.nbytes / 2
+
+
+def assert_same_partition(result, expected, order):
+    """`result` is of the rows in `order`. Returns the clusters of `expected` in its numbering."""
+    clusters = list(dict.fromkeys(expected.labels[order]))
+    np.testing.assert_array_equal(np.array(clusters)[result.labels], expected.labels[order])
+    return clusters
+
+
+def assert_same_bits(result, expected, order):
+    clusters = assert_same_partition(result, expected, order)
+    np.testing.assert_array_equal(result.centers, expected.centers[clusters])
+    np.testing.assert_array_equal(result.withinss, expected.withinss[clusters])
+    assert result.totss == expected.totss
+
+
+@given(problems(), st.sampled_from(SEEDINGS))
+def test_the_order_of_the_rows_changes_no_bit(problem, init):
+    points, k, weights = problem
+    order = np.random.default_rng(0).permutation(len(points))
+    shuffled = {"weights": None if weights is None else weights[order], "init": init}
+    expected = fit(points, k, weights=weights, init=init)
+    assert_same_bits(fit(points[order], k, **shuffled), expected, order)
+
+
+@pytest.mark.parametrize("shape", [(50, 3), (300, 4), (3000, 3), (30_000, 6)])
+def test_the_order_of_the_rows_survives_standardising(shape):
+    rng = np.random.default_rng(0)
+    ks = [2, 3, 5, 8, 12]
+    for _ in range(1 + 3000 // shape[0]):
+        answers, order = rng.integers(1, 6, shape) * 0.1, rng.permutation(shape[0])
+        mean, deviation = answers.mean(axis=0), answers.std(axis=0)
+        first = (answers - mean) / deviation
+        # As if they had been summed in another order.
+        slips = 1 + rng.choice([-4, -1, 1, 4], (2, shape[1])) * 2.0**-52
+        second = (answers[order] - mean * slips[0]) / (deviation * slips[1])
+        curves = sweep(first, ks, keep_labels=True), sweep(second, ks, keep_labels=True)
+        for expected, result in zip(*curves, strict=True):
+            assert_same_partition(result, expected, order)

@@ -1,0 +1,1 @@
+"""The algorithms that give R's result from the same centres."""

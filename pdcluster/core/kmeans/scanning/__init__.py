@@ -1,0 +1,1 @@
+"""Finding the best cluster of every row: exactly, but mostly in coarser arithmetic."""

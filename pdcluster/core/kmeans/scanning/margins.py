@@ -1,0 +1,117 @@
+"""Scanning only the rows whose margin the centres' moves may have used up (Hamerly, 2010).
+
+A row's margin shrinks by at most the two largest moves of an iteration. `spent` is the running sum
+of those, and a row's note is its margin plus what had been spent at its last scan. The row is due
+once `spent` reaches the note, so a row that is skipped costs one comparison and no write.
+"""
+
+import numpy as np
+
+from pdcluster.core.arrays import Ints
+from pdcluster.core.kmeans.clusters import WorkingClusters
+from pdcluster.core.kmeans.rows import TILE, Singles, WorkingRows, ceil_div, fill_tiles
+from pdcluster.core.kmeans.scanning.tiles import present_rows, repeated, scan_tiles
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
+from pdcluster.core.runtime.simd import LANES_FLOAT32
+
+# Due rows are gathered from so many tiles at once: enough to fill a tile when few are due, and few
+# enough that the gathered ones stay in the cache.
+TILES_PER_BATCH = 64
+ROUNDED_UP = 1 + 2.0**-21  # covers the rounding of a few sums in float32
+
+_GATHERING_COST = 24  # to gather a row costs about as much as to scan it against so many centres
+
+
+@subroutine
+def due_rows(notes: Singles, count: int, tile: int, spent: float) -> int:
+    """A bit for each row of a tile that must be scanned. Nothing is spent only before a first."""
+    limit = repeated(spent * ROUNDED_UP if spent else np.inf)
+    safe = simd.bits(limit < simd.load(notes, tile * TILE))
+    safe |= simd.bits(limit < simd.load(notes, tile * TILE + LANES_FLOAT32)) << LANES_FLOAT32
+    due: int = present_rows(count, tile) & ~safe
+    return due
+
+
+@kernel
+def scan_due_tiles(
+    rows: WorkingRows,
+    clusters: WorkingClusters,
+    k: int,
+    transfers: bool,
+    spent: float,
+    start: int,
+    stop: int,
+) -> int:
+    """As `scan_tiles`, for the due rows. Returns how many rows it scanned."""
+    size, width = TILES_PER_BATCH * TILE, len(rows.middle)
+    members, places = np.empty(size, np.int64), np.empty(size, rows.places.dtype)
+    weights = np.empty(size if len(rows.weights) else 0)
+    shares = np.zeros(len(weights), np.float32)
+    tiles = np.empty((TILES_PER_BATCH, width, TILE), np.float32)
+    frame = rows.origin, rows.middle, rows.scale, rows.tie
+    shared = clusters[:6]
+    costs = np.empty(len(clusters.costs), np.float32)
+    in_place = WorkingClusters(*shared, costs, *clusters[7:])
+    labels, proposals = np.zeros(size, np.int32), np.empty(size, np.int32)
+    flags, notes = np.empty(TILES_PER_BATCH, np.uint32), np.empty(size, np.float32)
+    gathered = WorkingClusters(*shared, costs, labels, proposals, flags, notes)
+    scanned, zero = 0, np.int64(0)
+    for first in range(start, stop, TILES_PER_BATCH):
+        last = min(first + TILES_PER_BATCH, stop)
+        count = _list_due(len(rows.places), clusters, spent, first, last, members)
+        if count * (k + _GATHERING_COST) > (last - first) * TILE * k:
+            scan_tiles(rows, in_place, k, transfers, spent, first, last)
+            scanned += (last - first) * TILE
+        elif count:
+            batch = WorkingRows(rows.points, places[:count], weights, shares, tiles, *frame)
+            _gather(rows, clusters, members, batch, gathered)
+            fill_tiles(batch, zero, count)
+            scan_tiles(batch, gathered, k, transfers, spent, zero, ceil_div(count, TILE))
+            _scatter(gathered, members, count, clusters)
+            scanned += count
+    return scanned
+
+
+@bare_kernel
+def _list_due(
+    count: int, clusters: WorkingClusters, spent: float, start: int, stop: int, members: Ints
+) -> int:
+    listed = 0
+    for tile in range(start, stop):
+        clusters.flags[np.uint64(tile)] = 0
+        due = due_rows(clusters.notes, count, tile, spent)
+        while due:
+            members[np.uint64(listed)] = tile * TILE + simd.first_bit(due)
+            due &= due - 1
+            listed += 1
+    return listed
+
+
+@bare_kernel
+def _gather(
+    rows: WorkingRows,
+    clusters: WorkingClusters,
+    members: Ints,
+    batch: WorkingRows,
+    gathered: WorkingClusters,
+) -> None:
+    for slot in range(np.uint64(len(batch.places))):
+        row = np.uint64(members[slot])
+        batch.places[slot] = rows.places[row]
+        gathered.labels[slot] = clusters.labels[row]
+        if len(rows.weights):
+            batch.weights[slot] = rows.weights[row]
+            batch.shares[slot] = rows.shares[row]
+
+
+@bare_kernel
+def _scatter(
+    gathered: WorkingClusters, members: Ints, count: int, clusters: WorkingClusters
+) -> None:
+    for slot in range(np.uint64(count)):
+        row = members[slot]
+        clusters.notes[np.uint64(row)] = gathered.notes[slot]
+        if gathered.proposals[slot] != gathered.labels[slot]:
+            clusters.proposals[row] = gathered.proposals[slot]
+            clusters.flags[row // TILE] |= 1 << (row % TILE)

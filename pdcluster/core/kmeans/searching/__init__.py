@@ -1,0 +1,1 @@
+"""The search of `algorithm="auto"` for the lowest sum of squares."""

@@ -1,0 +1,137 @@
+"""Descent by Hartigan's rule (1975): move a row whenever that lowers the sum of squares.
+
+It stops only where Lloyd's algorithm would, and passes many places where Lloyd's stops. A scan
+proposes the moves; each is then checked against the clusters as earlier moves have left them.
+"""
+
+import numpy as np
+
+from pdcluster.core.kmeans.clusters import (
+    LEAST_MASS_LEFT,
+    WorkingClusters,
+    add_row,
+    measure,
+    recenter,
+    recount,
+)
+from pdcluster.core.kmeans.rows import TILE, WorkingRows, load_row, place_of, weight_of
+from pdcluster.core.kmeans.scanning.assigning import assign
+from pdcluster.core.kmeans.scanning.scan import Bounds, scan, scan_every_row
+from pdcluster.core.runtime import simd
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
+
+# Costs this close count as equal. A smaller gain may be rounding: it could move a row to and fro
+# for ever, and it would let the last bits of standardised values choose between equal partitions.
+TIE = 1e-11
+
+_PASSES_OF_HOPE = 15  # gains shrink, so the rest of a descent seldom adds up to more passes' worth
+_TRUSTED_REMAINDER = 1e-3  # a total that gains have cut below this share has lost three digits
+# Large clusters creep for hundreds of passes, which must not use up `iter_max`.
+_ROWS_FOR_QUICK_PASSES = 8192
+_QUICK_PASSES = 200
+
+
+@bare_kernel
+def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[float, bool]:
+    """Make the proposed moves that still pay. Returns the gain, and whether any did."""
+    gain, moved, width = 0.0, False, len(rows.origin)
+    for tile in range(len(clusters.flags)):
+        flags = np.int64(clusters.flags[tile])
+        while flags:
+            row = tile * TILE + simd.first_bit(flags)
+            flags &= flags - 1
+            source, target = clusters.labels[row], clusters.proposals[row]
+            place, weight = place_of(rows, row), weight_of(rows.weights, row)
+            source_mass, target_mass = clusters.mass[source], clusters.mass[target]
+            leaving = joining = simd.splat(0.0)
+            to_source, to_target = simd.splat(1 / source_mass), simd.splat(1 / target_mass)
+            for start in range(0, width, LANES):
+                values = load_row(rows.points, place, start) - simd.load(rows.origin, start)
+                gaps = values - simd.load(clusters.sums, source * width + start) * to_source
+                leaving += gaps * gaps
+                gaps = values - simd.load(clusters.sums, target * width + start) * to_target
+                joining += gaps * gaps
+            mass_left = source_mass - weight
+            saved = simd.total(leaving) * (source_mass / mass_left)
+            added = simd.total(joining) * (target_mass / (target_mass + weight))
+            can_leave = clusters.sizes[source] > 1 and mass_left > LEAST_MASS_LEFT * source_mass
+            if can_leave and added < saved * (1 - TIE):
+                add_row(rows, clusters, row, source, -1)
+                add_row(rows, clusters, row, target, 1)
+                clusters.labels[row] = target
+                gain += weight * (saved - added)
+                moved = True
+            else:
+                clusters.notes[row] = 0.0  # its margin was that of the cluster it did not join
+    recenter(rows, clusters, k)
+    return gain, moved
+
+
+@subroutine
+def improve_by_transfers(
+    rows: WorkingRows,
+    clusters: WorkingClusters,
+    bounds: Bounds | None,
+    k: int,
+    passes: int,
+    slack: float,
+    rival: float,
+) -> float:
+    """Descend from the centres, and return the sum of squares: infinite if rows are too few.
+
+    It stops when a pass gains less than the share `slack`, or too little to catch up with `rival`.
+    """
+    if not assign(rows, clusters, bounds, k):
+        return np.inf
+    recenter(rows, clusters, k)
+    total = first = measure(rows, clusters, k, False)
+    for _ in range(passes):
+        scan(rows, clusters, bounds, k, True)
+        gain, _moved = _transfer(rows, clusters, k)
+        total -= gain
+        if gain <= slack * total or total - _PASSES_OF_HOPE * gain > rival:
+            break
+    return total if total > _TRUSTED_REMAINDER * first else measure(rows, clusters, k, False)
+
+
+def settle(
+    rows: WorkingRows,
+    clusters: WorkingClusters,
+    bounds: Bounds | None,
+    iter_max: int,
+    shift_limit: float,
+) -> tuple[int, bool]:
+    """Descend from a first assignment until no move pays. Returns iterations and convergence."""
+    k, is_fresh = len(clusters.centers), True
+    has_quick_passes = bounds is not None or len(rows.places) >= _ROWS_FOR_QUICK_PASSES
+    recenter(rows, clusters, k)
+
+    def moves_any() -> bool:
+        scan(rows, clusters, bounds, k, True)
+        return _transfer(rows, clusters, k)[1]
+
+    for iteration in range(1, iter_max + 1):
+        before = clusters.centers.copy()
+        moved = moves_any()
+        if not moved:
+            # Only fresh sums and a scan of every row may show a fixed point.
+            if not is_fresh:
+                recount(rows, clusters, k)
+                recenter(rows, clusters, k)
+            if bounds is not None:
+                bounds.forget()
+            elif is_fresh:
+                return iteration, True
+            scan_every_row(rows, clusters, bounds, k, True)
+            if not _transfer(rows, clusters, k)[1]:
+                return iteration, True
+        is_fresh = False
+        if shift_limit and ((clusters.centers - before) ** 2).sum() <= shift_limit:
+            recount(rows, clusters, k)
+            return iteration, True
+        for _ in range(_QUICK_PASSES if has_quick_passes else 0):
+            if not moves_any():
+                break
+    recount(rows, clusters, k)
+    return iter_max, False

@@ -1,0 +1,1 @@
+"""Where runs begin: seedings, and the samples and random numbers behind them."""
