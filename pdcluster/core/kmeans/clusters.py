@@ -12,6 +12,7 @@ from pdcluster.core.arrays import Floats, Ints, aligned_empty
 from pdcluster.core.kmeans.pacing import is_small
 from pdcluster.core.kmeans.rows import (
     TILE,
+    ZERO,
     Points,
     Singles,
     WorkingRows,
@@ -122,7 +123,7 @@ def recount(rows: WorkingRows, clusters: WorkingClusters, k: int) -> bool:
 
 
 def _recount_serially(rows: WorkingRows, clusters: WorkingClusters, k: int) -> bool:
-    return _sum_rows(rows, clusters, k, np.int64(0), len(rows.places))  # type: ignore[arg-type]
+    return _sum_rows(rows, clusters, k, ZERO, len(rows.places))
 
 
 when_compiled(recount, _recount_serially)
@@ -181,8 +182,7 @@ def measure(rows: WorkingRows, clusters: WorkingClusters, k: int, takes_notes: b
 def _measure_serially(
     rows: WorkingRows, clusters: WorkingClusters, k: int, takes_notes: bool
 ) -> float:
-    first: Any = np.int64(0)
-    return _measure_rows(rows, clusters, k, bool(takes_notes), first, len(rows.places))
+    return _measure_rows(rows, clusters, k, bool(takes_notes), ZERO, len(rows.places))
 
 
 when_compiled(measure, _measure_serially)

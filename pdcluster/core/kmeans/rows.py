@@ -13,12 +13,13 @@ from pdcluster.core.runtime.simd import LANES, LANES_FLOAT32, Vector
 from pdcluster.core.runtime.threads import run_blocks
 
 Singles: TypeAlias = NDArray[np.float32]
-Points: TypeAlias = NDArray[np.float64] | NDArray[np.float32]
+Points: TypeAlias = NDArray[np.floating[Any]]  # float64 or float32
 Places: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 TILE = 2 * LANES_FLOAT32  # rows; a bit for each fills a uint32
 LIGHTEST = 1e-30  # float32 sees no weight below this share of the heaviest, lest it underflow
 NO_WEIGHTS = np.empty(0)
+ZERO: Any = np.int64(0)  # given a bare 0, Numba would compile a kernel again for that one value
 SCALED_RANGE_EXPONENT = 30  # leaves room in float32 both above and below for squares
 
 _NO_SHARES = np.empty(0, np.float32)

@@ -16,6 +16,7 @@ from pdcluster.core.kmeans.clusters import LEAST_MASS_LEFT, WorkingClusters
 from pdcluster.core.kmeans.rows import (
     LIGHTEST,
     TILE,
+    ZERO,
     Singles,
     WorkingRows,
     ceil_div,
@@ -180,11 +181,11 @@ def _scan_row(
     space: Workspace,
 ) -> tuple[int, float, int]:
     """A row's best cluster, its margin, and the number of distances measured."""
-    own, place = np.int64(clusters.labels[np.uint64(row)]), place_of(rows, row)
+    own, place = int(clusters.labels[np.uint64(row)]), place_of(rows, row)
     weight = weight_of(rows.weights, row) if transfers else 0.0
     if transfers and clusters.sizes[own] == 1:
         return own, 0.0, 0
-    best, ceiling, measured = np.int64(ledger.anchors[np.uint64(entry)]), np.inf, 0
+    best, ceiling, measured = int(ledger.anchors[np.uint64(entry)]), np.inf, 0
     if best < k:
         upper = ledger.upper[np.uint64(entry)] + ledger.travel[np.uint64(best)] * ROUNDED_UP
         ceiling = upper * upper * _factor(clusters, best, own, weight) * ROUNDED_UP
@@ -196,7 +197,7 @@ def _scan_row(
         if not in_float64:
             if not len(codes.figures):
                 source, slot = space.code, 0
-                encode(rows.points, place, rows.middle, rows.scale, source, np.int64(0))
+                encode(rows.points, place, rows.middle, rows.scale, source, ZERO)
             multiply(source, slot, ledger.center_codes, space.listed, count, space.products)
         measured += count
         ceiling, best_high = np.inf, np.inf
@@ -216,7 +217,7 @@ def _scan_row(
             factor = _factor(clusters, cluster, own, weight)
             space.floors[cluster] = low * factor
             if high * factor <= ceiling:
-                best, ceiling, best_high = np.int64(cluster), high * factor, high
+                best, ceiling, best_high = int(cluster), high * factor, high
         ledger.anchors[np.uint64(entry)] = best
         upper = math.sqrt(best_high) * ROUNDED_UP
         ledger.upper[np.uint64(entry)] = upper - ledger.travel[np.uint64(best)] * _ROUNDED_DOWN

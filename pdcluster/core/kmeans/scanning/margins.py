@@ -9,7 +9,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Ints
 from pdcluster.core.kmeans.clusters import WorkingClusters
-from pdcluster.core.kmeans.rows import TILE, Singles, WorkingRows, ceil_div, fill_tiles
+from pdcluster.core.kmeans.rows import TILE, ZERO, Singles, WorkingRows, ceil_div, fill_tiles
 from pdcluster.core.kmeans.scanning.tiles import present_rows, repeated, scan_tiles
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
@@ -56,7 +56,7 @@ def scan_due_tiles(
     labels, proposals = np.zeros(size, np.int32), np.empty(size, np.int32)
     flags, notes = np.empty(TILES_PER_BATCH, np.uint32), np.empty(size, np.float32)
     gathered = WorkingClusters(*shared, costs, labels, proposals, flags, notes)
-    scanned, zero = 0, np.int64(0)
+    scanned = 0
     for first in range(start, stop, TILES_PER_BATCH):
         last = min(first + TILES_PER_BATCH, stop)
         count = _list_due(len(rows.places), clusters, spent, first, last, members)
@@ -66,8 +66,8 @@ def scan_due_tiles(
         elif count:
             batch = WorkingRows(rows.points, places[:count], weights, shares, tiles, *frame)
             _gather(rows, clusters, members, batch, gathered)
-            fill_tiles(batch, zero, count)
-            scan_tiles(batch, gathered, k, transfers, spent, zero, ceil_div(count, TILE))
+            fill_tiles(batch, ZERO, count)
+            scan_tiles(batch, gathered, k, transfers, spent, ZERO, ceil_div(count, TILE))
             _scatter(gathered, members, count, clusters)
             scanned += count
     return scanned

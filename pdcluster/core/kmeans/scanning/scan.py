@@ -1,7 +1,7 @@
 """One pass over the rows: which filter it takes, which rows it may skip, and on which threads."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from pdcluster.core.kmeans.pacing import LEAST_SHARED_WORK, is_small, scan_work,
 from pdcluster.core.kmeans.rows import (
     SCALED_RANGE_EXPONENT,
     TILE,
+    ZERO,
     Singles,
     WorkingRows,
     ceil_div,
@@ -25,6 +26,8 @@ from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, when_compiled
 from pdcluster.core.runtime.threads import run_blocks, thread_count
 
+_LIKELY_FACTOR = 2.0
+_MOST_LIKELY_SHARE = 0.5
 _WORK_PER_TASK = 250e6  # in units of `scan_work`: about 3 ms
 _MOST_WORK_PER_TASK = 8e9  # about 0.1 s, should every row be due after all
 
@@ -52,11 +55,7 @@ class Bounds:
         self.last_work = math.inf
         # Hardly any centre moves straight at a row. In d dimensions a move in a random direction
         # changes a distance by 1/√d of its length; moves are not random, hence the factor.
-        self.likely_share = min(
-            1.0,
-            float(__import__("os").environ.get("GAM", 2.0)) / math.sqrt(len(rows.middle)),
-            float(__import__("os").environ.get("GMAX", 0.5)),
-        )
+        self.likely_share = min(_LIKELY_FACTOR / math.sqrt(len(rows.middle)), _MOST_LIKELY_SHARE)
 
     def follow(self, rows: WorkingRows, centers: Floats, share: float) -> None:
         """Take that share of the centres' moves since the last call off every bound."""
@@ -111,8 +110,7 @@ def _scan_serially(
 ) -> None:
     tick()
     coarsen(rows, clusters, k, transfers)
-    first: Any = np.int64(0)  # a bare number would make Numba compile for that one value
-    scan_tiles(rows, clusters, k, transfers, NO_MARGINS, first, len(rows.tiles))
+    scan_tiles(rows, clusters, k, transfers, NO_MARGINS, ZERO, len(rows.tiles))
 
 
 when_compiled(scan, _scan_serially)

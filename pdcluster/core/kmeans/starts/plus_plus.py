@@ -7,6 +7,7 @@ from pdcluster.core.kmeans.clusters import SLOTS, WorkingClusters, place_center
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import (
     TILE,
+    Points,
     Singles,
     WorkingRows,
     ordered_distance,
@@ -80,7 +81,8 @@ def _try_candidates(
     that sum go to `odds[0]`, for the next call to draw by.
     """
     for slot in range(slots):
-        source, index = clusters.centers, latest
+        source: Points = clusters.centers
+        index = latest
         if slot:
             chance = uniform(stream, latest * SLOTS + slot)
             source = rows.points

@@ -1,7 +1,5 @@
 """Starts: k-means++ on rows of any size, random rows, and random partitions."""
 
-import os
-
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
@@ -22,8 +20,8 @@ from pdcluster.core.kmeans.starts.randomness import substream, uniform
 from pdcluster.core.kmeans.starts.sampling import draw_rows
 from pdcluster.core.runtime.jit import when_compiled
 
-_LEAST_POOL = int(os.environ.get("POOL", 2048))
-_POOL_PER_CLUSTER = int(os.environ.get("POOLK", 16))
+_LEAST_POOL = 2048
+_POOL_PER_CLUSTER = 16
 
 
 def add_centers(
