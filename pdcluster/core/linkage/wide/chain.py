@@ -113,6 +113,8 @@ def _follow(
             depth = 1
         top, link = positions[depth - 1], links[depth - 1]
         _catch_up(formula, lists, nodes, notes, top)
+        if depth > 1:
+            _raise_bound(lists, top, nodes.tenants[positions[depth - 2]], link)
         nearest, height = _nearest_below(forest, lists, nodes, top, link, most_pairs)
         if not height <= lists.floors[top]:
             depth = 0
@@ -135,6 +137,14 @@ def _follow(
             done += 1
             depth -= 2
     return done
+
+
+@subroutine
+def _raise_bound(lists: Shortlists, own: int, node: int, height: float) -> None:
+    """Let a list know a height that was measured from the other side."""
+    for entry in range(lists.others.shape[1]):
+        if lists.others[own, entry] == node:
+            lists.bounds[own, entry] = height
 
 
 @subroutine

@@ -23,7 +23,11 @@ from pdcluster.core.linkage.wide.forest import Forest, grouping_of, join_all, un
 from pdcluster.core.linkage.wide.shortlists import scan
 from pdcluster.core.runtime.progress import Progress
 
-LIST_LENGTH = 32
+
+# Keeping an entry on a list takes about 500 ns in all, and the lists may add a quarter to a scan.
+_SCAN_COST_PER_ENTRY = 2000
+# Shorter lists prove few merges, and longer ones are slow to search.
+_LEAST_LENGTH, _MOST_LENGTH = 16, 256
 # A height over more pairs of rows is left to a matrix, which measures a pair ten times as fast.
 _MOST_PAIRS = 4096
 # A window may cost as much as so many scans, since a stall lasts several.
@@ -43,7 +47,7 @@ def merge_in_scans(
         if count <= last_size:
             parts.append(_merge_window(forest, slots, np.inf, progress))
             break
-        lists = scan(forest, slots, np.arange(count), LIST_LENGTH, is_exact, progress)
+        lists = scan(forest, slots, np.arange(count), _list_length(forest, count), is_exact, progress)
         is_cheap = is_exact or criterion.by_centers
         most_pairs = len(points) ** 2 if is_cheap else _MOST_PAIRS
         merges, bounds = merge_along_chains(forest, slots, lists, most_pairs, progress)
@@ -58,21 +62,31 @@ def merge_in_scans(
     return by_height(concatenate(parts))
 
 
-def _window_sizes(forest: Forest, count: int) -> tuple[int, int]:
-    """How many clusters are worth a last window, and how many a window in a stall.
-
-    The costs are rough nanoseconds on one thread, counted and not timed so that every run decides
-    alike. Merging on a matrix counts double, since no second thread can share it.
-    """
+def _scan_cost(forest: Forest, count: int) -> float:
+    """Rough nanoseconds on one thread, counted and not timed so that every run decides alike."""
     rows, width = forest.subtrees.anchors.shape
-    per_entry, per_entry_for_rows = 2.0 * MERGING_COST, 0.0
+    scanned = count if forest.criterion.by_centers else rows
+    return float(scanned**2 / 2 * (0.6 + width / 110) + count * (10_000 + 10 * width))
+
+
+def _list_length(forest: Forest, count: int) -> int:
+    """As many entries as cost little beside the scan, and take less memory than the rows do."""
+    rows, width = forest.subtrees.anchors.shape
+    affordable = _scan_cost(forest, count) / _SCAN_COST_PER_ENTRY
+    roomy = rows * (_LEAST_LENGTH + width // 4)
+    return min(max(int(min(affordable, roomy) / count), _LEAST_LENGTH), _MOST_LENGTH)
+
+
+def _window_sizes(forest: Forest, count: int) -> tuple[int, int]:
+    """How many clusters are worth a last window, and how many a window in a stall."""
+    rows, width = forest.subtrees.anchors.shape
+    per_entry, per_entry_for_rows = float(MERGING_COST), 0.0
     if forest.criterion.by_centers:
-        rows = count
         per_entry += width / 6
     else:
         # Sooner or later each pair of rows is measured, so that weighs only against other windows.
         per_entry_for_rows = (rows / count) ** 2 * (0.5 + width / 25)
-    scan_cost = rows**2 / 2 * (0.6 + width / 110) + count * (10_000 + 10 * width)
+    scan_cost = _scan_cost(forest, count)
     last_size = math.sqrt(2 * scan_cost / per_entry)
     size = math.sqrt(2 * _SCANS_PER_WINDOW * scan_cost / (per_entry + per_entry_for_rows))
     return int(last_size), int(size) + 2
@@ -84,6 +98,8 @@ def _merge_lowest(
     """The certain merges in a window of the `size` lowest bounds."""
     ranked = np.argsort(bounds, kind="stable")
     ceiling = bounds[ranked[size:]].min(initial=np.inf)
+    if ceiling <= 0:  # rounding hid every distance
+        return Edges(np.empty((0, 2), np.int64), np.empty(0))
     window = largest_first(slots[ranked[:size]], forest.row_counts)
     return _merge_window(forest, window, ceiling, progress)
 
