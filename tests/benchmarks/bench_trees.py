@@ -6,12 +6,18 @@ import fastcluster
 import numpy as np
 import quitefastmst
 from scipy.cluster import hierarchy
+from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
+from scipy.stats import rankdata
 
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import from_points
 from tests.benchmarks import data
-from tests.benchmarks.harness import measure_peer, report, resident_bytes
+from tests.benchmarks.harness import (
+    measure_peer,
+    report,
+    resident_bytes,
+)
 from tests.reference.naive_trees import replay
 
 METHODS = ("single", "complete", "average", "ward.D2", "centroid.D2", "median.D2")
@@ -29,7 +35,7 @@ def ours(frame, method, metric="euclidean", with_polars=True):
     def heights(each):
         return np.asarray(each.cluster.hclust(method, metric).heights)
 
-    heights(frame.head(3000))  # compiles
+    heights(frame.head(5000))  # compiles
     return {name: measure_peer(partial(heights, each)) for name, each in frames.items()}
 
 
@@ -147,6 +153,103 @@ def case_million():
     assert_same_heights(timings, {"quitefastmst": quitefastmst_heights(frame)})
 
 
+def case_complete_million():
+    frame = data.blobs(1_000_000, 2, 50)
+    peers = {"our Ward": ours(frame, "ward.D2", with_polars=False)["pandas"]}
+    timings = ours(frame, "complete", with_polars=False)
+    corners = frame.to_numpy()[ConvexHull(frame).vertices]
+    np.testing.assert_allclose(timings["pandas"].result[-1], pdist(corners).max(), rtol=1e-14)
+    report("complete, blobs 1M×2", timings, peers, 1 / 4)
+
+
+def case_angles():
+    for title, frame, metric in (
+        ("blobs 20k×20", data.blobs(20_000, 20, 20), "cosine"),
+        ("genes 20k×200", genes(20_000, 200), "correlation"),
+    ):
+        for method in ("single", "complete", "average"):
+            timings = ours(frame, method, metric, with_polars=False)
+            peers = theirs(frame, method, ["fastcluster"], metric=metric)
+            assert_same_heights(timings, peers)
+            report(f"{method}, {metric}, {title}", timings, peers, 10)
+
+
+def case_spearman():
+    """fastcluster gets ready-made ranks. Their distances tie, so only single linkage must agree."""
+    frame = genes(20_000, 200)
+    for method in ("single", "complete", "average"):
+        timings = ours(frame, method, "spearman", with_polars=False)
+        peers = theirs(rankdata(frame, axis=1), method, ["fastcluster"], metric="correlation")
+        if method == "single":
+            assert_same_heights(timings, peers)
+        report(f"{method}, spearman, genes 20k×200", timings, peers, 10)
+
+
+def case_angles_100k():
+    frame = data.blobs(100_000, 20, 20)
+    for method in ("single", "complete", "average"):
+        for metric in ("cosine", "correlation", "spearman"):
+            timings = ours(frame, method, metric, with_polars=False)
+            assert timings["pandas"].peak_bytes < 1e9
+            report(f"{method}, {metric}, blobs 100k×20", timings)
+
+
+def genes(rows, samples):
+    """Expression levels: each row follows one of 100 programmes, more or less closely."""
+    rng = np.random.default_rng(0)
+    programmes = rng.normal(size=(100, 12)) @ rng.normal(size=(12, samples)) / 12**0.5
+    signal = programmes[rng.integers(100, size=rows)] * rng.lognormal(-0.5, 0.7, size=(rows, 1))
+    return data.as_frame(rng.normal(8, 2, size=(rows, 1)) + signal + rng.normal(size=signal.shape))
+
+
+def embeddings(rows):
+    """Film titles, and where those run out, blends of two."""
+    titles = data.embeddings().to_numpy()
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(len(titles), size=(2, max(rows - len(titles), 0)))
+    blends = titles[first] + titles[second]
+    blends /= np.linalg.norm(blends, axis=1, keepdims=True)
+    return data.as_frame(np.concatenate([titles[:rows], blends]).astype(np.float64))
+
+
+def product_of_all_pairs(frame, block=2000):
+    points = np.ascontiguousarray(frame, np.float32)
+    out = np.empty((block, len(points)), np.float32)
+
+    def multiply():
+        for start in range(0, len(points), block):
+            rows = points[start : start + block]
+            np.matmul(rows, points.T, out=out[: len(rows)])
+
+    return measure_peer(multiply)
+
+
+def compare_embeddings(rows, most_bytes, metrics=("euclidean", "cosine")):
+    frame = embeddings(rows)
+    peers = {"NumPy's float32 product": product_of_all_pairs(frame)}
+    for method in ("ward.D2", "average", "complete"):
+        for metric in metrics:
+            frame.head(5000).cluster.hclust(method, metric)  # compiles
+            timing = measure_peer(partial(frame.cluster.hclust, method, metric))
+            peak = resident_bytes("VmHWM")
+            assert peak < most_bytes
+            work = f"{method}, {metric}, embeddings {rows // 1000}k×384"
+            report(work, {"pandas": timing}, peers, 1 / 2, f"{peak / 1e9:.2f} GB in all")
+
+
+def case_embeddings():
+    compare_embeddings(30_000, 1.5e9)
+    frame = embeddings(5000)
+    for method in ("ward.D2", "average", "complete"):
+        peers = theirs(frame, method, ["fastcluster"])
+        assert_same_heights(ours(frame, method, with_polars=False), peers)
+
+
+def case_embeddings_100k():
+    """This case takes about five minutes."""
+    compare_embeddings(100_000, 2e9)
+
+
 def compare_bad_case(title, make, large_methods, is_tied=False):
     """Every method on few rows, and those given on ten times as many."""
     for rows, methods in ((SMALL, METHODS), (LARGE, large_methods)):
@@ -192,6 +295,14 @@ def case_outliers():
         return rng.normal(size=(rows, 4)) * np.where(rng.random((rows, 1)) < 0.02, 1000, 1)
 
     compare_bad_case("one huge cluster with outliers", make, ["single", "average", "ward.D2"])
+
+
+def case_float_steps():
+    def make(rng, rows):
+        return 1 + np.spacing(1.0) * rng.integers(int((3 * rows) ** (1 / 3)) + 1, size=(rows, 3))
+
+    methods = ["single", "complete", "average", "ward.D2", "centroid.D2"]
+    compare_bad_case("rows a few float steps apart", make, methods, is_tied=True)
 
 
 def case_20_columns():

@@ -44,6 +44,8 @@ from pdcluster.core.runtime.progress import Progress
 _STALLED = 1 / 32
 # The rounds to come cost about so many times the present one.
 _ROUNDS_AHEAD = 6
+# Going over the rows gets no cheaper as the clusters get fewer, and comes to so many rounds.
+_ROUNDS_OVER_ROWS = 60
 # Nanoseconds for each round. Several times what Python takes, since a stall lasts many rounds.
 _FIXED_COST = 3_000_000
 
@@ -115,11 +117,13 @@ def _window_sizes(search: Search, members: Members | None, tiles: int) -> tuple[
     planting_cost, tile_cost, row_pair_cost = 100 + 8 * width, 15 + 2 * width, 1 + width / 12
     cost = _FIXED_COST + count * planting_cost + (rows + tiles) * tile_cost
     per_entry = MERGING_COST + (width / 3 if members is None else 0)
-    with_rows = per_entry + (rows / count) ** 2 * row_pair_cost
+    for_rows = (rows / count) ** 2 * row_pair_cost
+    per_last_entry = per_entry / _ROUNDS_AHEAD
     # Average linkage measures each pair of rows sooner or later, in a window or not.
-    per_last_entry = per_entry if search.criterion.formula == AVERAGE else with_rows
-    last_size = math.sqrt(2 * _ROUNDS_AHEAD * cost / per_last_entry)
-    return int(last_size), int(math.sqrt(2 * cost / with_rows)) + 2
+    if search.criterion.formula == COMPLETE:
+        per_last_entry += for_rows / _ROUNDS_OVER_ROWS
+    last_size = math.sqrt(2 * cost / per_last_entry)
+    return int(last_size), int(math.sqrt(2 * cost / (per_entry + for_rows))) + 2
 
 
 def _mutual_pairs(search: Search) -> Edges:

@@ -1,6 +1,6 @@
 """Rows grouped by cluster, and the steps from their distances to those of the clusters.
 
-Distances come in strips: `STRIP` rows against a run of other rows, the lanes. A cluster's rows are
+Distances come in strips: a few rows against a run of other rows, the lanes. A cluster's rows are
 folded into one row of lanes first, with vectors, and only then the lanes of each other cluster.
 Folding takes the maximum under complete linkage, and else the weighted mean.
 """
@@ -17,7 +17,7 @@ from pdcluster.core.runtime.jit import subroutine
 from pdcluster.core.runtime.simd import LANES
 
 # Four vectors of sums take 8 of AVX2's 16 registers, and hide the latency of addition.
-STRIP = 4
+TILE_ROWS = 4
 
 
 class Grouping(NamedTuple):
@@ -75,18 +75,4 @@ def fold_lanes(
             total = value if value > total else total
         else:
             total += shares[np.uint64(place)] * value
-    return total
-
-
-@subroutine
-def squared_distance(points: Floats, a: int, b: int) -> float:
-    width, totals = points.shape[1], simd.splat(0.0)
-    in_vectors = width // LANES * LANES
-    for column in range(0, in_vectors, LANES):
-        gaps = simd.load(points, a * width + column) - simd.load(points, b * width + column)
-        totals += gaps * gaps
-    total: float = simd.total(totals)
-    for column in range(in_vectors, width):
-        gap = points[a, column] - points[b, column]
-        total += gap * gap
     return total

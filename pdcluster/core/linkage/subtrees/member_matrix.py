@@ -1,186 +1,199 @@
-"""The condensed matrix between clusters, from one pass over the pairs of their rows.
-
-Between wide rows, |x − y|² = |x|² + |y|² − 2 x·y saves a third of the work. It cancels where two
-rows are close to each other and far from the origin, so the origin moves into the midst of the
-rows at hand, and a pair that would still lose too much is measured directly. The products are not
-left to BLAS, whose last bits depend on the processor.
-"""
+"""The condensed matrix between clusters, from one pass over the pairs of their rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints, aligned
+from pdcluster.core.distances.formulas import EUCLIDEAN, SQUARES
 from pdcluster.core.distances.matrix import row_origins
+from pdcluster.core.distances.products import distances_to
+from pdcluster.core.distances.space import Space, to_panels
+from pdcluster.core.distances.tiles import tile
 from pdcluster.core.linkage.methods import COMPLETE
 from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
 from pdcluster.core.linkage.subtrees.grouping import (
-    STRIP,
+    TILE_ROWS,
     Grouping,
     blocks_of,
     fold_lanes,
     fold_row,
-    squared_distance,
 )
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.progress import Progress
-from pdcluster.core.runtime.simd import LANES, Vector
-from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks, run_tasks
 
-# With fewer columns, checking a product for cancellation costs more than the product saves.
+# With fewer columns, dot products save less than their check for cancellation costs.
 _LEAST_COLUMNS_FOR_PRODUCTS = 32
-# A product may cancel six of float64's 53 bits.
-_MOST_CANCELLATION = 64.0
-# The panels stay in the second-level cache, and a strip in the first.
-_CACHED_VALUES, _MOST_LANES = 64_000, 512
-# About a tenth of a second, after which Ctrl-C is heard.
-_VALUES_PER_CALL = 1_000_000_000
+# So many lanes of a few rows stay in the first-level cache.
+_MOST_LANES = 512
+# The products of so many rows with the lanes stay in the second-level cache.
+_ROWS_OF_PRODUCTS = 120
+# Some hundredths of a second, after which Ctrl-C is heard.
+_NARROW_ROWS_PER_CALL = 32_768
+# Several huge pages, so that two threads seldom wait for the same one.
+_ZEROS_PER_TASK = 1 << 21
 
 
-class _Lanes(NamedTuple):
-    """The rows at the places start..stop, less an origin, and room to work on them."""
+class _Target(NamedTuple):
+    """The entries of the matrix with the places start..stop as their lanes."""
 
     start: int
     stop: int
-    origin: Floats  # (d,) zero unless products are used
-    panels: Floats  # (lanes / LANES, d, LANES)
-    norms: Floats  # (lanes,) squared distances from the origin
-    moved: Floats  # (STRIP, d) the rows of a strip, less the origin
-    strip: Floats  # (STRIP, lanes)
-    folded: Floats  # (lanes,)
+    folded: Floats  # (lanes,) room for the rows of one cluster
+    origins: Ints
+    matrix: Floats
 
 
 def over_pairs_of_rows(
     points: Floats, grouping: Grouping, criterion: Criterion, progress: Progress
 ) -> Floats:
     """For each pair of clusters, the largest or the mean power of the distances of their rows."""
-    count, width = len(grouping.starts) - 1, points.shape[1]
-    matrix, origins = np.zeros(count * (count - 1) // 2), row_origins(count)
-    most_lanes = min(_CACHED_VALUES // (width * LANES) * LANES + LANES, _MOST_LANES)
-    rows_per_call = _VALUES_PER_CALL // (most_lanes * (width + LANES)) + STRIP
+    count = len(grouping.starts) - 1
+    matrix, origins = np.empty(count * (count - 1) // 2), row_origins(count)
+    # The system hands out the pages of `np.zeros` twice if they are read before they are written.
+    run_blocks(lambda start, stop: matrix[start:stop].fill(0.0), len(matrix), _ZEROS_PER_TASK)
+    include = _by_products if points.shape[1] >= _LEAST_COLUMNS_FOR_PRODUCTS else _by_differences
 
     def fill_columns(block: tuple[int, int]) -> None:
         first, end = block
-        start, stop, earlier_rows = grouping.starts[[first, end, end - 1]].tolist()
-        # A block ends with a whole cluster, so it may be a little longer than was asked.
-        parts = max(round((stop - start) / most_lanes), 1)
+        start, stop, earlier_places = grouping.starts[[first, end, end - 1]].tolist()
+        # A block ends with a whole cluster, so it is seldom as long as was asked.
+        parts = max(round((stop - start) / _MOST_LANES), 1)
         step = -(-(stop - start) // parts)
+        folded = aligned((step + LANES,), 0.0)
         for place in range(start, stop, step):
-            lanes = _lanes_of(points, grouping, place, min(place + step, stop))
-            for row in range(0, earlier_rows, rows_per_call):
-                progress.advance(0)
-                end_row = min(row + rows_per_call, earlier_rows)
-                _include(points, grouping, criterion, lanes, row, end_row, origins, matrix)
+            target = _Target(place, min(place + step, stop), folded, origins, matrix)
+            include(points, grouping, criterion, earlier_places, target, progress)
 
     # The last blocks take longest, so they go first.
-    run_tasks(fill_columns, blocks_of(grouping, most_lanes)[::-1])
+    run_tasks(fill_columns, blocks_of(grouping, _MOST_LANES)[::-1])
     return matrix
 
 
-def _lanes_of(points: Floats, grouping: Grouping, start: int, stop: int) -> _Lanes:
-    width, lanes = points.shape[1], -(-(stop - start) // LANES) * LANES
-    rows = points[grouping.rows[np.arange(start, start + lanes).clip(max=stop - 1)]]
-    origin = rows.mean(axis=0) if width >= _LEAST_COLUMNS_FOR_PRODUCTS else np.zeros(width)
-    rows -= origin
-    panels = aligned((lanes // LANES, width, LANES), 0.0)
-    panels[:] = rows.reshape(-1, LANES, width).transpose(0, 2, 1)
-    norms = np.square(rows, out=rows).sum(axis=1)
-    moved, strip = aligned((STRIP, width), 0.0), aligned((STRIP, lanes), 0.0)
-    return _Lanes(start, stop, origin, panels, norms, moved, strip, aligned((lanes,), 0.0))
-
-
-@bare_kernel
-def _include(
+def _by_products(
     points: Floats,
     grouping: Grouping,
     criterion: Criterion,
-    lanes: _Lanes,
+    places: int,
+    target: _Target,
+    progress: Progress,
+) -> None:
+    """Fold the distances from the first `places` into the target."""
+    lanes = grouping.rows[target.start : target.stop]
+    measure = distances_to(points, lanes, EUCLIDEAN if criterion.power == 1 else SQUARES)
+    for start in range(0, places, _ROWS_OF_PRODUCTS):
+        progress.advance(0)
+        powers = measure(grouping.rows[start : min(start + _ROWS_OF_PRODUCTS, places)], len(lanes))
+        if criterion.power == 4:
+            np.square(powers, out=powers)
+        _fold_block(grouping, criterion.formula, start, powers, target)
+
+
+def _by_differences(
+    points: Floats,
+    grouping: Grouping,
+    criterion: Criterion,
+    places: int,
+    target: _Target,
+    progress: Progress,
+) -> None:
+    """As `_by_products`."""
+    panels = to_panels(points[grouping.rows[target.start : target.stop]])
+    strip = aligned((TILE_ROWS, len(panels) * LANES), 0.0)
+    for start in range(0, places, _NARROW_ROWS_PER_CALL):
+        progress.advance(0)
+        stop = min(start + _NARROW_ROWS_PER_CALL, places)
+        _measure_and_fold(points, panels, grouping, criterion, start, stop, strip, target)
+
+
+@bare_kernel
+def _fold_block(
+    grouping: Grouping, formula: int, start: int, powers: Floats, target: _Target
+) -> None:
+    stop = start + len(powers)
+    for place in range(start, stop):
+        own = grouping.owners[place]
+        is_first = place == max(start, grouping.starts[own])
+        fold_row(formula, powers, place - start, grouping.shares[place], is_first, target.folded)
+        if place + 1 == min(stop, grouping.starts[own + 1]):
+            _enter(grouping, formula, own, target)
+
+
+@bare_kernel
+def _measure_and_fold(
+    points: Floats,
+    panels: Floats,
+    grouping: Grouping,
+    criterion: Criterion,
     start: int,
     stop: int,
-    origins: Ints,
-    matrix: Floats,
+    strip: Floats,  # (TILE_ROWS, lanes)
+    target: _Target,
 ) -> None:
-    """Fold the distances from the places start..stop to the lanes into the matrix."""
-    formula, starts = criterion.formula, grouping.starts
-    for place in range(start, stop):
-        line, own = (place - start) % STRIP, grouping.owners[place]
-        if line == 0:
-            _measure_strip(points, grouping.rows, criterion, lanes, place)
-        is_first = place == max(start, starts[own])
-        fold_row(formula, lanes.strip, line, grouping.shares[place], is_first, lanes.folded)
-        if place + 1 < min(stop, starts[own + 1]):
-            continue
-        first_other = max(own + 1, grouping.owners[lanes.start])
-        for other in range(first_other, grouping.owners[lanes.stop - 1] + 1):
-            begin = max(starts[np.uint64(other)], lanes.start)
-            end = min(starts[np.uint64(other + 1)], lanes.stop)
-            value = fold_lanes(formula, lanes.folded, lanes.start, grouping.shares, begin, end)
-            entry = np.uint64(origins[own] + other)
-            if formula == COMPLETE:
-                matrix[entry] = value if value > matrix[entry] else matrix[entry]
-            else:
-                matrix[entry] += value
+    formula, space = criterion.formula, Space(points, panels, SQUARES, None, None)
+    for top in range(start, stop, TILE_ROWS):
+        bottom = min(top + TILE_ROWS, stop) - 1
+        is_one_cluster = grouping.owners[top] == grouping.owners[bottom]
+        _measure_strip(space, grouping, criterion, top, bottom, is_one_cluster, strip)
+        for place in range(top, top + 1 if is_one_cluster else bottom + 1):
+            own = grouping.owners[place]
+            is_first = place == max(start, grouping.starts[own])
+            fold_row(formula, strip, place - top, 1.0, is_first, target.folded)
+            last = bottom if is_one_cluster else place
+            if last + 1 == min(stop, grouping.starts[own + 1]):
+                _enter(grouping, formula, own, target)
 
 
 @subroutine
 def _measure_strip(
-    points: Floats, rows: Ints, criterion: Criterion, lanes: _Lanes, first_place: int
+    space: Space,
+    grouping: Grouping,
+    criterion: Criterion,
+    top: int,
+    bottom: int,
+    is_one_cluster: bool,
+    strip: Floats,
 ) -> None:
-    """Fill the strip with the powers of the distances from `first_place` and the next places."""
-    moved, strip, last = lanes.moved, lanes.strip, len(rows) - 1
-    width, lane_count = points.shape[1], strip.shape[1]
-    for line in range(STRIP):
-        row = rows[min(first_place + line, last)]
-        for column in range(width):
-            moved[line, column] = points[np.uint64(row), column] - lanes.origin[column]
-    by_products = width >= _LEAST_COLUMNS_FOR_PRODUCTS
-    for lane in range(0, lane_count, LANES):
-        a = b = c = d = simd.splat(0.0)
-        for column in range(width):
-            others = simd.load(lanes.panels, lane * width + column * LANES)
-            a += _term(by_products, simd.broadcast(moved, column), others)
-            b += _term(by_products, simd.broadcast(moved, width + column), others)
-            c += _term(by_products, simd.broadcast(moved, 2 * width + column), others)
-            d += _term(by_products, simd.broadcast(moved, 3 * width + column), others)
-        if not by_products:
-            a, b = raised(criterion, a), raised(criterion, b)
-            c, d = raised(criterion, c), raised(criterion, d)
-        simd.store(strip, lane, a)
-        simd.store(strip, lane_count + lane, b)
-        simd.store(strip, 2 * lane_count + lane, c)
-        simd.store(strip, 3 * lane_count + lane, d)
-    if by_products:
-        for line in range(STRIP):
-            row = rows[min(first_place + line, last)]
-            _products_to_powers(points, rows, criterion, lanes, line, row)
+    """Write the powers from the places top to bottom, times their shares of a mean.
+
+    The rows of one cluster are folded while they are in registers, into the first line.
+    """
+    second, third = min(top + 1, bottom), min(top + 2, bottom)
+    rows, shares, lanes = grouping.rows, grouping.shares, strip.shape[1]
+    four_rows = (rows[top], rows[second], rows[third], rows[bottom])
+    # A place that only repeats the one before has no share.
+    share_a, share_b = simd.splat(shares[top]), simd.splat(shares[second] * (second > top))
+    share_c = simd.splat(shares[third] * (third > second))
+    share_d = simd.splat(shares[bottom] * (bottom > third))
+    for panel in range(len(space.panels)):
+        a, b, c, d = tile(space, four_rows, (panel, panel, panel, panel))
+        if criterion.formula != COMPLETE:
+            a, b = share_a * raised(criterion, a), share_b * raised(criterion, b)
+            c, d = share_c * raised(criterion, c), share_d * raised(criterion, d)
+        if not is_one_cluster:
+            simd.store(strip, lanes + panel * LANES, b)
+            simd.store(strip, 2 * lanes + panel * LANES, c)
+            simd.store(strip, 3 * lanes + panel * LANES, d)
+        elif criterion.formula == COMPLETE:
+            a = simd.maximum(simd.maximum(a, b), simd.maximum(c, d))
+        else:
+            a = (a + b) + (c + d)
+        simd.store(strip, panel * LANES, a)
 
 
 @subroutine
-def _term(by_products: bool, own: Vector, others: Vector) -> Vector:
-    if by_products:
-        return own * others
-    gaps = own - others
-    return gaps * gaps
-
-
-@subroutine
-def _products_to_powers(
-    points: Floats, rows: Ints, criterion: Criterion, lanes: _Lanes, line: int, row: int
-) -> None:
-    width, lane_count = points.shape[1], lanes.strip.shape[1]
-    norms = simd.splat(0.0)
-    for column in range(0, width, LANES):
-        values = simd.load_first(lanes.moved, line * width + column, min(width - column, LANES))
-        norms += values * values
-    norm = simd.splat(simd.total(norms))
-    for lane in range(0, lane_count, LANES):
-        both = norm + simd.load(lanes.norms, lane)
-        squares = both - simd.splat(2.0) * simd.load(lanes.strip, line * lane_count + lane)
-        cancelled = simd.bits(simd.splat(_MOST_CANCELLATION) * squares < both)
-        while cancelled:
-            index = simd.first_bit(cancelled)
-            other = rows[min(lanes.start + lane + index, lanes.stop - 1)]
-            squares = simd.with_lane(squares, index, squared_distance(points, row, other))
-            cancelled &= cancelled - 1
-        simd.store(lanes.strip, line * lane_count + lane, raised(criterion, squares))
+def _enter(grouping: Grouping, formula: int, own: int, target: _Target) -> None:
+    """Fold what is known of cluster `own` into its entries with the later clusters."""
+    starts, owners, matrix = grouping.starts, grouping.owners, target.matrix
+    for other in range(max(own + 1, owners[target.start]), owners[target.stop - 1] + 1):
+        begin = max(starts[np.uint64(other)], target.start)
+        end = min(starts[np.uint64(other + 1)], target.stop)
+        value = fold_lanes(formula, target.folded, target.start, grouping.shares, begin, end)
+        entry = np.uint64(target.origins[own] + other)
+        if formula == COMPLETE:
+            matrix[entry] = value if value > matrix[entry] else matrix[entry]
+        else:
+            matrix[entry] += value

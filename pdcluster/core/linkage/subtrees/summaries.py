@@ -31,7 +31,7 @@ def singletons(points: Floats, weights: Floats, keeps_centers: bool = True) -> S
     count, width = points.shape
     return Subtrees(
         anchors=points,
-        residuals=np.zeros((count if keeps_centers else 0, width)),
+        residuals=np.full((count if keeps_centers else 0, width), 0.0),
         sizes=weights.copy(),
         spreads=np.zeros(count),
         heights=np.zeros(count),
@@ -39,10 +39,19 @@ def singletons(points: Floats, weights: Floats, keeps_centers: bool = True) -> S
     )
 
 
+def subset(subtrees: Subtrees, slots: Ints) -> Subtrees:
+    return Subtrees._make(field.take(slots, axis=0) for field in subtrees)
+
+
 @subroutine
 def height_by_centers(subtrees: Subtrees, formula: int, a: int, b: int) -> float:
     """The height at which two clusters would merge, under a formula on squared distances."""
-    gap = _squared_gap(subtrees, a, b)
+    return height_at_gap(subtrees, formula, a, b, _squared_gap(subtrees, a, b))
+
+
+@subroutine
+def height_at_gap(subtrees: Subtrees, formula: int, a: int, b: int, gap: float) -> float:
+    """As `height_by_centers`, given the squared distance between them."""
     if formula == WARD:
         return gap * ward_factor(subtrees, a, b)
     if formula == AVERAGE:

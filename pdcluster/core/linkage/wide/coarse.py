@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Floats, Ints, aligned_empty
 from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
-from pdcluster.core.linkage.subtrees.grouping import STRIP
+from pdcluster.core.linkage.subtrees.grouping import TILE_ROWS
 from pdcluster.core.linkage.subtrees.summaries import Subtrees
 from pdcluster.core.linkage.wide.integers import PAIR_LANES, add_pair_products, as_floats
 from pdcluster.core.runtime import simd
@@ -96,9 +96,9 @@ def _round(
 def bound_strip(
     coarse: CoarseRows, criterion: Criterion, place: int, first_lane: int, strip: Floats
 ) -> None:
-    """Bound the powers of the distances from `STRIP` places to the places from `first_lane` on.
+    """Bound the powers of the distances from `TILE_ROWS` places to the places from `first_lane` on.
 
-    `place` is a multiple of `STRIP`, and `first_lane` begins a panel.
+    `place` is a multiple of `TILE_ROWS`, and `first_lane` begins a panel.
     """
     panels, pairs, lanes = coarse.panels, coarse.panels.shape[1], strip.shape[1]
     own = place // PAIR_LANES * pairs * PAIR_LANES + place % PAIR_LANES
@@ -112,7 +112,7 @@ def bound_strip(
             c = add_pair_products(c, simd.broadcast(panels, own + offset + 2), others)
             d = add_pair_products(d, simd.broadcast(panels, own + offset + 3), others)
         sums = (a, b, c, d)
-        for line in range(STRIP):
+        for line in range(TILE_ROWS):
             first, second = as_floats(sums[line])
             first = _bounds(coarse, criterion, place + line, other, first)
             second = _bounds(coarse, criterion, place + line, other + LANES, second)

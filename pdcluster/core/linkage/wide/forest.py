@@ -10,7 +10,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.linkage.methods import COMPLETE, WARD
 from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
-from pdcluster.core.linkage.subtrees.grouping import Grouping, grouped, squared_distance
+from pdcluster.core.linkage.subtrees.grouping import Grouping, grouped
 from pdcluster.core.linkage.subtrees.summaries import (
     Subtrees,
     absorb,
@@ -20,6 +20,7 @@ from pdcluster.core.linkage.subtrees.summaries import (
 )
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES
 
 _END = -1
 
@@ -75,7 +76,7 @@ def height_between(forest: Forest, a: int, b: int) -> float:
     while row != _END:
         other = max(a, b)
         while other != _END:
-            square = squared_distance(subtrees.anchors, row, other)
+            square = _squared_distance(subtrees.anchors, row, other)
             value = simd.lane(raised(criterion, simd.splat(square)), 0)
             if criterion.formula == COMPLETE:
                 total = max(total, value)
@@ -89,6 +90,20 @@ def height_between(forest: Forest, a: int, b: int) -> float:
         return float(
             ward_factor(subtrees, a, b) * (total - (subtrees.spreads[a] + subtrees.spreads[b]))
         )
+    return total
+
+
+@subroutine
+def _squared_distance(points: Floats, a: int, b: int) -> float:
+    width, totals = points.shape[1], simd.splat(0.0)
+    in_vectors = width // LANES * LANES
+    for column in range(0, in_vectors, LANES):
+        gaps = simd.load(points, a * width + column) - simd.load(points, b * width + column)
+        totals += gaps * gaps
+    total: float = simd.total(totals)
+    for column in range(in_vectors, width):
+        gap = points[a, column] - points[b, column]
+        total += gap * gap
     return total
 
 

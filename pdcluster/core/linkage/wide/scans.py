@@ -23,7 +23,6 @@ from pdcluster.core.linkage.wide.forest import Forest, grouping_of, join_all, un
 from pdcluster.core.linkage.wide.shortlists import scan
 from pdcluster.core.runtime.progress import Progress
 
-
 # Keeping an entry on a list takes about 500 ns in all, and the lists may add a quarter to a scan.
 _SCAN_COST_PER_ENTRY = 2000
 # Shorter lists prove few merges, and longer ones are slow to search.
@@ -47,7 +46,9 @@ def merge_in_scans(
         if count <= last_size:
             parts.append(_merge_window(forest, slots, np.inf, progress))
             break
-        lists = scan(forest, slots, np.arange(count), _list_length(forest, count), is_exact, progress)
+        lists = scan(
+            forest, slots, np.arange(count), _list_length(forest, count), is_exact, progress
+        )
         is_cheap = is_exact or criterion.by_centers
         most_pairs = len(points) ** 2 if is_cheap else _MOST_PAIRS
         merges, bounds = merge_along_chains(forest, slots, lists, most_pairs, progress)

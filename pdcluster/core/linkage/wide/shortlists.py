@@ -14,7 +14,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.linkage.methods import WARD
 from pdcluster.core.linkage.subtrees.grouping import (
-    STRIP,
+    TILE_ROWS,
     Grouping,
     blocks_of,
     fold_lanes,
@@ -64,7 +64,7 @@ class _Match(NamedTuple):
     first: int  # cluster
     end: int
     first_lane: int  # the place at the start of its first panel
-    strip: Floats  # (STRIP, lanes)
+    strip: Floats  # (TILE_ROWS, lanes)
     folded: Floats  # (lanes + LANES,)
 
 
@@ -119,7 +119,7 @@ def _entrants(forest: Forest, slots: Ints, teams: Ints, is_exact: bool) -> _Entr
 def _match_against(first: int, end: int, starts: list[int]) -> _Match:
     first_lane = starts[first] // PAIR_LANES * PAIR_LANES
     lanes = -(-(starts[end] - first_lane) // PAIR_LANES) * PAIR_LANES
-    strip, folded = aligned((STRIP, lanes), 0.0), aligned((lanes + LANES,), 0.0)
+    strip, folded = aligned((TILE_ROWS, lanes), 0.0), aligned((lanes + LANES,), 0.0)
     return _Match(first, end, first_lane, strip, folded)
 
 
@@ -147,7 +147,7 @@ def _play(
     formula, starts, folded = forest.criterion.formula, grouping.starts, match.folded
     has_single_rows = starts[match.end] - starts[match.first] == match.end - match.first
     for place in range(start, stop):
-        line, own = place % STRIP, grouping.owners[place]
+        line, own = place % TILE_ROWS, grouping.owners[place]
         if line == 0 or place == start:
             bound_strip(coarse, forest.criterion, place - line, match.first_lane, match.strip)
         fold_row(formula, match.strip, line, grouping.shares[place], place == starts[own], folded)
