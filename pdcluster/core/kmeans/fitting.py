@@ -8,6 +8,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.clusters import allocate, recount, score
 from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
+from pdcluster.core.kmeans.one_column.fitting import exact_fits
 from pdcluster.core.kmeans.ordering import canonical_order
 from pdcluster.core.kmeans.pacing import paced
 from pdcluster.core.kmeans.rows import (
@@ -59,6 +60,8 @@ def fit(
     mean column variance.
     """
     is_searched = algorithm == "auto" and isinstance(init, str)
+    if is_searched and points.shape[1] == 1:
+        return exact_fits(points[:, 0], [k], weights, keep_labels=True)[0]
     job, unit = _job_for(points, k, algorithm, iter_max, tol, weights, is_searched)
     with paced():
         if not isinstance(init, str):
@@ -91,6 +94,8 @@ def sweep(
     squares never rises.
     """
     is_searched = algorithm == "auto"
+    if is_searched and points.shape[1] == 1:
+        return exact_fits(points[:, 0], ks, weights, keep_labels)
     job, unit = _job_for(points, ks[-1], algorithm, iter_max, tol, weights, is_searched)
     places = job.dataset.rows.places if is_searched else None
 
