@@ -8,8 +8,9 @@ These products are the results, not a filter, so they cannot go to BLAS: its las
 the number of its threads and with the processor.
 """
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,8 +21,12 @@ from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES, Vector, multiply_add
 from pdcluster.core.runtime.threads import run_blocks
 
+_Sums: TypeAlias = tuple[Vector, Vector, Vector, Vector, Vector, Vector]
+
 # Six rows by one panel take 12 of AVX2's 16 registers, which leaves room for the operands.
 _TILE_ROWS = 6
+# AVX-512 has registers for two panels, and needs the extra sums to keep busy. No bit changes.
+_TILE_PANELS = simd.STRIP // simd.LANES_FLOAT32
 # So many columns of a tile's rows and of one panel stay in a first-level cache of 32 kB.
 _COLUMNS_AT_ONCE = 240
 # A square that is this much smaller than the two norms has lost six bits.
@@ -47,7 +52,8 @@ def distances_to(points: Floats, rows: Ints, formula: int) -> Callable[[Ints, in
     It takes the `others` and a number `lead`. Row i of its result starts with the distances from
     `others[i]` to `rows[: lead + i]`; the rest is not set, so that no pair is measured twice.
     """
-    width, panel_count = points.shape[1], -(-len(rows) // LANES)
+    width = points.shape[1]
+    panel_count = math.ceil(len(rows) / (_TILE_PANELS * LANES)) * _TILE_PANELS
     lanes = panel_count * LANES
     origin = points[rows[:: len(rows) // _ROWS_FOR_ORIGIN + 1]].mean(axis=0)
     panels = aligned_empty(lanes * width, np.float64).reshape(panel_count, width, LANES)
@@ -56,7 +62,7 @@ def distances_to(points: Floats, rows: Ints, formula: int) -> Callable[[Ints, in
     run_blocks(lambda *run: _lay_out(points, band, *run), panel_count, panels_per_task)
 
     def measure(others: Ints, lead: int) -> Floats:
-        height = -(-len(others) // _TILE_ROWS) * _TILE_ROWS
+        height = math.ceil(len(others) / _TILE_ROWS) * _TILE_ROWS
         out = aligned_empty(height * lanes, np.float64).reshape(height, lanes)
         norms = np.zeros(height)
         scratch = aligned_empty(_TILE_ROWS * _COLUMNS_AT_ONCE, np.float64)
@@ -102,16 +108,20 @@ def _multiply(
             for index in range(_TILE_ROWS):
                 row = points[others[min(top + index, last)]]
                 norms[top + index] += _move(row, band.origin, first, columns, scratch, index)
-            for panel in range(min((lead + top + _TILE_ROWS) // LANES + 1, len(band.panels))):
-                # The next tile's rows are on their way from memory while this one is at work.
+            needed = min((lead + top + _TILE_ROWS) // LANES + 1, len(band.panels))
+            for panel in range(0, needed, _TILE_PANELS):
+                # The next tile's rows come from memory while this one is at work.
                 for index in range(_TILE_ROWS):
-                    coming = others[min(top + _TILE_ROWS + index, last)]
-                    simd.prefetch(points, coming * width + first + panel * LANES)
-                sums = _tile(scratch, band.panels, (panel * width + first) * LANES, columns)
-                for index in range(_TILE_ROWS):
-                    offset = (top + index) * products.shape[1] + panel * LANES
-                    earlier = simd.load(products, offset) if first else simd.splat(0.0)
-                    simd.store(products, offset, earlier + sums[index])
+                    coming = others[min(top + _TILE_ROWS + index, last)] * width + first
+                    for side in range(_TILE_PANELS):
+                        simd.prefetch(points, coming + (panel + side) * LANES)
+                tiles = _tile(scratch, band.panels, panel, first, columns)
+                for side in range(_TILE_PANELS):
+                    lane = (panel + side) * LANES
+                    for index in range(_TILE_ROWS):
+                        offset = (top + index) * products.shape[1] + lane
+                        earlier = simd.load(products, offset) if first else simd.splat(0.0)
+                        simd.store(products, offset, earlier + tiles[side][index])
 
 
 @subroutine
@@ -129,17 +139,30 @@ def _move(
 
 
 @subroutine
-def _tile(rows: Floats, panels: Floats, offset: int, columns: int) -> tuple[Vector, ...]:
-    a = b = c = d = e = f = simd.splat(0.0)
+def _tile(
+    rows: Floats, panels: Floats, panel: int, first: int, columns: int
+) -> tuple[_Sums, _Sums]:
+    """The products of six rows with a panel, and with the next one where the registers allow."""
+    width, zero = panels.shape[1], simd.splat(0.0)
+    left = right = (zero, zero, zero, zero, zero, zero)
     for column in range(columns):
-        lanes = simd.load(panels, offset + column * LANES)
-        a = multiply_add(simd.broadcast(rows, column), lanes, a)
-        b = multiply_add(simd.broadcast(rows, column + _COLUMNS_AT_ONCE), lanes, b)
-        c = multiply_add(simd.broadcast(rows, column + 2 * _COLUMNS_AT_ONCE), lanes, c)
-        d = multiply_add(simd.broadcast(rows, column + 3 * _COLUMNS_AT_ONCE), lanes, d)
-        e = multiply_add(simd.broadcast(rows, column + 4 * _COLUMNS_AT_ONCE), lanes, e)
-        f = multiply_add(simd.broadcast(rows, column + 5 * _COLUMNS_AT_ONCE), lanes, f)
-    return a, b, c, d, e, f
+        offset = (panel * width + first + column) * LANES
+        left = _add_column(left, rows, column, simd.load(panels, offset))
+        if _TILE_PANELS == 2:
+            right = _add_column(right, rows, column, simd.load(panels, offset + width * LANES))
+    return left, right
+
+
+@subroutine
+def _add_column(sums: _Sums, rows: Floats, column: int, lanes: Vector) -> _Sums:
+    return (
+        multiply_add(simd.broadcast(rows, column), lanes, sums[0]),
+        multiply_add(simd.broadcast(rows, column + _COLUMNS_AT_ONCE), lanes, sums[1]),
+        multiply_add(simd.broadcast(rows, column + 2 * _COLUMNS_AT_ONCE), lanes, sums[2]),
+        multiply_add(simd.broadcast(rows, column + 3 * _COLUMNS_AT_ONCE), lanes, sums[3]),
+        multiply_add(simd.broadcast(rows, column + 4 * _COLUMNS_AT_ONCE), lanes, sums[4]),
+        multiply_add(simd.broadcast(rows, column + 5 * _COLUMNS_AT_ONCE), lanes, sums[5]),
+    )
 
 
 @bare_kernel
@@ -181,6 +204,4 @@ def _square_directly(row: Floats, other: Floats) -> float:
 def _difference(row: Floats, other: Floats, column: int) -> Vector:
     """`row - other` from a column on, with zeros past the end."""
     left = len(row) - column
-    if left >= LANES:
-        return simd.load(row, column) - simd.load(other, column)
-    return simd.load_first(row, column, left) - simd.load_first(other, column, left)
+    return simd.load_doubles(row, column, left) - simd.load_doubles(other, column, left)

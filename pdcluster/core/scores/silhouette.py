@@ -35,8 +35,9 @@ from pdcluster.core.runtime.threads import run_blocks, run_tasks, thread_count
 # For each row in a piece of the sorted rows, its distances from the earlier rows of a band.
 _Measure: TypeAlias = Callable[[range], Floats]
 
-# Whole panels. A longer band reads the later rows less often, but outgrows the second-level cache.
-_BAND = 240
+# A band holds whole tiles. A longer one reads the later rows less often, but outgrows the caches.
+_BAND_STEP, _LONGEST_BAND = 48, 240
+_MOST_VALUES_PER_BAND = 750_000
 # A piece holds whole tiles of either kernel, and at most 2 MB of distances, to stay in cache.
 _PIECE_STEP, _LONGEST_PIECE = 24, 1008
 # In units of `pair_cost`: a few milliseconds, since all threads wait at the end of each band.
@@ -88,11 +89,12 @@ def widths(
     tally = _new_tally(labels[order], count, None if weights is None else weights[order])
     if by_products:
         embedded = np.ascontiguousarray(metric.embed(points), np.float64)
-        _meet_all(tally, partial(_by_products, embedded, order, formula_of(metric)), width)
+        measure_for = partial(_by_products, embedded, order, formula_of(metric))
+        _meet_all(tally, measure_for, width, cost=width)
     else:
         try:
             space = space_for(points[order], metric)
-            _meet_all(tally, lambda band: partial(_by_tiles, space, band), pair_cost(space))
+            _meet_all(tally, lambda band: partial(_by_tiles, space, band), width, pair_cost(space))
         except RowError as error:
             raise error.renumbered(order) from None
     neighbors, row_widths = np.empty(total, np.int64), np.empty(total)
@@ -124,7 +126,7 @@ def _bytes_needed(points: Floats, count: int, metric: Metric, by_products: bool)
     # Tiles read a sorted copy and its panels. Products read the rows where they lie.
     copies = transformed_bytes(points, metric) + (0 if by_products else 2 * 8 * points.size)
     # Each row of a band has its values, its sums to every cluster and each thread's distances.
-    band = 8 * min(_BAND, total) * (width + count + min(_LONGEST_PIECE * thread_count(), total))
+    band = 8 * min(_LONGEST_BAND, total) * (width + count + min(_LONGEST_PIECE * thread_count(), total))
     return int(copies + band + _BYTES_PER_ROW * total)
 
 
@@ -183,11 +185,13 @@ def _by_tiles(space: Space, band: range, piece: range) -> Floats:
     return distances
 
 
-def _meet_all(tally: _Tally, measure_for: Callable[[range], _Measure], cost: int) -> None:
-    """Fill the tally of rows that are sorted by cluster; `cost` is that of one pair."""
+def _meet_all(tally: _Tally, measure_for: Callable[[range], _Measure], width: int, cost: int) -> None:
+    """Fill the tally of rows that are sorted by cluster; `cost` is that of a pair `width` wide."""
     total = len(tally.labels)
     sweep = _Sweep(np.bincount(tally.labels).cumsum(), np.zeros(total))
-    step = (_WORK_PER_PIECE // (_BAND * cost * _PIECE_STEP) + 1) * _PIECE_STEP
+    length = max(_MOST_VALUES_PER_BAND // (width * _BAND_STEP), 1) * _BAND_STEP
+    length = min(length, _LONGEST_BAND)
+    step = (_WORK_PER_PIECE // (length * cost * _PIECE_STEP) + 1) * _PIECE_STEP
     step = min(step, _LONGEST_PIECE)
 
     def meet(measure: _Measure, band: range, piece: range) -> Floats:
@@ -204,9 +208,9 @@ def _meet_all(tally: _Tally, measure_for: Callable[[range], _Measure], cost: int
         for piece, sums in zip(pieces, all_sums, strict=True):
             _meet_piece(tally, sweep, sums, band.start, piece.start, piece.stop)
 
-    with Progress("Silhouette", total * (total + _BAND) // 2, "pair") as progress:
-        for first in range(0, total, _BAND):
-            finish_band(range(first, min(first + _BAND, total)))
+    with Progress("Silhouette", total * (total + length) // 2, "pair") as progress:
+        for first in range(0, total, length):
+            finish_band(range(first, min(first + length, total)))
 
 
 @bare_kernel

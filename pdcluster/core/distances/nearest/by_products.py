@@ -4,6 +4,7 @@
 rounding error of the best are measured directly, so no bit of the result comes from BLAS.
 """
 
+import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -66,7 +67,7 @@ def search_by_products(space: Space, others: Floats) -> tuple[Ints, Floats]:
     with Progress("Nearest rows", count * len(others), "pair") as progress:
         for first in range(0, len(others), _BLOCK):
             block = others[first : first + _BLOCK]
-            lanes = -(-len(block) // LANES_FLOAT32) * LANES_FLOAT32
+            lanes = math.ceil(len(block) / LANES_FLOAT32) * LANES_FLOAT32
             coarse_block, norms = _coarse(block, origin, extent, lanes)
             lows, highs = norms * np.float32(1 - error), norms * np.float32(1 + error)
             lows[len(block) :] = highs[len(block) :] = np.inf
