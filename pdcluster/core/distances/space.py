@@ -19,31 +19,11 @@ from pdcluster.core.distances.formulas import (
     MAXIMUM,
     MINKOWSKI,
     PLAIN,
-    SQUARES,
     SUMS_OF_SQUARES,
 )
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
 from pdcluster.core.runtime.simd import LANES
-
-__all__ = [
-    "EUCLIDEAN",
-    "HALF_SQUARES",
-    "MANHATTAN",
-    "MAXIMUM",
-    "SQUARES",
-    "Space",
-    "formula_of",
-    "nothing_in_common",
-    "prepared_bytes",
-    "skips_columns",
-    "space_and_others",
-    "space_between",
-    "space_for",
-    "suits_kd_tree",
-    "to_panels",
-    "transformed_bytes",
-]
 
 # The formula of a space whose rule handles gaps, so that nothing takes it for a plain one.
 _WITH_GAPS = -1

@@ -9,8 +9,6 @@ from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import subroutine
 from pdcluster.core.runtime.simd import Vector
 
-__all__ = ["TILE_ROWS", "finish", "include", "tile"]
-
 TILE_ROWS = 4
 
 Four: TypeAlias = tuple[int, int, int, int]

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints, aligned
+from pdcluster.core.distances.pairs import include
 from pdcluster.core.distances.space import Space
-from pdcluster.core.distances.tiles import include, tile
+from pdcluster.core.distances.tiles import tile
 from pdcluster.core.kdtree.pruning import MOST_COLUMNS_THAT_PRUNE
 from pdcluster.core.kdtree.tree import LEAF, KdTree
 from pdcluster.core.runtime import simd

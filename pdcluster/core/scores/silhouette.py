@@ -126,7 +126,11 @@ def _bytes_needed(points: Floats, count: int, metric: Metric, by_products: bool)
     # Tiles read a sorted copy and its panels. Products read the rows where they lie.
     copies = transformed_bytes(points, metric) + (0 if by_products else 2 * 8 * points.size)
     # Each row of a band has its values, its sums to every cluster and each thread's distances.
-    band = 8 * min(_LONGEST_BAND, total) * (width + count + min(_LONGEST_PIECE * thread_count(), total))
+    band = (
+        8
+        * min(_LONGEST_BAND, total)
+        * (width + count + min(_LONGEST_PIECE * thread_count(), total))
+    )
     return int(copies + band + _BYTES_PER_ROW * total)
 
 
@@ -185,7 +189,9 @@ def _by_tiles(space: Space, band: range, piece: range) -> Floats:
     return distances
 
 
-def _meet_all(tally: _Tally, measure_for: Callable[[range], _Measure], width: int, cost: int) -> None:
+def _meet_all(
+    tally: _Tally, measure_for: Callable[[range], _Measure], width: int, cost: int
+) -> None:
     """Fill the tally of rows that are sorted by cluster; `cost` is that of a pair `width` wide."""
     total = len(tally.labels)
     sweep = _Sweep(np.bincount(tally.labels).cumsum(), np.zeros(total))

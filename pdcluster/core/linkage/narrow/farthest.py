@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.space import SQUARES, Space
+from pdcluster.core.distances.formulas import SQUARES
+from pdcluster.core.distances.space import Space
 from pdcluster.core.distances.tiles import tile
 from pdcluster.core.linkage.narrow.members import Members, only_of, panel_range, row_count
 from pdcluster.core.runtime import simd

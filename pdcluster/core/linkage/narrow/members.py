@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints, aligned
-from pdcluster.core.distances.space import SQUARES, Space
+from pdcluster.core.distances.formulas import SQUARES
+from pdcluster.core.distances.space import Space
 from pdcluster.core.distances.tiles import tile
 from pdcluster.core.linkage.subtrees.grouping import Grouping, grouped
 from pdcluster.core.runtime import simd

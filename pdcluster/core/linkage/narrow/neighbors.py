@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.space import SQUARES
+from pdcluster.core.distances.formulas import SQUARES
 from pdcluster.core.kdtree.tree import KdTree, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,

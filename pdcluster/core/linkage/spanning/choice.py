@@ -1,7 +1,7 @@
 """The minimum spanning tree of rows, by the algorithm that suits them."""
 
-from pdcluster.core.distances.formulas import SUMS_OF_SQUARES
-from pdcluster.core.distances.space import SQUARES, Space, suits_kd_tree
+from pdcluster.core.distances.formulas import SQUARES, SUMS_OF_SQUARES
+from pdcluster.core.distances.space import Space, suits_kd_tree
 from pdcluster.core.kdtree.pruning import prunes_well
 from pdcluster.core.linkage.edges import Edges
 from pdcluster.core.linkage.spanning import boruvka, listed, prim

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances.formulas import EUCLIDEAN, MANHATTAN
 from pdcluster.core.distances.matrix import pair_cost
-from pdcluster.core.distances.space import EUCLIDEAN, MANHATTAN, Space, nothing_in_common, to_panels
+from pdcluster.core.distances.space import Space, nothing_in_common, to_panels
 from pdcluster.core.distances.tiles import tile
 from pdcluster.core.linkage.edges import Edges
 from pdcluster.core.runtime import simd

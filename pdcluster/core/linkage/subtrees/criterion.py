@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats
-from pdcluster.core.distances.space import EUCLIDEAN, HALF_SQUARES, SQUARES
+from pdcluster.core.distances.formulas import EUCLIDEAN, HALF_SQUARES, SQUARES
 from pdcluster.core.linkage.methods import AVERAGE, COMPLETE, METHODS, SINGLE, WARD
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import subroutine
