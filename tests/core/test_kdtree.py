@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pdcluster.core.kdtree.tree import LEAF, build, over_nodes
+from pdcluster.core.kdtree.pruning import prunes_well
+from pdcluster.core.kdtree.tree import LEAF, build, leaf_boxes, over_nodes
 from pdcluster.core.runtime.simd import LANES
 
 
@@ -34,3 +35,18 @@ def test_the_leaves_of_one_column_are_consecutive_ranges(order):
         np.random.default_rng(0).shuffle(values)
     tree = build((values[::-1] if order == "falling" else values)[:, None].copy())
     np.testing.assert_array_equal(np.sort(tree.points.reshape(-1, LEAF)).ravel(), np.sort(values))
+
+
+@pytest.mark.parametrize("count", [5, 300, 3000])
+def test_leaf_boxes_come_in_the_order_of_the_slots(count):
+    tree = build(np.random.default_rng(0).normal(size=(count, 3)))
+    lows, highs = leaf_boxes(tree)
+    firsts = np.arange(0, count, LEAF)
+    np.testing.assert_array_equal(lows, np.minimum.reduceat(tree.points[:count], firsts))
+    np.testing.assert_array_equal(highs, np.maximum.reduceat(tree.points[:count], firsts))
+
+
+def test_a_tree_prunes_rows_that_lie_flat_but_not_noise():
+    rng = np.random.default_rng(0)
+    assert prunes_well(rng.normal(size=(20_000, 2)) @ rng.normal(size=(2, 20)))
+    assert not prunes_well(rng.normal(size=(20_000, 20)))

@@ -17,6 +17,7 @@ from pdcluster.core.linkage import cut, footprints, from_points, large
 from pdcluster.core.linkage.large import large_tree
 from pdcluster.core.runtime import machine
 from pdcluster.core.runtime.progress import Progress
+from tests.core.linkage.shapes import SHAPES, assert_same_tree
 from tests.reference.naive_trees import METHODS, naive_tree, replay
 
 EUCLIDEAN = Metric("euclidean")
@@ -30,28 +31,11 @@ SCIPY_NAMES = {
 }
 matrix_free = pytest.mark.parametrize("method", SCIPY_NAMES)
 
-SHAPES = {
-    "normal": lambda rng, n, d: rng.normal(size=(n, d)),
-    "grid": lambda rng, n, d: rng.integers(2 + int(n ** (1 / d)), size=(n, d)) * 1.0,
-    "duplicates": lambda rng, n, d: rng.normal(size=(n // 4 + 1, d))[
-        rng.integers(n // 4 + 1, size=n)
-    ],
-    "chain": lambda rng, n, d: np.outer(np.arange(n) ** 2.0, rng.random(d)),
-    "hub": lambda rng, n, d: rng.normal(size=(n, d)) * rng.lognormal(size=(n, 1)),
-    "simplex": lambda rng, n, d: np.eye(n)[:, : 8 * d].copy(),
-}
-
 
 def tree_with_matrix_limit(limit, points, method, metric=EUCLIDEAN, weights=None):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(footprints, "_matrix_side", lambda *arguments: limit)
         return large_tree(points, method, metric, weights)
-
-
-def assert_same_tree(tree, expected):
-    np.testing.assert_array_equal(tree.merges, expected[0])
-    np.testing.assert_allclose(tree.heights, expected[1], rtol=1e-11)
-    np.testing.assert_array_equal(tree.sizes, expected[2])
 
 
 @matrix_free
@@ -81,6 +65,31 @@ def test_without_ties_the_tree_is_the_textbook_one(method, seed, count, width, l
 def test_under_ties_each_merge_joins_a_closest_pair(method, seed, shape, count, width, limit):
     points = SHAPES[shape](np.random.default_rng(seed), count, width)
     replay(tree_with_matrix_limit(limit, points, method), pdist(points), method)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "ward.D", "centroid", "median"])
+@given(
+    seed=st.integers(0, 999),
+    shape=st.sampled_from(list(SHAPES)),
+    count=st.integers(2, 100),
+    metric=st.sampled_from(["sqeuclidean", "cosine"]),
+)
+def test_squared_distances_and_angles_go_by_the_tree_too(method, seed, shape, count, metric):
+    rng = np.random.default_rng(seed)
+    points, weights = SHAPES[shape](rng, count, 3) + 1, rng.integers(1, 30, count) * 1.0
+    tree = tree_with_matrix_limit(2, points, method, Metric(metric), weights)
+    replay(tree, condensed(points, Metric(metric)), method, weights)
+
+
+@pytest.mark.parametrize("shape", ["normal", "ring", "hub"])
+@pytest.mark.parametrize("width", [2, 4])
+def test_complete_linkage_finds_the_farthest_pair_of_large_clusters(shape, width):
+    points = SHAPES["normal" if shape == "ring" else shape](np.random.default_rng(14), 1200, width)
+    if shape == "ring":  # every row lies far out
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    expected = linkage(points, "complete")
+    tree = tree_with_matrix_limit(2, points, "complete")
+    assert_same_tree(tree, (np.sort(expected[:, :2]), expected[:, 2], expected[:, 3]))
 
 
 @matrix_free
