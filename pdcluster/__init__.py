@@ -1,20 +1,21 @@
 """Cluster analysis as a native part of pandas and polars. Importing it registers `df.cluster`."""
 
 from pdcluster import datasets
+from pdcluster.accessors import registration as _registration
 from pdcluster.core.runtime.settings import config
-from pdcluster.frames import registration as _registration
 from pdcluster.results.curves import ElbowTable, GapTable
 from pdcluster.results.distances import Distances
-from pdcluster.results.fit import KMeansResult
-from pdcluster.results.model import KMeansModel
-from pdcluster.results.saving import load
+from pdcluster.results.labels import KMeansResult, Labels
+from pdcluster.results.model import KMeansModel, Model
+from pdcluster.results.saving.loading import load
 from pdcluster.results.tree import Tree
 from pdcluster.verbs.choosing_k import elbow, gap
 from pdcluster.verbs.comparing import agreement, match
 from pdcluster.verbs.distances import dist
-from pdcluster.verbs.explaining import exemplars, profile
+from pdcluster.verbs.exemplars import exemplars
 from pdcluster.verbs.kmeans import kmeans
 from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
+from pdcluster.verbs.profiling import profile
 from pdcluster.verbs.scaling import scale
 from pdcluster.verbs.trees import cutree, hclust
 from pdcluster.verbs.validating import silhouette, stability
@@ -27,6 +28,8 @@ __all__ = [
     "GapTable",
     "KMeansModel",
     "KMeansResult",
+    "Labels",
+    "Model",
     "Tree",
     "agreement",
     "config",

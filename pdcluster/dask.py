@@ -2,6 +2,6 @@
 
 import dask.dataframe as dd
 
-from pdcluster.frames.registration import DaskAccessorOrColumn
+from pdcluster.accessors.registration import DaskAccessorOrColumn
 
 dd.DataFrame.cluster = DaskAccessorOrColumn()  # type: ignore[attr-defined]

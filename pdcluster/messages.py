@@ -2,16 +2,24 @@
 
 import inspect
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
+MOST_LISTED = 5  # enough to see a pattern, and few enough for one line
 
-def listed(items: Collection[object], total: int | None = None, most: int = 5) -> str:
-    """The first few items, and how many of `total` are not shown."""
-    shown = [repr(item) for item in islice(items, most)]
-    hidden = (len(items) if total is None else total) - len(shown)
+
+def joined(texts: Sequence[str], most: int, total: int | None = None) -> str:
+    """The first few texts, and how many of `total` are not shown."""
+    shown = texts[:most]
+    hidden = (len(texts) if total is None else total) - len(shown)
     return ", ".join(shown) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def listed(items: Collection[object], total: int | None = None, most: int = MOST_LISTED) -> str:
+    """As `joined`, for values, which are quoted."""
+    shown = [repr(item) for item in islice(items, most)]
+    return joined(shown, most, len(items) if total is None else total)
 
 
 def named(noun: str, items: Collection[object], total: int | None = None) -> str:
@@ -33,5 +41,6 @@ def warn(message: str) -> None:
     """Warn at the user's own line, however deep in the package the cause was found."""
     level, frame = 1, inspect.currentframe()
     while frame is not None and frame.f_globals.get("__name__", "").startswith("pdcluster."):
-        level, frame = level + 1, frame.f_back
+        level += 1
+        frame = frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)

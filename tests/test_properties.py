@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdcluster
-from pdcluster.results.methods import CONVENTIONS
+from pdcluster.results.linkages import CONVENTIONS
 from tests.frame_kinds import columns, values
 
 methods = st.sampled_from(list(CONVENTIONS))

@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import Enum
 from functools import cached_property
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +25,44 @@ class Kind(Enum):
     TEXT = "text"
     CATEGORY = "categorical"
     ORDERED = "ordered categories"
-    TIME = "time"
+    DATE = "dates"
+    DURATION = "durations"
+    VECTOR = "vectors"
     COMPLEX = "complex numbers"
     OTHER = "not numbers"
 
 
 NUMERIC = (Kind.FLOAT, Kind.EXACT)
+ARITHMETIC = (*NUMERIC, Kind.BOOLEAN)  # what can be summed as it is
+CATEGORICAL = (Kind.TEXT, Kind.CATEGORY, Kind.ORDERED)
+TIMES = (Kind.DATE, Kind.DURATION)
+
+TICKS_PER_DAY = {"D": 1, "s": 86_400} | {
+    unit: 86_400 * 1000**power for power, unit in enumerate(("ms", "us", "ns"), 1)
+}
+# Few labels or levels first turn up later than this, so the rest is seldom searched.
+_ROWS_WITH_MOST_VALUES = 4096
+
+# From `start, stop` to those rows of a column, as numbers with NaN where one is missing.
+Reader: TypeAlias = Callable[[int, int], NDArray[Any]]
+
+
+class Ticks(NamedTuple):
+    """Durations, or the time since 1970 began in UTC, in whole units."""
+
+    counts: Ints
+    is_missing: Bools
+    per_day: int
+
+
+def example_rows(codes: Ints) -> Ints:
+    """A row for each of the codes from 0, all of which occur."""
+    # Whichever row is written last stands for its code; the slot at the end takes the -1s.
+    examples = np.full(codes.max(initial=-1) + 2, -1)
+    for searched in (codes[:_ROWS_WITH_MOST_VALUES], codes):
+        if (examples[:-1] < 0).any():
+            examples[searched] = np.arange(len(searched))
+    return examples[:-1]
 
 
 def are_number_types(types: set[type]) -> bool:
@@ -120,31 +152,73 @@ class Frame(ABC):
         known = map(self._PLAIN_KINDS.get, map(type, self._dtypes))
         return [kind or self._kind(position) for position, kind in enumerate(known)]
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every column is of a plain numeric type, which spares most questions."""
+        return self._dtype_types <= self._PLAIN_KINDS.keys()
+
+    @cached_property
+    def _dtype_types(self) -> set[type]:
+        return set(map(type, self._dtypes))
+
     def _are_plain(self, positions: Sequence[int]) -> bool:
+        if self.is_plain:
+            return True
         return set(map(type, map(self._dtypes.__getitem__, positions))) <= self._PLAIN_KINDS.keys()
 
     def _are_all(self, positions: Sequence[int]) -> bool:
         return list(positions) == list(range(len(self.names)))
 
     @abstractmethod
-    def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
-        """A function from `start, stop` to those rows of a numeric column, NaN where missing."""
+    def _float_bits(self, position: int) -> int:
+        """The size of a column's floats, or of those in its vectors; 64 for anything else."""
 
-    def read_at_once(self, positions: Sequence[int]) -> Floats | None:
-        """The columns as an array (d, n) not to be written to, if the library has a quick way."""
+    def float_bits(self, positions: Sequence[int]) -> list[int]:
+        if self.is_plain and len(self._dtype_types) == 1:
+            return [self._float_bits(0)] * len(positions)
+        return list(map(self._float_bits, positions))
+
+    @abstractmethod
+    def reader(self, position: int) -> Reader:
+        """For a column of numbers or booleans."""
+
+    def read_at_once(self, positions: Sequence[int]) -> NDArray[Any] | None:
+        """The columns as an array (n, d) not to be written to, if the library has a quick way."""
         return None
 
     @abstractmethod
+    def ticks(self, position: int) -> Ticks:
+        """For a column of dates or durations."""
+
+    @abstractmethod
+    def vector_lengths(self, position: int) -> Ints:
+        """For a column of vectors; 0 where one is missing."""
+
+    @abstractmethod
+    def vector_elements(self, position: int) -> Reader:
+        """For a column of vectors: the elements of those rows' vectors, end to end."""
+
+    def has_numbers_for_levels(self, position: int) -> bool:
+        """For a categorical column."""
+        return False
+
+    @abstractmethod
     def is_blank(self, position: int) -> bool:
-        """Whether a column has nothing but nulls."""
+        """Whether every value of a column is missing."""
 
     @abstractmethod
     def codes(self, position: int) -> Ints:
         """Each value's rank among the column's distinct values, from 0; -1 where missing."""
 
     @abstractmethod
-    def levels(self, position: int) -> Ints:
-        """As `codes`, for ordered categories, of which the unused ones count too."""
+    def _ordered_levels(self, position: int) -> tuple[Ints, list[Any]]: ...
+
+    def levels(self, position: int) -> tuple[Ints, list[Any]]:
+        """`codes`, and the values that they stand for. Unused ordered categories count too."""
+        if self.kinds[position] is Kind.ORDERED:
+            return self._ordered_levels(position)
+        codes = self.codes(position)
+        return codes, self.values(position, example_rows(codes))
 
     @abstractmethod
     def column(self, position: int, rows: Ints | None = None) -> Any:
@@ -159,8 +233,22 @@ class Frame(ABC):
         """Those rows of the frame, with columns added or replaced."""
 
     @abstractmethod
-    def replace(self, positions: Sequence[int], columns: Floats) -> Any:
-        """The frame with `columns` (d, n) at those positions."""
+    def replace(self, positions: Sequence[int], columns: Floats | list[Any]) -> Any:
+        """The frame with a matrix (d, n), or a list of columns, at those positions."""
+
+    @classmethod
+    @abstractmethod
+    def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:
+        """Ordered categories, as values for `series` or `table`. Code -1 is missing."""
+
+    @classmethod
+    @abstractmethod
+    def vectors(cls, matrix: Floats) -> Any:
+        """Each row as one vector, as values for `series` or `table`. A row of NaN is missing."""
+
+    @classmethod
+    @abstractmethod
+    def have_equal_values(cls, column: Any, other: Any) -> bool: ...
 
     @classmethod
     @abstractmethod

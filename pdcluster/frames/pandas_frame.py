@@ -1,7 +1,8 @@
 """Reading and writing pandas."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,15 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.frames import wrap_column
-from pdcluster.frames.base import Frame, Kind, are_number_types
+from pdcluster.frames.base import TICKS_PER_DAY, Frame, Kind, Reader, Ticks, are_number_types
 
 _KIND_BY_LETTER = {
     "f": Kind.FLOAT,
     "b": Kind.BOOLEAN,
     "c": Kind.COMPLEX,
-    **dict.fromkeys("iu", Kind.EXACT),
-    **dict.fromkeys("mM", Kind.TIME),
+    "i": Kind.EXACT,
+    "u": Kind.EXACT,
+    "m": Kind.DURATION,
+    "M": Kind.DATE,
 }
 _KIND_OF_OBJECTS = {
     "floating": Kind.FLOAT,
@@ -26,8 +28,8 @@ _KIND_OF_OBJECTS = {
     "empty": Kind.OTHER,
     **dict.fromkeys(("integer", "integer-na", "mixed-integer-float", "decimal"), Kind.EXACT),
     **dict.fromkeys(("string", "bytes"), Kind.TEXT),
-    **dict.fromkeys(("date", "datetime", "datetime64", "time", "period"), Kind.TIME),
-    **dict.fromkeys(("timedelta", "timedelta64"), Kind.TIME),
+    **dict.fromkeys(("date", "datetime", "datetime64", "period"), Kind.DATE),
+    **dict.fromkeys(("timedelta", "timedelta64", "time"), Kind.DURATION),
 }
 
 
@@ -36,10 +38,28 @@ def _kind_of_objects(column: "pd.Series[Any]") -> Kind:
         return Kind.TEXT
     if kind := _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(column, skipna=True)):
         return kind
+    if (vector := _first_vector(column)) is not None:
+        holds_numbers = vector.ndim == 1 and vector.dtype.kind in "biuf"
+        return Kind.VECTOR if holds_numbers else Kind.OTHER
     types = set(map(type, column.dropna()))
     if are_number_types(types):
         return Kind.EXACT
     return Kind.TEXT if all(issubclass(each, Hashable) for each in types) else Kind.OTHER
+
+
+def _first_vector(column: "pd.Series[Any]") -> NDArray[Any] | None:
+    """The first list or array that has elements, unless another kind of value comes before it."""
+    for cell in column.to_numpy():
+        if isinstance(cell, np.ndarray) and cell.size:
+            return cell
+        if isinstance(cell, list | tuple) and cell:
+            elements = [np.nan if element is None else element for element in cell]
+            is_flat = all(isinstance(element, Real | np.bool_) for element in elements)
+            # Tuples of anything else may well be categories.
+            return np.array(elements) if is_flat else None
+        if pd.api.types.is_scalar(cell) and not pd.isna(cell):
+            return None
+    return None
 
 
 def _own(index: Any) -> Any:
@@ -47,7 +67,7 @@ def _own(index: Any) -> Any:
     return None if index is None else index.view()
 
 
-class Adapter(Frame):
+class PandasFrame(Frame):
     library = "pandas"
     _PLAIN_KINDS: ClassVar = {
         type(dtype): _KIND_BY_LETTER[dtype.kind] for dtype in map(np.dtype, "?bhilqBHILQefd")
@@ -87,27 +107,92 @@ class Adapter(Frame):
             self._extracted[position] = self.native.iloc[:, position]
         return self._extracted[position]
 
-    def _as_arrow(self, position: int) -> Frame:
-        return wrap_column("", self.native.iloc[:, position].array.__arrow_array__())
+    def _as_arrow(self, position: int) -> Frame | None:
+        """A column that Arrow backs, as a frame of its own."""
+        if not isinstance(self._dtypes[position], pd.ArrowDtype):
+            return None
+        from pdcluster.frames.pyarrow_frame import ArrowFrame
 
-    def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
+        array: Any = self._series(position).array
+        return ArrowFrame.of_column(array.__arrow_array__())
+
+    def _float_bits(self, position: int) -> int:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.float_bits([0])[0]
+        dtype = self._dtypes[position]
+        if self.kinds[position] is Kind.VECTOR:
+            cells = self._series(position).to_numpy()[self.vector_lengths(position) > 0]
+            dtypes = {getattr(cell, "dtype", np.dtype(float)) for cell in cells}
+            dtype = np.result_type(*dtypes)
+        return 8 * np.dtype(dtype.type).itemsize if dtype.kind == "f" else 64
+
+    def reader(self, position: int) -> Reader:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.reader(0)
         column = self._series(position)
         if isinstance(column.dtype, np.dtype | pd.SparseDtype):
             plain = np.asarray(column)
             if plain.dtype == object:
                 plain = np.where(pd.isna(plain), np.nan, plain)
             return lambda start, stop: plain[start:stop]
-        if isinstance(column.dtype, pd.ArrowDtype):
-            return self._as_arrow(position).reader(0)
         array = column.array
         return lambda start, stop: array[start:stop].to_numpy(np.float64, na_value=np.nan)
 
-    def read_at_once(self, positions: Sequence[int]) -> Floats | None:
+    def read_at_once(self, positions: Sequence[int]) -> NDArray[Any] | None:
         if not self._are_plain(positions):
             return None
         chosen = self.native if self._are_all(positions) else self.native.take(positions, axis=1)
-        matrix: Floats = chosen.to_numpy(np.float64)
-        return matrix.T
+        matrix: NDArray[Any] = chosen.to_numpy(None if len(self._dtype_types) == 1 else np.float64)
+        return matrix
+
+    def ticks(self, position: int) -> Ticks:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.ticks(0)
+        column: Any = self._series(position)
+        if self.kinds[position] is Kind.DURATION:
+            # A time of day converts only by way of its text.
+            is_clock = pd.api.types.infer_dtype(column, skipna=True) == "time"
+            times = pd.to_timedelta(column.map(str, na_action="ignore") if is_clock else column)
+        else:
+            if isinstance(column.dtype, pd.PeriodDtype):
+                column = column.dt.start_time
+            times = pd.to_datetime(column, utc=True).dt.tz_localize(None)
+        values = times.to_numpy()
+        unit, _ = np.datetime_data(values.dtype)
+        return Ticks(values.view(np.int64), np.isnat(values), TICKS_PER_DAY[unit])
+
+    @cached_property
+    def _lengths(self) -> dict[int, Ints]:
+        return {}
+
+    def vector_lengths(self, position: int) -> Ints:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.vector_lengths(0)
+        if position not in self._lengths:
+            cells = self._series(position).to_numpy()
+            try:
+                lengths = np.fromiter(map(len, cells), np.int64, len(cells))
+            except TypeError:  # a gap, or else a lone value, which counts as a vector of one
+                lengths = np.where(pd.isna(cells), 0, [np.size(cell) for cell in cells])
+            self._lengths[position] = lengths
+        return self._lengths[position]
+
+    def vector_elements(self, position: int) -> Reader:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.vector_elements(0)
+        cells = self._series(position).to_numpy()
+        has_vector = self.vector_lengths(position) > 0
+
+        def read(start: int, stop: int) -> NDArray[Any]:
+            vectors = cells[start:stop][has_vector[start:stop]].tolist()
+            return np.concatenate(vectors) if vectors else np.empty(0)
+
+        return read
+
+    def has_numbers_for_levels(self, position: int) -> bool:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.has_numbers_for_levels(0)
+        return bool(self._dtypes[position].categories.dtype.kind in "iuf")
 
     def is_blank(self, position: int) -> bool:
         return bool(self._series(position).isna().all())
@@ -120,11 +205,11 @@ class Adapter(Frame):
             codes, _ = pd.factorize(column.map(repr, na_action="ignore"), sort=True)
         return codes.astype(np.int64, copy=False)
 
-    def levels(self, position: int) -> Ints:
-        column = self._series(position)
-        if isinstance(column.dtype, pd.ArrowDtype):
-            return self._as_arrow(position).levels(0)
-        return np.asarray(column.cat.codes, np.int64)
+    def _ordered_levels(self, position: int) -> tuple[Ints, list[Any]]:
+        if (arrow := self._as_arrow(position)) is not None:
+            return arrow.levels(0)
+        categories = self._series(position).cat
+        return np.asarray(categories.codes, np.int64), categories.categories.tolist()
 
     def column(self, position: int, rows: Ints | None = None) -> Any:
         array = self._series(position).array
@@ -142,9 +227,13 @@ class Adapter(Frame):
             taken[(name, *padding) if padding else name] = values
         return taken
 
-    def replace(self, positions: Sequence[int], columns: Floats) -> Any:
+    def replace(self, positions: Sequence[int], columns: Floats | list[Any]) -> Any:
         names = self.native.columns
-        result = pd.DataFrame(columns.T, self.index, names.take(positions), copy=False)
+        if isinstance(columns, list):
+            result = self.table(dict(enumerate(columns)), self.index)
+            result.columns = names.take(positions)
+        else:
+            result = pd.DataFrame(columns.T, self.index, names.take(positions), copy=False)
         others = sorted(set(range(len(names))).difference(positions))
         if others or list(positions) != sorted(positions):
             joined = pd.concat([result, self.native.take(others, axis=1)], axis=1)
@@ -153,6 +242,20 @@ class Adapter(Frame):
         result.index = _own(self.index)
         result.attrs = self.native.attrs
         return result
+
+    @classmethod
+    def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:
+        return pd.Categorical.from_codes(codes, pd.Index(levels), ordered=True)
+
+    @classmethod
+    def vectors(cls, matrix: Floats) -> Any:
+        cells = np.fromiter(matrix, object, len(matrix))
+        cells[np.isnan(matrix).all(axis=1)] = None
+        return cells
+
+    @classmethod
+    def have_equal_values(cls, column: Any, other: Any) -> bool:
+        return column.dtype == other.dtype and bool(column.array.equals(other.array))
 
     @classmethod
     def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
@@ -179,7 +282,7 @@ class Adapter(Frame):
     def keyed_matrix(
         cls, name: Hashable, keys: Any, names: Any, matrix: Floats, sizes: Ints | None = None
     ) -> Any:
-        # Beside "size", tuples are plain names rather than levels.
+        # Beside "size", tuples are plain names and not levels.
         columns = pd.Index(names, tupleize_cols=sizes is None)
         table = pd.DataFrame(matrix, cls.key_index(name, keys), columns, copy=False)
         if sizes is not None:

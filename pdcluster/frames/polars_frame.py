@@ -1,6 +1,6 @@
 """Reading and writing eager polars."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -9,13 +9,25 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.frames.base import Frame, Kind, are_number_types
+from pdcluster.frames.base import (
+    ARITHMETIC,
+    TICKS_PER_DAY,
+    Frame,
+    Kind,
+    Reader,
+    Ticks,
+    are_number_types,
+)
 
 _KIND_BY_TYPE: dict[type, Kind] = {
     pl.Boolean: Kind.BOOLEAN,
     pl.String: Kind.TEXT,
     pl.Categorical: Kind.CATEGORY,
     pl.Enum: Kind.ORDERED,
+    pl.Date: Kind.DATE,
+    pl.Datetime: Kind.DATE,
+    pl.Duration: Kind.DURATION,
+    pl.Time: Kind.DURATION,
 }
 
 
@@ -24,10 +36,15 @@ def kind_of(dtype: pl.DataType) -> Kind:
         return kind
     if dtype.is_numeric():
         return Kind.FLOAT if dtype.is_float() else Kind.EXACT
-    return Kind.TIME if dtype.is_temporal() else Kind.OTHER
+    is_list = isinstance(dtype, pl.List | pl.Array)
+    return Kind.VECTOR if is_list and kind_of(_element_type(dtype)) in ARITHMETIC else Kind.OTHER
 
 
-class Adapter(Frame):
+def _element_type(dtype: Any) -> Any:
+    return getattr(dtype, "inner", dtype)
+
+
+class PolarsFrame(Frame):
     library = "polars"
     _PLAIN_KINDS: ClassVar = {
         **dict.fromkeys((pl.Float64, pl.Float32), Kind.FLOAT),
@@ -52,7 +69,10 @@ class Adapter(Frame):
             return Kind.EXACT if types and are_number_types(types) else Kind.OTHER
         return kind_of(self._dtypes[position])
 
-    def reader(self, position: int) -> Callable[[int, int], NDArray[Any]]:
+    def _float_bits(self, position: int) -> int:
+        return {"Float32": 32, "Float16": 16}.get(str(_element_type(self._dtypes[position])), 64)
+
+    def reader(self, position: int) -> Reader:
         column: pl.Series = self.column(position)
         if column.dtype == pl.Object:
             column = pl.Series(np.array(column.to_list(), np.float64))
@@ -60,18 +80,45 @@ class Adapter(Frame):
             return lambda start, stop: column.slice(start, stop - start).to_numpy()
         return lambda start, stop: column.slice(start, stop - start).cast(pl.Float64).to_numpy()
 
-    def read_at_once(self, positions: Sequence[int]) -> Floats | None:
+    def read_at_once(self, positions: Sequence[int]) -> NDArray[Any] | None:
         if not self._are_plain(positions):
             return None
         chosen = self.native if self._are_all(positions) else self.native[:, positions]
-        return np.asarray(chosen.to_numpy(), np.float64).T
+        return np.asarray(chosen.to_numpy())
+
+    def ticks(self, position: int) -> Ticks:
+        column: pl.Series = self.column(position)
+        unit = getattr(column.dtype, "time_unit", "D" if column.dtype == pl.Date else "ns")
+        counts = column.to_physical().cast(pl.Int64).fill_null(0)
+        return Ticks(counts.to_numpy(), column.is_null().to_numpy(), TICKS_PER_DAY[unit])
+
+    def vector_lengths(self, position: int) -> Ints:
+        column: pl.Series = self.column(position)
+        if isinstance(column.dtype, pl.Array):
+            return column.dtype.size * column.is_not_null().to_numpy().astype(np.int64)
+        return column.list.len().fill_null(0).cast(pl.Int64).to_numpy()
+
+    def vector_elements(self, position: int) -> Reader:
+        column: pl.Series = self.column(position)
+        has_vector = self.vector_lengths(position) > 0
+
+        def read(start: int, stop: int) -> NDArray[Any]:
+            vectors = column.slice(start, stop - start)
+            if not has_vector[start:stop].all():
+                vectors = vectors.filter(has_vector[start:stop])
+            if vectors.is_empty():
+                return np.empty(0)
+            elements = PolarsFrame.of_column(vectors.reshape((-1,)))
+            return elements.reader(0)(0, elements.height)
+
+        return read
 
     def _present(self, position: int) -> pl.Series:
         column: pl.Series = self.column(position)
         return column.fill_nan(None) if column.dtype.is_float() else column
 
     def is_blank(self, position: int) -> bool:
-        return bool(self.column(position).null_count() == self.height)
+        return self._present(position).null_count() == self.height
 
     def codes(self, position: int) -> Ints:
         column = self._present(position)
@@ -81,12 +128,14 @@ class Adapter(Frame):
         ranks = np.arange(len(distinct))
         return column.replace_strict(distinct, ranks, default=-1, return_dtype=pl.Int64).to_numpy()
 
-    def levels(self, position: int) -> Ints:
-        column: pl.Series = self.column(position)
-        return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    def _ordered_levels(self, position: int) -> tuple[Ints, list[Any]]:
+        column = self.column(position)
+        codes = column.to_physical().cast(pl.Int64).fill_null(-1)
+        return codes.to_numpy(), column.dtype.categories.to_list()
 
     def column(self, position: int, rows: Ints | None = None) -> Any:
-        column = self.native.to_series(position)
+        # Without its name, which polars would read as a pattern if it were one such as "*".
+        column = self.native.to_series(position).alias("")
         return column if rows is None else column.gather(self.series("", rows, null=rows < 0))
 
     def values(self, position: int, rows: Ints) -> list[Any]:
@@ -95,13 +144,35 @@ class Adapter(Frame):
     def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
         return self.native[rows].with_columns(self.table(added))
 
-    def replace(self, positions: Sequence[int], columns: Floats) -> Any:
+    def replace(self, positions: Sequence[int], columns: Floats | list[Any]) -> Any:
         replaced = self.native.get_columns()
         for position, values in zip(positions, columns, strict=True):
             old = replaced[position]
             new = pl.Series(old.name, values)
-            replaced[position] = new.set(old.is_null(), None) if old.null_count() else new
+            has_nulls = old.null_count() > new.null_count()
+            replaced[position] = new.set(old.is_null(), None) if has_nulls else new
         return pl.DataFrame(replaced)
+
+    @classmethod
+    def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:
+        return pl.Series(levels, dtype=pl.Enum(levels)).gather(
+            cls.series("", codes, null=codes < 0)
+        )
+
+    @classmethod
+    def vectors(cls, matrix: Floats) -> Any:
+        rows = np.arange(len(matrix))
+        vectors = pl.Series(
+            np.ascontiguousarray(matrix), dtype=pl.Array(pl.Float64, matrix.shape[1])
+        )
+        is_missing = np.asarray(np.isnan(matrix).all(axis=1))
+        return (
+            vectors.gather(cls.series("", rows, null=is_missing)) if is_missing.any() else vectors
+        )
+
+    @classmethod
+    def have_equal_values(cls, column: Any, other: Any) -> bool:
+        return bool(column.equals(other))
 
     @classmethod
     def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:

@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from pdcluster.core.arrays import Bools, Ints
 from pdcluster.core.errors import RowError
 from pdcluster.frames.base import Frame
-from pdcluster.messages import named
+from pdcluster.frames.naming import Naming
+from pdcluster.messages import MOST_LISTED, listed, named
+
+_HOW_TO_ALIGN = "Use the same index, or pass .to_numpy() to match by position."
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,10 @@ class Rows:
         return self.height if self.kept is None else len(self.kept)
 
     def keeping(self, keep: Bools) -> Self:
-        return self if keep.all() else replace(self, kept=self.in_frame(np.flatnonzero(keep)))
+        return self if keep.all() else self.subset(np.flatnonzero(keep))
+
+    def subset(self, positions: Ints) -> Self:
+        return replace(self, kept=self.in_frame(positions))
 
     def in_frame(self, positions: Ints) -> Ints:
         return positions if self.kept is None else self.kept[positions]
@@ -58,14 +64,17 @@ class Rows:
         spread[self.kept], null[self.kept] = values, False
         return self.library.series(name, spread, self.index, null)
 
-    def label_series(self, name: str, codes: Ints, values: list[Any]) -> Any:
-        """As `series`, for the labels of any type that `codes` stand for."""
-        if all(type(value) is int and abs(value) < 2**63 for value in values):
-            return self.series(name, np.array(values)[codes])
+    def spread_codes(self, codes: Ints) -> Ints:
+        """A code for each row of the frame: -1 for a row that is not in the matrix."""
+        if self.kept is None:
+            return codes
         spread = np.full(self.height, -1)
-        spread[self.in_frame(np.arange(len(self)))] = codes
-        distinct = self.library(self.library.table({name: values}))
-        return self.library.series(name, distinct.column(0, spread), self.index)
+        spread[self.kept] = codes
+        return spread
+
+    def label_series(self, name: str, codes: Ints, naming: Naming) -> Any:
+        """As `series`, for the labels that `codes` stand for."""
+        return naming.series(self.library, name, self.spread_codes(codes), self.index)
 
     def table(self, columns: Mapping[Any, NDArray[Any]]) -> Any:
         spread = {name: self.series(str(name), values) for name, values in columns.items()}
@@ -98,7 +107,7 @@ class Rows:
     def describe(self, chosen: Bools) -> str:
         """`rows 'a', 'b' and 7 more`, for a message."""
         positions = np.flatnonzero(chosen)
-        return named("row", self.labels(positions[:5]), len(positions))
+        return named("row", self.labels(positions[:MOST_LISTED]), len(positions))
 
     @contextmanager
     def naming_faults(self) -> Iterator[None]:
@@ -108,3 +117,28 @@ class Rows:
         except RowError as error:
             labels = self.labels(np.array(error.rows))
             raise ValueError(error.template.format(*map(repr, labels))) from None
+
+
+def alignment(wanted: Any, given: Any, argument: str) -> Ints | None:
+    """Where each label of the index `wanted` lies in `given`; None if rows pair by position."""
+    if wanted is None or given is None or wanted.equals(given):
+        return None
+    order = shared_positions(wanted, given, argument)
+    if (order < 0).any():
+        raise ValueError(
+            f"The index of {argument} does not match the rows: it lacks "
+            f"{listed(wanted[order < 0].tolist())}. {_HOW_TO_ALIGN}"
+        )
+    return order
+
+
+def shared_positions(wanted: Any, given: Any, argument: str) -> Ints:
+    """As `alignment`, with -1 for a label that `given` lacks."""
+    if not (wanted.is_unique and given.is_unique):
+        raise ValueError(
+            f"The index of {argument} does not match the rows, and duplicate labels make it "
+            f"impossible to align. {_HOW_TO_ALIGN}"
+        )
+    if wanted.nlevels != given.nlevels:
+        return np.full(len(wanted), -1)
+    return np.asarray(given.get_indexer(wanted), np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.frames.naming import Naming
 from pdcluster.plots import canvas
 from pdcluster.plots.colors import Z_COLORS, colors_of, ink_on
 
@@ -40,8 +41,9 @@ class Line(NamedTuple):
 
 
 def draw_profile(
-    lines: Sequence[Line], labels: Sequence[Hashable], sizes: Ints, stat: str, ax: Axes | None
+    lines: Sequence[Line], naming: Naming, sizes: Ints, stat: str, ax: Axes | None
 ) -> Axes:
+    labels = naming.labels
     shown, count = _most_telling(lines, sizes), len(labels)
     names, cells = [canvas.as_text(line.name) for line in shown], [line.texts for line in shown]
     headings = [
@@ -74,7 +76,7 @@ def draw_profile(
         _write_cells(ax, cells, image.to_rgba(np.nan_to_num(z_scores)), cell_font)
     band = _BAND / height * len(shown)
     bars = [(column - 0.5, 1) for column in range(count)]
-    ax.broken_barh(bars, (-0.5 - band, band), facecolors=colors_of(labels))
+    ax.broken_barh(bars, (-0.5 - band, band), facecolors=colors_of(naming.color_keys))
     rule = min(1.2, 5 * width / count)
     ax.hlines(np.arange(len(shown)) - 0.5, -0.5, count - 0.5, "white", linewidth=1.2)
     ax.vlines(np.arange(1, count) - 0.5, -0.5 - band, len(shown) - 0.5, "white", linewidth=rule)

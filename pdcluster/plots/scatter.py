@@ -1,6 +1,6 @@
 """Rows as dots in their clusters' colours."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.frames.naming import Naming
 from pdcluster.messages import counted
 from pdcluster.plots import canvas
 from pdcluster.plots.colors import PALETTE, UNLABELLED, colors_of, ink_on
@@ -23,9 +24,10 @@ _LONGEST_BADGE = 2  # letters
 def draw_scatter(
     points: Floats,
     codes: Ints,
-    labels: Sequence[Hashable],
+    naming: Naming,
     titles: Sequence[str],
     *,
+    weights: Floats | None,
     equal: bool,
     legend: bool,
     ax: Axes | None,
@@ -34,13 +36,14 @@ def draw_scatter(
 
     Rows with NaN are counted in a note.
     """
-    is_ours = ax is None
+    is_ours, labels = ax is None, naming.labels
     ax = canvas.axes_or_new(ax, 6, 4.8)
-    names, colors = [canvas.label_as_text(label) for label in labels], colors_of(labels)
+    names, colors = [canvas.label_as_text(label) for label in labels], colors_of(naming.color_keys)
     sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
+    weights = np.ones(len(codes)) if weights is None else np.where(codes < 0, 0, weights)
     has_gap = np.isnan(points).any(axis=1)
     if hidden := int(has_gap.sum()):
-        points, codes = points[~has_gap], codes[~has_gap]
+        points, codes, weights = points[~has_gap], codes[~has_gap], weights[~has_gap]
         canvas.add_note(ax, f"{counted(hidden, 'row')} with missing values not shown")
     if is_strip := points.shape[1] == 1:
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))
@@ -50,7 +53,7 @@ def draw_scatter(
     colors = np.vstack([colors, to_rgba(UNLABELLED)])
 
     _draw_dots(ax, points, codes, colors)
-    centers = _centers(points, codes, len(labels))
+    centers = _centers(points, codes, len(labels), weights)
     if is_strip:
         centers[:, 1] = np.arange(len(labels))
     _draw_centers(ax, centers, names, colors[:-1])
@@ -101,10 +104,10 @@ def _thin(points: Floats) -> tuple[Ints, Floats]:
     return chosen[filled], 0.4 + 0.6 * density
 
 
-def _centers(points: Floats, codes: Ints, count: int) -> Floats:
+def _centers(points: Floats, codes: Ints, count: int, weights: Floats) -> Floats:
     """The mean of each cluster's dots; NaN if it has none."""
-    sums = [np.bincount(codes + 1, values, count + 1)[1:] for values in points.T]
-    sizes = np.bincount(codes + 1, minlength=count + 1)[1:]
+    sums = [np.bincount(codes + 1, values * weights, count + 1)[1:] for values in points.T]
+    sizes = np.bincount(codes + 1, weights, count + 1)[1:]
     return np.column_stack(sums) / np.where(sizes, sizes, np.nan)[:, None]
 
 

@@ -1,12 +1,11 @@
 """Silhouette widths, cluster by cluster (Rousseeuw, 1987)."""
 
-from collections.abc import Hashable, Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.statistics.groups import grouped_rows
+from pdcluster.frames.naming import Naming
 from pdcluster.plots import canvas
 from pdcluster.plots.colors import GREY, colors_of
 
@@ -18,21 +17,25 @@ _LINE_HEIGHT, _TALLEST = 0.17, 12  # inches
 def draw_silhouette(
     widths: Floats,
     codes: Ints,
-    labels: Sequence[Hashable],
+    naming: Naming,
     sizes: Ints,
     name_rows: canvas.NameRows,
     ax: Axes | None,
+    weights: Floats | None = None,
 ) -> Axes:
-    """`widths` and `codes` are of the measured rows, and `sizes` count all rows."""
+    """`widths`, `codes` and `weights` are of the measured rows, and `sizes` count all rows."""
+    labels = naming.labels
+    weights = np.ones(len(widths)) if weights is None else weights
     order, bounds = grouped_rows(codes, len(labels))
     groups = np.split(order, bounds[1:-1])
     groups = [rows[np.argsort(-widths[rows], kind="stable")] for rows in groups]
     names = []
     if len(widths) <= _MOST_NAMED_ROWS:
         names = [canvas.as_text(name) for name in name_rows(np.concatenate(groups))]
+    means = [_mean_as_text(_mean(widths[rows], weights[rows])) for rows in groups]
     captions = [
-        f"{canvas.label_as_text(label)} (n = {size:,}), {_mean_as_text(widths[rows])}"
-        for label, size, rows in zip(labels, sizes, groups, strict=True)
+        f"{canvas.label_as_text(label)} (n = {size:,}), {mean}"
+        for label, size, mean in zip(labels, sizes, means, strict=True)
     ]
     lines = max(0.75 * len(names) + len(labels), 12) if names else max(1.5 * len(labels), 22)
     ax = canvas.axes_or_new(
@@ -54,7 +57,7 @@ def draw_silhouette(
 
     places = []
     for rows, middle, caption, color in zip(
-        groups, middles, captions, colors_of(labels), strict=True
+        groups, middles, captions, colors_of(naming.color_keys), strict=True
     ):
         top = middle - len(rows) / 2
         _draw_bars(ax, widths[rows], top, color)
@@ -66,7 +69,8 @@ def draw_silhouette(
     canvas.name_ticks(ax.yaxis, np.concatenate(places), names, size)
 
     ax.axvline(0, color=GREY, linewidth=0.8)
-    canvas.mark_x(ax, widths.mean(), _mean_as_text(widths), GREY)
+    mean = _mean(widths, weights)
+    canvas.mark_x(ax, mean, _mean_as_text(mean), GREY)
     sampled = f", in a sample of {len(widths):,} of {sizes.sum():,} rows"
     ax.set_xlabel("Silhouette width" + (sampled if len(widths) < sizes.sum() else ""))
     canvas.bound_axis(ax, "bottom", left, 1)
@@ -74,8 +78,12 @@ def draw_silhouette(
     return ax
 
 
-def _mean_as_text(widths: Floats) -> str:
-    return f"mean {widths.mean():z.2f}".replace("-", "−")
+def _mean(widths: Floats, weights: Floats) -> float:
+    return float(np.average(widths, weights=weights if weights.any() else None))
+
+
+def _mean_as_text(mean: float) -> str:
+    return f"mean {mean:z.2f}".replace("-", "−")
 
 
 def _draw_bars(ax: Axes, widths: Floats, top: float, color: Floats) -> None:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic
 
+import numpy as np
+
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.scores.choosing import Cloud, first_within_one_error, sharpest_elbow
-from pdcluster.frames.features import Recipe
+from pdcluster.frames.base import Frame
 from pdcluster.messages import listed
-from pdcluster.results import Carrier
-from pdcluster.results.distances import Table
-from pdcluster.results.model import centers_table
+from pdcluster.prepare.recipe import Recipe
+from pdcluster.results.base import Carrier, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,9 +23,9 @@ class ElbowCurve:
     ks: Ints
     columns: dict[str, Floats]
     totss: float
-    centers: dict[int, Floats]  # scaled
-    library: str
-    recipe: Recipe
+    centers: dict[int, Floats | None]  # in the units of the prepared rows
+    library: type[Frame]
+    recipe: Recipe | None  # None for ready-made distances
     cloud: Cloud
 
     @cached_property
@@ -72,7 +73,13 @@ class ElbowTable(Carrier, Generic[Table]):
             raise KeyError(
                 f"k={k} is not in the table, which has {listed(curve.centers, most=20)}."
             )
-        table: Table = centers_table(curve.library, curve.recipe, curve.centers[k])
+        recipe, centers = curve.recipe, curve.centers[k]
+        if recipe is None or centers is None:
+            raise ValueError("A centre needs the rows' values, and distances alone have none.")
+        numbers = np.arange(1, k + 1)
+        table: Table = recipe.layout.table(
+            curve.library, "cluster", numbers, recipe.undone(centers)
+        )
         return table
 
     def plot(self, y: str = "tot_withinss", *, ax: "Axes | None" = None) -> "Axes":

@@ -1,28 +1,31 @@
 """Distances between all pairs of labelled rows."""
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 import pandas as pd
 
 from pdcluster.core.arrays import Floats
+from pdcluster.core.rowsets import DistanceSet
 from pdcluster.core.runtime import memory
-from pdcluster.frames import wrap
+from pdcluster.frames.libraries import wrap
 from pdcluster.frames.rows import Rows
-from pdcluster.frames.square import read_square
 from pdcluster.messages import counted
-from pdcluster.results.methods import linkage_method
+from pdcluster.prepare.ready_made import read_condensed, read_square
+from pdcluster.results.base import Series, Table
+from pdcluster.results.fit import FittedRows
 
 if TYPE_CHECKING:
+    from pdcluster.results.curves import ElbowTable
     from pdcluster.results.tree import Tree
-
-Series = TypeVar("Series")
-Table = TypeVar("Table")
 
 
 class Distances(Generic[Series, Table]):
     """The distance between every two rows, from `dist`, `Tree.cophenetic` or `from_square`.
+
+    It has the verbs that need only distances: `hclust`, `cutree`, `elbow`, `silhouette`,
+    `stability` and `exemplars`.
 
     Attributes
     ----------
@@ -35,9 +38,23 @@ class Distances(Generic[Series, Table]):
     Distances between 50 rows: manhattan, from 3.9 to 368.9
     """
 
-    def __init__(self, condensed: Floats, rows: Rows, metric: str) -> None:
-        self._condensed, self._rows = condensed, rows
+    # Bound where the verbs are bound on frames.
+    hclust: Callable[..., "Tree[Series, Table]"]
+    cutree: Callable[..., Any]
+    elbow: Callable[..., "ElbowTable[Table]"]
+    silhouette: Callable[..., Table]
+    stability: Callable[..., Table]
+    exemplars: Callable[..., Table]
+
+    def __init__(
+        self, condensed: Floats, rows: Rows, metric: str, fitted: FittedRows | None = None
+    ) -> None:
+        self._condensed, self._rows, self._fitted = condensed, rows, fitted
         self.metric = metric
+
+    @property
+    def _set(self) -> DistanceSet:
+        return DistanceSet(self._condensed, len(self._rows))
 
     @staticmethod
     def from_square(frame: Any, *, row_names: Hashable = None) -> "Distances[Any, Any]":
@@ -47,7 +64,7 @@ class Distances(Generic[Series, Table]):
         ----------
         frame
             A square, symmetric frame (or NumPy array) with a zero diagonal and the same labels on
-            both axes.
+            both axes. One triangle is enough, if the other holds gaps or zeros.
         row_names
             The column that labels the rows. A first column of labels is recognised without it.
 
@@ -60,6 +77,24 @@ class Distances(Generic[Series, Table]):
         if isinstance(frame, np.ndarray) and frame.ndim == 2:
             frame = pd.DataFrame(frame, copy=False)
         return Distances(*read_square(wrap(frame), row_names), metric="ready-made")
+
+    @staticmethod
+    def from_condensed(values: Any, names: Any = None) -> "Distances[Any, Any]":
+        """Take the distances of all pairs in the order of SciPy's ``pdist`` and R's ``dist``.
+
+        Parameters
+        ----------
+        names
+            A label for each row. Results are pandas objects, unless this is a polars Series or
+            an Arrow array.
+
+        Examples
+        --------
+        >>> distances = pdcluster.Distances.from_condensed([1, 5, 4], names=["a", "b", "c"])
+        >>> distances.cutree(2).to_dict()
+        {'a': 1, 'b': 1, 'c': 2}
+        """
+        return Distances(*read_condensed(values, names), metric="ready-made")
 
     @property
     def condensed(self) -> Floats:
@@ -97,22 +132,6 @@ class Distances(Generic[Series, Table]):
         square = squareform(self._condensed, checks=False).T
         table: Table = rows.library.keyed_matrix(rows.title, labels, labels, square)
         return table
-
-    def hclust(self, method: str = "complete") -> "Tree[Series, Table]":
-        """The tree of these distances, by any `method` of `pdcluster.hclust`.
-
-        Examples
-        --------
-        >>> pdcluster.datasets.usarrests().cluster.dist("maximum").hclust("average").method
-        'average'
-        """
-        from pdcluster.core import linkage
-        from pdcluster.results.tree import Tree
-
-        method = linkage_method(method)
-        return Tree(
-            linkage.from_condensed(self._condensed, method), self._rows, method, self.metric
-        )
 
     def __repr__(self) -> str:
         return (

@@ -1,86 +1,129 @@
-"""What the labels from `kmeans` know besides themselves."""
+"""What labels and trees remember of the rows that they were fitted on."""
 
-import os
-from typing import Any, Generic
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
-from pdcluster.frames.features import Missing
-from pdcluster.results import Carrier
-from pdcluster.results.distances import Series, Table
-from pdcluster.results.model import KMeansModel
-from pdcluster.results.report import Report
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.rowsets import BlockSet, PointSet, RowSet
+from pdcluster.core.statistics.fingerprint import Fingerprint
+from pdcluster.frames.base import Frame
+from pdcluster.frames.naming import Naming
+from pdcluster.prepare.baseline import Baseline
+from pdcluster.prepare.fitting import Prepared
+from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.lazy.streamed import StreamedMatrix
+from pdcluster.prepare.matrix import Matrix
+from pdcluster.prepare.slabs import Extremes
+from pdcluster.results.model import Model, Parts, model_of
+from pdcluster.results.partition import Partition
 
 
-class KMeansResult(Carrier, Generic[Series, Table]):
-    """The labels from `kmeans`: a real Series that also has the attributes of its `KMeansModel`.
+def rows_of(prepared: Prepared[Matrix]) -> RowSet:
+    matrix = prepared.matrix
+    if isinstance(matrix, StreamedMatrix):
+        return BlockSet(*matrix.blocks(prepared.metric), matrix.fold, prepared.metric)
+    return PointSet(matrix.sample(), prepared.metric, prepared.weights)
 
-    Any operation on it gives a plain Series. It pickles, and holds no copy of the data.
 
-    Examples
-    --------
-    >>> fit = pdcluster.datasets.usarrests().cluster.kmeans(4, scale=True)
-    >>> int(fit["Alabama"]), fit.sizes.tolist(), round(fit.r2, 3)
-    (1, [8, 13, 16, 13], 0.712)
+def fingerprint_of(values: Floats) -> Fingerprint:
+    """Of a single column."""
+    return Fingerprint.of(values[:, None], *Extremes.of(values[:, None]))
+
+
+class FittedRows:
+    """The prepared rows for as long as they are needed, and what outlives them.
+
+    A pickle never holds the rows themselves.
     """
 
-    @property
-    def model(self) -> KMeansModel[Series, Table]:
-        """The fit without the labels."""
-        model: KMeansModel[Series, Table] = self._payload
-        return model
+    def __init__(self, prepared: Prepared[Matrix]) -> None:
+        self.recipe, self.metric = prepared.recipe, prepared.metric
+        self.is_weighted, self.weights_column = prepared.is_weighted, prepared.weights_name
+        self._prepared: Prepared[Matrix] | None = prepared
 
     @property
-    def centers(self) -> Table:
-        """The mean of each cluster, in the units of the frame that was passed."""
-        return self.model.centers
+    def rows(self) -> RowSet | None:
+        """None unless they are in memory."""
+        if self._prepared is None or not isinstance(self._prepared.matrix, HeldMatrix):
+            return None
+        return rows_of(self._prepared)
 
-    @property
-    def sizes(self) -> Series:
-        """The number of rows in each cluster."""
-        return self.model.sizes
+    @cached_property
+    def baseline(self) -> Baseline:
+        assert self._prepared is not None
+        return Baseline.of(self.recipe, self._prepared.matrix)
 
-    @property
-    def withinss(self) -> Series:
-        """Each cluster's sum of squared distances to its centre."""
-        return self.model.withinss
+    @cached_property
+    def fingerprints(self) -> tuple[Fingerprint | None, Fingerprint | None]:
+        """Of the features and of the weights, where those were in memory."""
+        assert self._prepared is not None
+        matrix, weights = self._prepared.matrix, self._prepared.weights
+        of_features = matrix.fingerprint if isinstance(matrix, HeldMatrix) else None
+        return of_features, None if weights is None else fingerprint_of(weights)
 
-    @property
-    def tot_withinss(self) -> float:
-        """The sum of `withinss`, which k-means minimises."""
-        return self.model.tot_withinss
+    def __getstate__(self) -> dict[str, Any]:
+        summaries = {"baseline": self.baseline, "fingerprints": self.fingerprints}
+        return vars(self) | summaries | {"_prepared": None}
 
-    @property
-    def betweenss(self) -> float:
-        """The part of `totss` that the clusters explain."""
-        return self.model.betweenss
+    def release(self) -> None:
+        vars(self).update(self.__getstate__())
 
-    @property
-    def totss(self) -> float:
-        """The sum of squares about the mean of all rows."""
-        return self.model.totss
 
-    @property
-    def r2(self) -> float:
-        """``betweenss / totss``."""
-        return self.model.r2
+def build_model(
+    library: type[Frame], fitted: FittedRows | None, partition: Partition
+) -> Model[Any, Any]:
+    """`fitted` is None for ready-made distances."""
+    naming = Naming.numbers(len(partition.groups.sizes))
+    if fitted is None:
+        return model_of(Parts(library.library, None, None, Baseline(), partition.groups, naming))
+    parts = Parts(
+        library.library,
+        fitted.recipe,
+        fitted.metric,
+        fitted.baseline,
+        partition.with_radii(fitted.rows).groups,
+        naming,
+        fitted.is_weighted,
+        fitted.weights_column,
+    )
+    return model_of(parts)
 
-    @property
-    def iterations(self) -> int:
-        """The iterations of the run that won."""
-        return self.model.iterations
 
-    @property
-    def converged(self) -> bool:
-        """Whether that run ended before `iter_max`."""
-        return self.model.converged
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What labels carry. A cut's model takes a pass over the rows, so it waits to be asked for."""
 
-    def summary(self) -> Report:
-        """See `KMeansModel.summary`."""
-        return self.model.summary()
+    library: type[Frame]
+    codes: Ints  # for every row of the frame, in the smallest type that holds them; -1 for none
+    naming: Naming
+    fitted: FittedRows | None
+    make_model: Callable[[], Model[Any, Any]] | None
 
-    def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
-        """See `KMeansModel.predict`."""
-        return self.model.predict(new, details=details, missing=missing)
+    @classmethod
+    def of(cls, library: type[Frame], codes: Ints, naming: Naming, *rest: Any) -> Self:
+        return cls(library, codes.astype(np.min_scalar_type(-len(naming))), naming, *rest)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """See `KMeansModel.save`."""
-        self.model.save(path)
+    @cached_property
+    def model(self) -> Model[Any, Any]:
+        assert self.make_model is not None
+        return self.make_model()
+
+    def with_model(self, model: Model[Any, Any]) -> Self:
+        fit = replace(self, make_model=None)
+        vars(fit)["model"] = model
+        return fit
+
+    def series(self, index: Any = None) -> Any:
+        return self.naming.series(self.library, "cluster", self.codes, index)
+
+    def renamed(self, order: Ints, naming: Naming) -> Self:
+        new_code = np.append(order.argsort(), -1).astype(self.codes.dtype)
+        fit = replace(self, codes=new_code[self.codes], naming=naming)
+        return fit.with_model(self.model._renamed(order, naming))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.with_model(self.model))

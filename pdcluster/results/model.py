@@ -1,142 +1,141 @@
-"""A frozen k-means fit, which labels new rows."""
+"""A frozen fit of any method: a recipe, a metric and a way to assign rows."""
 
 import os
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Generic
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self
 
-import numpy as np
 import pandas as pd
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.frames import lazy_source, library_named, wrap
-from pdcluster.frames.features import Features, Missing, Recipe, repeat
-from pdcluster.frames.streamed import label_lazily
-from pdcluster.messages import counted, named, warn
-from pdcluster.results.distances import Series, Table
-from pdcluster.results.leaves import rows_labelled
-from pdcluster.results.report import Report, describe_recipe
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.frames.libraries import library_named
+from pdcluster.frames.naming import Naming
+from pdcluster.messages import counted, joined
+from pdcluster.prepare.baseline import Baseline
+from pdcluster.prepare.options import Missing
+from pdcluster.prepare.recipe import Recipe
+from pdcluster.results.assigners import Assigner
+from pdcluster.results.base import Series, Table
+from pdcluster.results.facts import KMeansFacts
+from pdcluster.results.partition import Groups
+from pdcluster.results.prediction import Predictor
+from pdcluster.results.printout import Printout, Section, describe_preparation
+from pdcluster.results.relabelling import relabelled
+from pdcluster.results.saving.files import write_model
+from pdcluster.results.saving.records import encoded
 
-if TYPE_CHECKING:
-    from pdcluster.core.kmeans import Clustering
-
-# A row is unusual beyond this multiple of the distance of its cluster's farthest fitted row.
-_UNUSUAL_BEYOND = 1.5
-# A value is far outside the fitted data beyond this share of the column's fitted range.
-_FAR_OUTSIDE = 0.25
-_DETAILS = {"distance": np.float64, "unusual": np.bool_}
+_MOST_SIZES_IN_A_TITLE, _MOST_COLUMNS_IN_A_SUMMARY = 20, 100
+_PICKLED = (
+    "A pickle holds none of the user's rows, so this model lost them on the way. Fit again, or "
+    "pass the model on with model.save(path, with_rows=True)."
+)
 
 
-def centers_table(library: str, recipe: Recipe, centers: Floats) -> Any:
-    numbers = np.arange(1, len(centers) + 1)
-    return library_named(library).keyed_matrix(
-        "cluster", numbers, list(recipe.columns), recipe.unscaled(centers)
-    )
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """All that a model knows. This is what is saved."""
+
+    library: str  # of the frames and Series that it returns
+    recipe: Recipe | None  # None for a fit on ready-made distances
+    metric: Metric | None
+    baseline: Baseline
+    groups: Groups
+    naming: Naming
+    is_weighted: bool = False
+    weights_column: Hashable = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KMeansModel(Generic[Series, Table]):
-    """A k-means fit without its labels: ``fit.model``, or what `pdcluster.load` returns.
-
-    Sums of squares are in scaled units if the fit was asked to scale, and weighted if it had
-    weights.
-
-    Attributes
-    ----------
-    totss
-        The sum of squares about the mean of all rows.
-    iterations, converged
-        Of the run that won.
-    algorithm
-        As passed to `kmeans`.
+class Model(Generic[Series, Table]):
+    """A fit without its labels: ``fit.model``, or what `pdcluster.load` returns.
 
     Examples
     --------
-    >>> model = pdcluster.datasets.usarrests().cluster.kmeans(4, scale=True).model
-    >>> model
-    KMeansModel: 4 clusters of 50 rows in 4 columns, R² 0.712
+    >>> pdcluster.datasets.usarrests().cluster.cutree(4, method="ward", scale=True).model
+    Model: 4 clusters of 50 rows in 4 columns
     """
 
-    totss: float
-    iterations: int
-    converged: bool
-    algorithm: str
-    _library: str
-    _recipe: Recipe
-    _centers: Floats  # (k, d), scaled
-    _sizes: Ints
-    _withinss: Floats
-    _radii: Floats  # the distance of each cluster's farthest row
-
-    @classmethod
-    def _of(
-        cls, clustering: "Clustering", algorithm: str, library: str, recipe: Recipe
-    ) -> "KMeansModel[Any, Any]":
-        return cls(
-            float(clustering.totss),
-            int(clustering.iterations),
-            bool(clustering.converged),
-            algorithm,
-            library,
-            recipe,
-            clustering.centers,
-            clustering.sizes,
-            clustering.withinss,
-            np.sqrt(clustering.farthest),
-        )
+    _parts: Parts
+    _pickles_rows: bool = False  # only if it was saved with them
 
     @property
     def k(self) -> int:
         """The number of clusters."""
-        return len(self._centers)
+        return len(self._parts.naming)
 
     @property
     def columns(self) -> list[Any]:
         """The names of the features."""
-        return list(self._recipe.columns)
+        recipe = self._parts.recipe
+        return [] if recipe is None else list(recipe.features)
 
     @property
     def centers(self) -> Table:
-        """The mean of each cluster, in the units of the frame that was passed."""
-        table: Table = centers_table(self._library, self._recipe, self._centers)
-        return table
+        """The mean of each cluster, in the units of the frame that was passed.
 
-    def _by_cluster(self, name: str, values: Floats | Ints) -> Series:
-        library = library_named(self._library)
-        index = library.key_index("cluster", np.arange(1, self.k + 1))
-        series: Series = library.series(name, values.copy(), index)
-        return series
+        Under ``log=`` it is the mean of the logarithms, turned back. A category gives the share
+        of each level, or under Gower's distance the commonest level.
+        """
+        table: Table = self._centers_table(self._parts.library)
+        return table
 
     @property
     def sizes(self) -> Series:
         """The number of rows in each cluster."""
-        return self._by_cluster("size", self._sizes)
+        return self._by_cluster("size", self._parts.groups.sizes)
 
-    @property
-    def withinss(self) -> Series:
-        """Each cluster's sum of squared distances to its centre."""
-        return self._by_cluster("withinss", self._withinss)
+    def _by_cluster(self, name: str, values: Floats | Ints) -> Series:
+        library = library_named(self._parts.library)
+        index = library.key_index("cluster", self._parts.naming.keys(library))
+        series: Series = library.series(name, values.copy(), index)
+        return series
 
-    @property
-    def tot_withinss(self) -> float:
-        """The sum of `withinss`, which k-means minimises."""
-        return float(self._withinss.sum())
+    def _recipe(self, needed_for: str) -> tuple[Recipe, Metric]:
+        recipe, metric = self._parts.recipe, self._parts.metric
+        if recipe is None or metric is None:
+            raise ValueError(
+                f"{needed_for} needs the rows' values, and this fit was made from ready-made "
+                "distances. Cluster the frame itself."
+            )
+        return recipe, metric
 
-    @property
-    def betweenss(self) -> float:
-        """The part of `totss` that the clusters explain."""
-        return max(self.totss - self.tot_withinss, 0.0) if self.k > 1 else 0.0
+    def _center_values(self) -> tuple[Recipe, Floats]:
+        recipe, _ = self._recipe("A centre")
+        if self._parts.groups.centers is None:
+            raise ValueError(f"The centres of a cut come from the fitted rows. {_PICKLED}")
+        return recipe, recipe.undone(self._parts.groups.centers)
 
-    @property
-    def r2(self) -> float:
-        """``betweenss / totss``."""
-        return self.betweenss / self.totss if self.totss else 0.0
+    def _centers_table(self, library_name: str) -> Any:
+        recipe, values = self._center_values()
+        library = library_named(library_name)
+        return recipe.layout.table(library, "cluster", self._parts.naming.keys(library), values)
+
+    def _assigner(self, needed_for: str) -> Assigner:
+        self._recipe(needed_for)
+        if self._parts.groups.assigner is None:
+            raise ValueError(f"{needed_for} needs the fitted rows. {_PICKLED}")
+        return self._parts.groups.assigner
+
+    def _predictor(self, details: object = False, missing: object = None) -> Predictor:
+        (recipe, metric), assigner, parts = (
+            self._recipe("predict"),
+            self._assigner("predict"),
+            self._parts,
+        )
+        policy = recipe.policy_for_new_rows(missing)
+        outputs: dict[Hashable, Any] = {"cluster": (assigner.cluster_of_site, parts.naming)}
+        with_details = arguments.flag("details", details)
+        return Predictor(
+            recipe, metric, parts.baseline, policy, assigner, parts.groups, outputs, with_details
+        )
 
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
-        """Label each row of `new` with its nearest centre, after the fit's own scaling.
+        """Label the rows of `new`, after preparing them as the fitted rows were.
 
-        A batch that lies mostly far outside the fitted data gets a warning that names the columns.
+        k-means gives a row the cluster of its nearest centre, and a cut that of its nearest fitted
+        row. Rows that seem to be in other units get a warning that names the columns.
 
         Parameters
         ----------
@@ -145,7 +144,7 @@ class KMeansModel(Generic[Series, Table]):
             read yet: a LazyFrame comes back with a ``cluster`` column, and a Dask DataFrame gives
             a Dask Series.
         details
-            Return a frame of ``cluster``, ``distance`` to the centre (in scaled units), and
+            Return a frame of ``cluster``, ``distance`` to its centre (in scaled units), and
             ``unusual``: whether that is over 1.5 times the distance of the cluster's farthest
             fitted row.
         missing
@@ -158,50 +157,42 @@ class KMeansModel(Generic[Series, Table]):
         >>> model.predict(arrests.tail(5), details=True).columns.tolist()
         ['cluster', 'distance', 'unusual']
         """
-        label = partial(self._label, arguments.flag("details", details), set())
-        if (source := lazy_source(new)) is not None:
-            types = {"cluster": np.int64, **(_DETAILS if details else {})}
-            return label_lazily(source, self._recipe, missing, label, types)
-        features = repeat(self._recipe, wrap(new), missing)
-        return rows_labelled(features.rows, label(features))
+        return self._predictor(details, missing).label(new)
 
-    def _label(self, details: bool, warned_of: set[int], features: Features) -> dict[str, Any]:
-        """The batches of one lazy frame share `warned_of`, so that each column is named once."""
-        from pdcluster.core.kmeans import nearest
+    def relabel(
+        self, names: Sequence[Any] | Mapping[Any, Any] | None = None, *, by: Hashable = None
+    ) -> Self:
+        """The same clusters under other labels. Each keeps its colour in pictures.
 
-        self._warn_if_far_outside(features, warned_of)
-        labels, squared_distances = nearest(features.points, self._centers, details)
-        if not details:
-            return {"cluster": np.add(labels, 1, out=labels)}
-        distances = np.sqrt(squared_distances)
-        # A cluster of identical rows says nothing of its own spread, so it borrows the others'.
-        has_spread = self._radii > 0
-        typical = np.median(self._radii[has_spread]) if has_spread.any() else 0.0
-        limits = _UNUSUAL_BEYOND * np.where(has_spread, self._radii, typical)
-        return {"cluster": labels + 1, "distance": distances, "unusual": distances > limits[labels]}
+        Parameters
+        ----------
+        names
+            A name for each cluster in order, or a dict from some labels to their names. They
+            become ordered categories.
+        by
+            First number the clusters from 1 by their centres in this feature, lowest first.
 
-    def _warn_if_far_outside(self, features: Features, warned_of: set[int]) -> None:
-        fitted, new = self._recipe, features.recipe
-        margin = _FAR_OUTSIDE * (fitted.high - fitted.low)
-        floor, ceiling = fitted.low - margin, fitted.high + margin
-        suspects = np.flatnonzero((new.low < floor) | (new.high > ceiling))
-        floor, ceiling = fitted.scaled(floor), fitted.scaled(ceiling)
-        sample = features.points[:: len(features.points) // 10_000 + 1, suspects]
-        outside = np.count_nonzero(
-            (sample < floor[suspects]) | (sample > ceiling[suspects]), axis=0
-        )
-        far = suspects[2 * outside > len(sample)]
-        if not warned_of.issuperset(far):
-            warned_of.update(far)
-            names, first = [fitted.columns[column] for column in far], far[0]
-            warn(
-                f"Most new rows lie far outside the fitted data in {named('column', names)}: "
-                f"{names[0]!r} runs from {new.low[first]:.4g} to {new.high[first]:.4g}, but was "
-                f"fitted from {fitted.low[first]:.4g} to {fitted.high[first]:.4g}. Check the "
-                "units. To label raw rows, fit with scale=True instead of on a scaled frame."
-            )
+        Examples
+        --------
+        >>> model = pdcluster.datasets.usarrests().cluster.kmeans(2, scale=True).model
+        >>> model.relabel(["safe", "violent"], by="Murder").sizes.to_dict()
+        {'safe': 30, 'violent': 20}
+        """
+        return self._renamed(*self._relabelling(names, by))
 
-    def summary(self) -> Report:
+    def _relabelling(self, names: Any, by: Hashable) -> tuple[Ints, Naming]:
+        keys = None
+        if by is not None:
+            recipe, values = self._center_values()
+            keys = values[:, recipe.layout.column_named(by, "by")]
+        return relabelled(self._parts.naming, names, keys)
+
+    def _renamed(self, order: Ints, naming: Naming) -> Self:
+        """With cluster `order[0]` first, under the first label of `naming`, and so on."""
+        groups = self._parts.groups.reordered(order)
+        return replace(self, _parts=replace(self._parts, groups=groups, naming=naming))
+
+    def summary(self) -> Printout:
         """The fit as R prints it, with the columns used and left out. The result is a string.
 
         Examples
@@ -210,39 +201,129 @@ class KMeansModel(Generic[Series, Table]):
         >>> fit.summary().splitlines()[0]
         'K-means clustering with 2 clusters of sizes 21, 29'
         """
-        centers = centers_table("pandas", self._recipe, self._centers)
-        squares = pd.DataFrame({"size": self._sizes, "withinss": self._withinss}, centers.index)
-        sizes = ", ".join(map(str, self._sizes[:20])) + ", ..." * (self.k > 20)
-        ending = "converged in" if self.converged else "did not converge in"
-        facts = {
-            "Explained": f"between_SS / total_SS = {100 * self.r2:.1f} %",
-            "Within": f"{self.tot_withinss:.7g} of a total sum of squares of {self.totss:.7g}",
-            "Algorithm": f"{self.algorithm}; {ending} {counted(self.iterations, 'iteration')}",
-        }
-        return Report.of(
-            f"K-means clustering with {counted(self.k, 'cluster')} of sizes {sizes}",
-            ("Cluster means", centers),
-            ("Within cluster sum of squares by cluster", squares),
-            facts | describe_recipe(self._recipe, most=100),
-        )
+        parts, pandas = self._parts, library_named("pandas")
+        facts, sizes = parts.groups.facts, parts.groups.sizes
+        sections: list[Section] = []
+        if parts.groups.centers is not None:
+            sections.append(("Cluster means", self._centers_table("pandas")))
+        if by_cluster := facts.by_cluster():
+            index = pandas.key_index("cluster", parts.naming.keys(pandas))
+            table = pd.DataFrame({"size": sizes, **by_cluster}, index)
+            sections.append((facts.table_title, table))
+        lines = facts.describe()
+        if parts.recipe is not None and parts.metric is not None:
+            lines["Metric"] = parts.metric.title
+            lines |= describe_preparation(parts.recipe, parts.metric, _MOST_COLUMNS_IN_A_SUMMARY)
+        if parts.is_weighted:
+            lines["Weights"] = (
+                "given" if parts.weights_column is None else str(parts.weights_column)
+            )
+        listed_sizes = joined(list(map(str, sizes)), _MOST_SIZES_IN_A_TITLE)
+        title = f"{facts.title} with {counted(self.k, 'cluster')} of sizes {listed_sizes}"
+        return Printout.of(title, *sections, lines)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, with_rows: bool = False) -> None:
         """Write the model as JSON for `pdcluster.load`. A failure leaves an old file whole.
+
+        Parameters
+        ----------
+        with_rows
+            Allow the file to hold the fitted rows' features, by which a cut labels new rows.
 
         Examples
         --------
         >>> pdcluster.datasets.usarrests().cluster.kmeans(4).model.save("states.json")
         """
-        from pdcluster.results.saving import save
+        with_rows, assigner = arguments.flag("with_rows", with_rows), self._assigner("save")
+        if assigner.holds_rows and not with_rows:
+            raise ValueError(
+                "This model labels a new row by the nearest fitted one, so its file would hold "
+                f"the features of all {counted(len(assigner.sites), 'row')}. Pass with_rows=True "
+                "if that is fine, or save a model that needs none: kmeans(k, init=labels)."
+            )
+        write_model(path, encoded(self._parts))
 
-        save(self, path)
+    def __getstate__(self) -> dict[str, Any]:
+        parts, assigner = self._parts, self._parts.groups.assigner
+        if assigner is not None and assigner.holds_rows and not self._pickles_rows:
+            parts = replace(parts, groups=replace(parts.groups, assigner=None))
+        return vars(self) | {"_parts": parts}
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
 
     def __repr__(self) -> str:
-        rows, columns = int(self._sizes.sum()), len(self._recipe.columns)
-        return (
-            f"KMeansModel: {counted(self.k, 'cluster')} of {counted(rows, 'row')} in "
-            f"{counted(columns, 'column')}, R² {self.r2:.3f}"
-        )
+        clusters, rows = counted(self.k, "cluster"), int(self._parts.groups.sizes.sum())
+        columns = f" in {counted(len(self.columns), 'column')}" if self.columns else ""
+        return f"{type(self).__name__}: {clusters} of {counted(rows, 'row')}{columns}"
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+class KMeansModel(Model[Series, Table]):
+    """The `Model` of k-means.
+
+    Sums of squares are in scaled units if the fit was asked to scale, and weighted if it had
+    weights.
+
+    Examples
+    --------
+    >>> pdcluster.datasets.usarrests().cluster.kmeans(4, scale=True).model
+    KMeansModel: 4 clusters of 50 rows in 4 columns, R² 0.712
+    """
+
+    @property
+    def _facts(self) -> KMeansFacts:
+        return self._parts.groups.facts  # type: ignore[return-value]
+
+    @property
+    def withinss(self) -> Series:
+        """Each cluster's sum of squared distances to its centre."""
+        return self._by_cluster("withinss", self._facts.withinss)
+
+    @property
+    def tot_withinss(self) -> float:
+        """The sum of `withinss`, which k-means minimises."""
+        return self._facts.tot_withinss
+
+    @property
+    def totss(self) -> float:
+        """The sum of squares about the mean of all rows."""
+        return self._facts.totss
+
+    @property
+    def betweenss(self) -> float:
+        """The part of `totss` that the clusters explain."""
+        return self._facts.betweenss
+
+    @property
+    def r2(self) -> float:
+        """``betweenss / totss``."""
+        return self._facts.r2
+
+    @property
+    def iterations(self) -> int:
+        """The iterations of the run that won."""
+        return self._facts.iterations
+
+    @property
+    def converged(self) -> bool:
+        """Whether that run ended before `iter_max`."""
+        return self._facts.converged
+
+    @property
+    def algorithm(self) -> str:
+        """As passed to `kmeans`."""
+        return self._facts.algorithm
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}, R² {self.r2:.3f}"
+
+
+def model_of(parts: Parts, pickles_rows: bool = False) -> Model[Any, Any]:
+    kind = KMeansModel if isinstance(parts.groups.facts, KMeansFacts) else Model
+    return kind(parts, pickles_rows)

@@ -1,6 +1,7 @@
 """A hierarchical clustering of labelled rows."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, overload
 
 import numpy as np
@@ -9,14 +10,19 @@ from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import run_blocks
-from pdcluster.frames.features import Recipe
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted
-from pdcluster.results.distances import Distances, Series, Table
-from pdcluster.results.leaves import Leaves, rows_labelled
-from pdcluster.results.methods import CONVENTIONS
+from pdcluster.results.base import Series, Table
+from pdcluster.results.carriers.carrying import labels_for
+from pdcluster.results.cuts import Cut, check_cuts, check_one_cut
+from pdcluster.results.distances import Distances
+from pdcluster.results.facts import CutFacts
+from pdcluster.results.fit import FittedRows, build_model
+from pdcluster.results.model import Model
 from pdcluster.results.newick import newick
-from pdcluster.results.report import Report, describe_recipe
+from pdcluster.results.partition import Numbering, Partition, checked_numbering, cut_of
+from pdcluster.results.preclusters import Preclusters
+from pdcluster.results.printout import Printout, describe_preparation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,29 +30,8 @@ if TYPE_CHECKING:
     from pdcluster.core.linkage import Dendrogram
 
 
-def check_cut(k: object, h: object) -> tuple[str, list[Any]]:
-    """Which of `k` and `h` is given, and its checked values."""
-    if (k is None) == (h is None):
-        raise ValueError(
-            "Give either k (a number of clusters) or h (a height) to cut at; got "
-            + ("neither." if k is None else f"both k={k!r} and h={h!r}.")
-        )
-    name, given = ("k", k) if h is None else ("h", h)
-    check = arguments.whole_number if h is None else arguments.real_number
-    values = [check(name, value) for value in (given if arguments.is_several(given) else [given])]
-    if not values:
-        raise ValueError(f"{name} is empty. Give at least one value to cut at.")
-    return name, values
-
-
-def check_one_cut(k: object, h: object) -> tuple[str, Any] | None:
-    """As `check_cut`, for a picture, which shows one cut or none."""
-    if k is None and h is None:
-        return None
-    name, values = check_cut(k, h)
-    if len(values) > 1:
-        raise ValueError(f"A picture shows one cut; got {name}={values}. Give a single value.")
-    return name, values[0]
+_MOST_COLUMNS_PRINTED = 12
+_HEIGHTS_PER_BLOCK = 1 << 16  # their temporary positions stay in the cache
 
 
 class Tree(Generic[Series, Table]):
@@ -73,11 +58,12 @@ class Tree(Generic[Series, Table]):
         rows: Rows,
         method: str,
         metric: str,
-        recipe: Recipe | None = None,
-        groups: Leaves | None = None,
+        fitted: FittedRows | None = None,
+        preclusters: Preclusters | None = None,
     ) -> None:
-        self._dendrogram, self._rows, self._recipe = dendrogram, rows, recipe
-        self._groups = groups  # if the leaves, which `_rows` then names, are not the frame's rows
+        """`rows` names the leaves. `fitted` is None for ready-made distances."""
+        self._dendrogram, self._rows = dendrogram, rows
+        self._fitted, self._preclusters = fitted, preclusters
         self.method, self.metric = method, metric
 
     @property
@@ -105,20 +91,29 @@ class Tree(Generic[Series, Table]):
     @property
     def centers(self) -> Table:
         """With ``precluster=``, the mean of each leaf's rows, in the units of the frame."""
-        if self._groups is None:
+        if self._preclusters is None or self._fitted is None:
             raise AttributeError("Only a tree built with precluster= has centres for leaves.")
-        recipe, means = self._groups.recipe, self._groups.cells.means
-        table: Table = self._rows.library.keyed_matrix(
-            "leaf", np.arange(len(means)), list(recipe.columns), recipe.unscaled(means)
-        )
+        recipe, leaves = self._fitted.recipe, np.arange(self._leaves)
+        means = recipe.undone(self._preclusters.leaves.points)
+        table: Table = recipe.layout.table(self._rows.library, "leaf", leaves, means)
         return table
 
     @overload
-    def cutree(self, k: int | None = None, h: float | None = None) -> Series: ...
+    def cutree(
+        self, k: int | None = None, h: float | None = None, *, numbering: Numbering = ...
+    ) -> Series: ...
     @overload
-    def cutree(self, k: Iterable[int] | None = None, h: Iterable[float] | None = None) -> Table: ...
-    def cutree(self, k: object = None, h: object = None) -> Any:
-        """Label the rows from 1, in order of first appearance.
+    def cutree(
+        self,
+        k: Iterable[int] | None = None,
+        h: Iterable[float] | None = None,
+        *,
+        numbering: Numbering = ...,
+    ) -> Table: ...
+    def cutree(
+        self, k: object = None, h: object = None, *, numbering: Numbering = "appearance"
+    ) -> Any:
+        """Label the rows from 1.
 
         Parameters
         ----------
@@ -126,11 +121,13 @@ class Tree(Generic[Series, Table]):
             The number of clusters, which is always met exactly: the last k - 1 merges are undone.
         h
             A height instead: the merges above it are undone.
+        numbering
+            As in `kmeans`.
 
         Returns
         -------
-        A Series named ``cluster``; for a list of values, a frame with a column for each. If a lazy
-        frame was preclustered, the labels are lazy, as those of `KMeansModel.predict` are.
+        `Labels`; for a list of values, a plain frame with a column for each. If a lazy frame was
+        preclustered, the labels are lazy, as those of `Model.predict` are.
 
         Examples
         --------
@@ -140,37 +137,58 @@ class Tree(Generic[Series, Table]):
         >>> tree.cutree(h=150).nunique()
         3
         """
-        from pdcluster.core.linkage import cut
+        return self._labels(check_cuts(k, h), checked_numbering(numbering))
 
-        name, values = check_cut(k, h)
-        is_list = arguments.is_several(k if h is None else h)
-        cuts = {
-            _tidy(value) if is_list else "cluster": cut(self._dendrogram, self._count(name, value))
-            + 1
-            for value in values
+    def model(
+        self, k: int | None = None, h: float | None = None, *, numbering: Numbering = "appearance"
+    ) -> Model[Series, Table]:
+        """The model of one cut, which the labels of a lazy frame cannot carry.
+
+        Examples
+        --------
+        >>> pdcluster.datasets.usarrests().cluster.hclust().model(5).sizes.tolist()
+        [14, 14, 10, 2, 10]
+        """
+        partition = self._partition(check_one_cut(k, h), checked_numbering(numbering))
+        return build_model(self._rows.library, self._fitted, partition)
+
+    def _labels(self, cuts: dict[Hashable, Cut], numbering: str) -> Any:
+        partitions = {name: self._partition(cut, numbering) for name, cut in cuts.items()}
+        rows, leaf_of_row = self._rows, None
+        if self._preclusters is not None:
+            if self._preclusters.placed is None:
+                return self._lazy_labels(self._preclusters.lazy_frame, partitions)
+            rows, leaf_of_row = self._preclusters.placed
+        codes = {
+            name: codes if leaf_of_row is None else codes[leaf_of_row]
+            for name, (codes, _) in partitions.items()
         }
-        if self._groups is not None:
-            return self._groups.spread(cuts)
-        return rows_labelled(self._rows, cuts)
+        if "cluster" in cuts:
+            return labels_for(rows, self._fitted, partitions["cluster"], codes["cluster"])
+        return rows.table({name: each + 1 for name, each in codes.items()})
 
-    def _count(self, name: str, value: Any) -> int:
-        """The number of clusters that a value from `check_cut` asks for."""
-        if name == "k":
-            if value > self._leaves:
-                leaves = counted(self._leaves, "row" if self._groups is None else "centre")
-                raise ValueError(f"k must be at most the tree's {leaves}; got {value}.")
-            return int(value)
-        heights = self._dendrogram.heights
-        is_below = heights <= value
-        merged = int(np.count_nonzero(is_below))
-        if not is_below[:merged].all():
-            higher, lower = heights[is_below.argmin()], heights[np.flatnonzero(is_below)[-1]]
+    def _lazy_labels(self, lazy_frame: Any, partitions: dict[Hashable, Partition]) -> Any:
+        if lazy_frame is None:
             raise ValueError(
-                f"h={value:g} cuts through an inversion: {self.method} linkage made a merge at "
-                f"{higher:g} and a later one at only {lower:g}, so that height defines no "
-                "clusters. Cut with k= instead."
+                "A pickled tree does not hold the lazy frame that it was built from. Label the "
+                "rows with tree.model(k).predict(frame)."
             )
-        return self._leaves - merged
+        predictors = {
+            name: build_model(self._rows.library, self._fitted, partition)._predictor()
+            for name, partition in partitions.items()
+        }
+        outputs = {name: each.outputs["cluster"] for name, each in predictors.items()}
+        return replace(next(iter(predictors.values())), outputs=outputs).label(lazy_frame)
+
+    def _partition(self, cut: Cut, numbering: str) -> Partition:
+        """Of the leaves."""
+        rows = None if self._fitted is None else self._fitted.rows
+        leaf = "row" if self._preclusters is None else "centre"
+        count = cut.cluster_count(self._dendrogram.heights, self.method, leaf)
+        partition = cut_of(self._dendrogram, count, self.method, rows)
+        if self._preclusters is not None:
+            partition = self._preclusters.partition(partition.codes, self.method)
+        return partition.numbered(numbering, rows)
 
     def to_linkage(self) -> Floats:
         """The linkage matrix that ``scipy.cluster.hierarchy`` works with.
@@ -207,7 +225,7 @@ class Tree(Generic[Series, Table]):
         def look_up(start: int, stop: int) -> None:
             condensed[start:stop] = self._dendrogram.heights.take(condensed[start:stop].astype(int))
 
-        run_blocks(look_up, len(condensed), 1 << 16)
+        run_blocks(look_up, len(condensed), _HEIGHTS_PER_BLOCK)
         return Distances(condensed, self._rows, f"cophenetic ({self.method})")
 
     def to_newick(self) -> str:
@@ -227,6 +245,7 @@ class Tree(Generic[Series, Table]):
         k: int | None = None,
         h: float | None = None,
         *,
+        numbering: Numbering = "appearance",
         branches: int | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
@@ -234,7 +253,7 @@ class Tree(Generic[Series, Table]):
 
         Parameters
         ----------
-        k, h
+        k, h, numbering
             Mark this cut, and colour and number its clusters as `cutree` does.
         branches
             Fold the tree into this many branches, each drawn as a triangle above its number of
@@ -247,44 +266,42 @@ class Tree(Generic[Series, Table]):
         >>> ax = pdcluster.datasets.usarrests().cluster.hclust().plot(k=5)
         >>> ax.figure.savefig("states.png")
         """
-        from pdcluster.core.linkage import cut
         from pdcluster.plots.dendrogram import draw_dendrogram
 
-        chosen = check_one_cut(k, h)
         return draw_dendrogram(
             self._dendrogram,
             self._rows.labels,
             f"{self.method}, {self.metric}",
-            labels=None if chosen is None else cut(self._dendrogram, self._count(*chosen)) + 1,
-            h=None if chosen is None or h is None else chosen[1],
-            rows_in_leaves=None if self._groups is None else self._groups.cells.sizes,
+            labels=self._leaf_numbers(k, h, numbering),
+            h=None if h is None else check_one_cut(k, h).value,
+            rows_in_leaves=None if self._preclusters is None else self._preclusters.cells.sizes,
             tips=None if branches is None else arguments.whole_number("branches", branches, 2),
             ax=ax,
         )
 
-    def _report(self) -> Report:
+    def _leaf_numbers(self, k: object, h: object, numbering: object) -> Ints | None:
+        """For a picture, which shows one cut or none."""
+        if k is None and h is None:
+            return None
+        return self._partition(check_one_cut(k, h), checked_numbering(numbering)).codes + 1
+
+    def _printout(self) -> Printout:
         heights, used, height = self._dendrogram.heights, len(self._rows), self._rows.height
-        facts = {
-            "Method": f"{self.method} ({CONVENTIONS[self.method]})",
-            "Metric": self.metric,
-            "Heights": f"{heights.min():.4g} to {heights.max():.4g}",
-        }
-        if self._groups is not None:
-            used, height = int(self._groups.cells.sizes.sum()), self._groups.height
-            facts["Leaves"] = f"{counted(self._leaves, 'k-means centre')}, so it is approximate"
-        if self._recipe is not None:
-            facts |= describe_recipe(self._recipe, most=12)
+        leaves = None
+        if self._preclusters is not None:
+            used, height = int(self._preclusters.cells.sizes.sum()), self._preclusters.height
+            leaves = self._leaves
+        facts = CutFacts(self.method, leaves).describe()
+        facts["Metric"] = self.metric
+        facts["Heights"] = f"{heights.min():.4g} to {heights.max():.4g}"
+        if (fitted := self._fitted) is not None:
+            facts |= describe_preparation(fitted.recipe, fitted.metric, _MOST_COLUMNS_PRINTED)
         if dropped := height - used:
             facts["Dropped"] = f"{counted(dropped, 'row')} with missing values"
-        return Report.of(f"Tree of {counted(used, 'row')}", facts)
+        return Printout.of(f"Tree of {counted(used, 'row')}", facts)
 
     def __repr__(self) -> str:
-        return str(self._report())
+        return str(self._printout())
 
     def _repr_html_(self) -> str:
-        return self._report()._repr_html_()
-
-
-def _tidy(value: Any) -> Hashable:
-    """So that `h=[50, 100]` names its columns as they were typed."""
-    return int(value) if float(value).is_integer() else float(value)
+        return self._printout()._repr_html_()

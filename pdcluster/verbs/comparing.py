@@ -1,46 +1,77 @@
 """`match` and `agreement`."""
 
 from collections.abc import Hashable, Iterator
-from itertools import count
+from itertools import count, islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Bools
+from pdcluster.core.arrays import Ints
 from pdcluster.core.scores.agreement import adjusted_rand, best_partners
-from pdcluster.frames import is_series, wrap_column
 from pdcluster.frames.base import Frame
-from pdcluster.frames.per_row import Labelling, labels_in, matched
-from pdcluster.frames.rows import Rows
+from pdcluster.frames.libraries import is_series, wrap_column
+from pdcluster.frames.naming import Naming
+from pdcluster.frames.per_row import Column, Labelling, labels_in, require_one_for_each
+from pdcluster.frames.rows import shared_positions
+from pdcluster.results.labels import fit_of
+from pdcluster.results.recognising import check_same_order
+from pdcluster.results.relabelling import color_numbers
 
 
-def _read_both(named: dict[str, Any]) -> tuple[Frame, Labelling, Labelling, Bools]:
-    """The first labelling as a frame, both in its row order, and the rows that both label."""
-    sources = {name: wrap_column(name, labels) for name, labels in named.items()}
-    frame, _ = sources.values()
-    first, second = (labels_in(matched(frame, name, sources[name]), name) for name in named)
-    shared = (first.codes >= 0) & (second.codes >= 0)
-    if not shared.any():
-        raise ValueError(f"No row has a label in both {' and '.join(named)}.")
-    return frame, first, second, shared
+class Pair(NamedTuple):
+    """Two labellings of rows that overlap."""
+
+    frame: Frame  # the first as a frame
+    first: Labelling
+    second: Naming
+    shared: tuple[Ints, Ints]  # the codes of both, for the rows that both label
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self.first.naming), len(self.second)
+
+
+def _read_pair(first_name: str, first: Any, second_name: str, second: Any) -> Pair:
+    frame, other = wrap_column(first_name, first), wrap_column(second_name, second)
+    own, others = _labelling(first_name, first, frame), _labelling(second_name, second, other)
+    codes = others.codes
+    if frame.index is None or other.index is None or frame.index.equals(other.index):
+        require_one_for_each(frame.height, second_name, other)
+        if (fit := fit_of(first)) is not None and (other_fit := fit_of(second)) is not None:
+            check_same_order(fit.fitted, other_fit.fitted, None)
+    else:
+        # The -1 of a row that the second lacks picks the code for no label.
+        codes = np.append(codes, -1)[shared_positions(frame.index, other.index, second_name)]
+    is_shared = (own.codes >= 0) & (codes >= 0)
+    if not is_shared.any():
+        raise ValueError(
+            f"No row has a label in both {first_name} and {second_name}. pandas Series are matched "
+            "on their index; pass .to_numpy() to match by position."
+        )
+    shared = (own.codes, codes) if is_shared.all() else (own.codes[is_shared], codes[is_shared])
+    return Pair(frame, own, others.naming, shared)
+
+
+def _labelling(argument: str, labels: Any, column: Frame) -> Labelling:
+    if (fit := fit_of(labels)) is not None:
+        return Labelling(fit.codes.astype(np.int64), fit.naming)
+    return labels_in(Column(column, 0, None, {}), argument)
 
 
 def agreement(a: Any, b: Any) -> float:
     """The adjusted Rand index of two labellings: 1 for equal partitions, about 0 for unrelated.
 
-    Each is a Series or an array. pandas Series are aligned on the index, and rows with a null
-    label in either are left out.
+    Each is a Series or an array. pandas Series are matched on the index. Only the rows that have
+    a label in both count.
 
     Examples
     --------
     >>> pdcluster.agreement([1, 1, 2, 2], ["b", "b", "a", "a"])
     1.0
     """
-    _, first, second, shared = _read_both({"a": a, "b": b})
-    return adjusted_rand(
-        first.codes[shared], second.codes[shared], len(first.values), len(second.values)
-    )
+    pair = _read_pair("a", a, "b", b)
+    return adjusted_rand(*pair.shared, *pair.counts)
 
 
 def match(labels: Any, reference: Any) -> Any:
@@ -51,29 +82,39 @@ def match(labels: Any, reference: Any) -> Any:
 
     Returns
     -------
-    A Series named ``cluster`` on the rows of `labels`; for an array or list, an array.
+    A Series named ``cluster`` on the rows of `labels`, with their model if they carry one; for an
+    array or list, an array.
 
     Examples
     --------
     >>> pdcluster.match([1, 1, 2, 2, 3], reference=[2, 2, 1, 1, 1]).tolist()
     [2, 2, 1, 1, 3]
     """
-    frame, own, other, shared = _read_both({"labels": labels, "reference": reference})
-    partners = best_partners(
-        own.codes[shared], other.codes[shared], len(own.values), len(other.values)
-    )
-    unused = _unused_labels(other.values)
-    values = [next(unused) if partner < 0 else other.values[partner] for partner in partners]
-    if (partners < 0).any():  # a column holds one type, and the new numbers must fit it
-        values = [int(value) if isinstance(value, bool) else value for value in values]
-    has_label = own.codes >= 0
-    renamed = (
-        Rows.of(frame).keeping(has_label).label_series("cluster", own.codes[has_label], values)
-    )
+    pair = _read_pair("labels", labels, "reference", reference)
+    order, naming = _matched_naming(pair.second, best_partners(*pair.shared, *pair.counts))
+    if fit_of(labels) is not None:
+        return labels._renamed(order, naming)
+    codes = np.append(order.argsort(), -1)[pair.first.codes]
+    renamed = naming.series(type(pair.frame), "cluster", codes, pair.frame.index)
     return renamed if is_series(labels) else np.asarray(renamed)
 
 
-def _unused_labels(taken: list[Hashable]) -> Iterator[Hashable]:
+def _matched_naming(reference: Naming, partners: Ints) -> tuple[Ints, Naming]:
+    """The clusters in the order of their partners, those without one last, and their labels."""
+    order = np.argsort(np.where(partners < 0, len(reference), partners), kind="stable")
+    taken = partners[order][: np.count_nonzero(partners >= 0)].tolist()
+    labels = [reference.labels[code] for code in taken]
+    reference_colors = color_numbers(reference)
+    colors = [reference_colors[code] for code in taken]
+    if spare := len(partners) - len(taken):
+        # A column holds one type, and the new numbers must fit it.
+        labels = [int(label) if isinstance(label, bool) else label for label in labels]
+        labels += islice(_unused_labels(reference.labels), spare)
+        colors += islice(count(max(reference_colors) + 1), spare)
+    return order, Naming(tuple(labels), reference.are_categories, tuple(colors))
+
+
+def _unused_labels(taken: tuple[Hashable, ...]) -> Iterator[Hashable]:
     if all(isinstance(label, Real) for label in taken):
         return count(int(max(taken)) + 1)  # type: ignore[type-var,call-overload]
     return (label for label in map(str, count(len(taken) + 1)) if label not in taken)

@@ -1,38 +1,66 @@
-"""Reading a frame together with a labelling of its rows."""
+"""Reading a frame together with a labelling of its rows, as the labels' own fit read it."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Ints
-from pdcluster.core.statistics.scaling import apply_scaling
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.rowsets import RowSet
+from pdcluster.core.scores.units import fits_standardised_better
 from pdcluster.frames.base import Frame
-from pdcluster.frames.features import Features
-from pdcluster.frames.per_row import Labelling, read_labels
-from pdcluster.frames.selection import Names, select
-from pdcluster.messages import warn
-from pdcluster.results.fit import KMeansResult
-from pdcluster.results.model import KMeansModel
-from pdcluster.verbs.distances import prepare_for, usable_kinds
+from pdcluster.frames.libraries import wrap, wrap_column
+from pdcluster.frames.per_row import (
+    Column,
+    Labelling,
+    Roles,
+    checked_weights,
+    column_for,
+    labels_in,
+    matched,
+    weights_in,
+)
+from pdcluster.frames.rows import Rows
+from pdcluster.prepare import measuring
+from pdcluster.prepare.columns.selection import positions_of
+from pdcluster.prepare.fitting import Prepared, prepare_held
+from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.options import Options
+from pdcluster.prepare.origins import EagerOrigin
+from pdcluster.results.distances import Distances
+from pdcluster.results.fit import FittedRows, rows_of
+from pdcluster.results.labels import fit_of
+from pdcluster.results.recognising import (
+    check_same_order,
+    check_weights_order,
+    has_fitted_weights,
+    recognised_rows,
+)
+from pdcluster.verbs.inputs import from_distances, metric_or_default
 
-if TYPE_CHECKING:
-    from pdcluster.core.distances.metrics import Metric
 
-_ROUNDING = 1e-6  # of a column's range; a fit on float32 values must pass
-_OTHER_UNITS = 4  # how unevenly the columns may have been stretched without a word
+class GivenLabels(NamedTuple):
+    """A verb's argument `labels`, matched to the rows of its frame."""
+
+    labelling: Labelling
+    roles: Roles
+    fitted: FittedRows | None  # if the labels carry a fit on a frame
+    order: Ints | None  # the labels' own row for each of the frame's, if they differ
+
+    def recognised_in(
+        self, frame: Frame, names_position: int | None = None
+    ) -> Prepared[HeldMatrix] | None:
+        """The fitted rows, prepared as they were; None if the frame has other values or lacks a
+        feature. It raises if they are there in another order than the labels."""
+        if self.fitted is None or not all(map(frame.__contains__, self.fitted.recipe.features)):
+            return None
+        return recognised_rows(
+            self.fitted, frame, self.labelling.codes >= 0, self.order, names_position
+        )
 
 
-class Labelled(NamedTuple):
-    features: Features  # of the rows that have a label
-    codes: Ints  # for those rows, from 0; each code occurs
-    values: list[Hashable]  # the label that each code stands for
-    metric: "Metric"
-
-
-def labelling_of(frame: Frame, labels: Any) -> tuple[Labelling, KMeansModel[Any, Any] | None]:
-    """The labels, and their model if they are a k-means result."""
+def given_labels(frame: Frame, labels: Any, argument: str = "labels") -> GivenLabels:
     if labels is None:
         if not (positions := frame.cluster_columns()):
             raise KeyError(
@@ -40,89 +68,166 @@ def labelling_of(frame: Frame, labels: Any) -> tuple[Labelling, KMeansModel[Any,
                 "them first, as with frame.assign(cluster=fit)."
             )
         labels = frame.names[positions[0]]
-    labelling = read_labels(frame, "labels", labels)
-    if frame.height and not labelling.values:
-        raise ValueError("Every one of the labels is missing.")
-    return labelling, labels.model if isinstance(labels, KMeansResult) else None
+    return _read_labels(labels, column_for(frame, argument, labels), argument)
+
+
+def _read_labels(labels: Any, column: Column, argument: str) -> GivenLabels:
+    if (fit := fit_of(labels)) is not None:
+        labelling = Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
+        return GivenLabels(labelling, column.roles, fit.fitted, column.order)
+    labelling = labels_in(column, argument)
+    if column.source.height and not len(labelling.naming):
+        raise ValueError(f"Every one of the {argument} is missing.")
+    return GivenLabels(labelling, column.roles, None, column.order)
+
+
+def given_weights(frame: Frame, given: GivenLabels, weights: Any) -> tuple[Floats | None, Roles]:
+    """The weight of each of the frame's rows: the call's, or else the fit's. False means none."""
+    fitted, has_label = given.fitted, given.labelling.codes >= 0
+    if weights is False or (weights is None and (fitted is None or not fitted.is_weighted)):
+        return None, {}
+    if weights is not None:
+        column = column_for(frame, "weights", weights)
+        values = weights_in(column)
+        if fitted is not None:
+            check_weights_order(fitted, values, has_label, given.order)
+        return values, column.roles
+    assert fitted is not None
+    if fitted.weights_column is not None and fitted.weights_column in frame:
+        column = column_for(frame, "weights", fitted.weights_column)
+        if has_fitted_weights(fitted, values := weights_in(column), has_label, given.order):
+            return values, column.roles
+    given.recognised_in(frame)  # rows that slipped are the likelier cause
+    raise ValueError(
+        "These labels were fitted with weights, which are not a column of this frame. Pass them "
+        "as weights=, or weights=False to count every row once."
+    )
+
+
+class Labelled(NamedTuple):
+    rows: Rows  # those that have a label and can be measured
+    rowset: RowSet
+    labelling: Labelling  # of those rows
+    prepared: Prepared[HeldMatrix] | None  # None for distances
+    whole: Labelling  # of every row of the frame
 
 
 def read_labelled(
-    frame: Frame,
-    labels: Any,
-    metric: "Metric",
-    columns: Names,
-    exclude: Names,
-    row_names: Hashable,
-    scale: object,
-    missing: object,
+    frame: Any, labels: Any, options: Options, metric: object, p: object, weights: Any
 ) -> Labelled:
-    """`columns`, `scale` and `missing` that are None follow a k-means result."""
-    labelling, model = labelling_of(frame, labels)
-    follows_fit = scale is None and metric.name != "gower"
-    if model is not None:
-        fitted = model._recipe
-        if columns is None:
-            frame.positions(fitted.columns, "The k-means result uses")
-            columns = list(fitted.columns)
-        if scale is None:
-            scale = True if fitted.scaling == "standard" else fitted.scaling
-        if missing is None and metric.name != "gower":
-            missing = fitted.missing
-    selection = select(
-        frame, columns, exclude, row_names, roles=labelling.roles, kinds=usable_kinds(metric)
+    if isinstance(frame, Distances):
+        return _on_distances(frame, labels, weights, metric=metric, p=p, **options)
+    table = wrap(frame)
+    given = given_labels(table, labels)
+    all_weights, weight_roles = given_weights(table, given, weights)
+    asked = {name: value for name, value in options.items() if value is not None}
+    measure = None if metric is None and p is None else metric_or_default(metric, p)
+    origin = EagerOrigin(table, roles=given.roles | weight_roles, keep=given.labelling.codes >= 0)
+    if given.fitted is None:
+        prepared = _for_plain_labels(origin, given.labelling, asked, measure or measuring.EUCLIDEAN)
+    else:
+        prepared = _for_fit(origin, given, given.fitted, asked, measure)
+    rows = prepared.matrix.rows
+    if all_weights is not None:
+        prepared = replace(prepared, weights=checked_weights(all_weights, rows))
+    return Labelled(
+        rows, rows_of(prepared), given.labelling.of_rows(rows), prepared, given.labelling
     )
-    features, metric = prepare_for(
-        metric,
-        frame,
-        selection,
-        False if scale is None else scale,
-        "raise" if missing is None else missing,
-        keep=labelling.codes >= 0,
-    )
-    codes, values = without_absent(features.rows.select(labelling.codes), labelling.values)
-    if model is not None and follows_fit and model._recipe.scaling is None:
-        features = _in_units_of(model, features, codes, values)
-    return Labelled(features, codes, values, metric)
 
 
-def without_absent(codes: Ints, values: Sequence[Hashable]) -> tuple[Ints, list[Hashable]]:
-    occurs = np.bincount(codes, minlength=len(values)) > 0
-    if occurs.all():
-        return codes, list(values)
-    return (np.cumsum(occurs) - 1)[codes], [
-        values[code] for code in np.flatnonzero(occurs).tolist()
-    ]
-
-
-def _in_units_of(
-    model: KMeansModel[Any, Any], features: Features, codes: Ints, values: list[Hashable]
-) -> Features:
-    """Recognise the raw frame behind `frame.cluster.scale().cluster.kmeans(k)`, and scale it too.
-
-    Such a fit remembers no scaling. But the map that takes this frame's extremes to the fitted
-    ones must then take its clusters' means to the fit's centres.
-    """
-    from pdcluster.core.statistics.groups import centers_of
-
-    (points, rows, recipe), fitted = features, model._recipe
-    position_of = {name: position for position, name in enumerate(fitted.columns)}
-    if not position_of.keys() >= set(recipe.columns) or values != list(range(1, model.k + 1)):
-        return features
-    shared = [position_of[name] for name in recipe.columns]
-    low, high = fitted.low[shared], fitted.high[shared]
-    if np.array_equal([low, high], [recipe.low, recipe.high]):
-        return features
-    varies = (high > low) & (recipe.high > recipe.low)
-    divisor = np.divide(recipe.high - recipe.low, high - low, np.ones(len(low)), where=varies)
-    scaled = replace(recipe, scaling="range", offset=recipe.low - low * divisor, divisor=divisor)
-    misses = scaled.scaled(centers_of(points, codes, model.k)) - model._centers[:, shared]
-    if (np.abs(misses) <= _ROUNDING * np.where(varies, high - low, 1)).all():
-        apply_scaling(points, scaled.offset, divisor)
-        return Features(points, rows, scaled)
-    if divisor.max() > _OTHER_UNITS * divisor.min():
-        name = recipe.columns[np.abs(np.log(divisor)).argmax()]
-        warn(
-            f"The k-means result was fitted on other units than this frame has, as in column "
-            f"{name!r}. Pass the frame that was fitted, or say how to measure with scale=."
+def _for_plain_labels(
+    origin: EagerOrigin, labelling: Labelling, asked: dict[str, Any], metric: Metric
+) -> Prepared[HeldMatrix]:
+    prepared = prepare_held(origin, {"scale": False} | asked, metric)
+    matrix, definition = prepared.matrix, metric.definition
+    if "scale" in asked or not definition.scalable or definition.on_sphere:
+        return prepared
+    if fits_standardised_better(matrix.points, matrix.rows.select(labelling.codes)):
+        raise ValueError(
+            "These labels carry no fit, and they agree clearly better with the standardised "
+            "columns than with the columns as they are. Say how to measure them: pass scale=True "
+            "or scale=False. Labels straight from kmeans, cutree or relabel need neither."
         )
-    return features
+    return prepared
+
+
+def _for_fit(
+    origin: EagerOrigin,
+    given: GivenLabels,
+    fitted: FittedRows,
+    asked: dict[str, Any],
+    metric: Metric | None,
+) -> Prepared[HeldMatrix]:
+    """The fit's own preparation as far as the call leaves it, and fitted anew beyond that."""
+    frame, recipe, own_metric = origin.preview, fitted.recipe, fitted.metric
+    if "columns" not in asked:
+        frame.positions(recipe.features, "The fit uses")
+    (names_position,) = (
+        positions_of(frame, [asked["row_names"]], "row_names") if "row_names" in asked else (None,)
+    )
+    stored = given.recognised_in(frame, names_position)
+    excluded = {names_position, *positions_of(frame, asked.get("exclude"), "exclude")}
+    chosen = positions_of(frame, asked.get("columns", list(recipe.features)), "columns")
+    features = [frame.names[position] for position in chosen if position not in excluded]
+    weights = measuring.column_weights_of(own_metric, recipe.layout)
+    weights = {name: weights[name] for name in features if name in weights}
+    is_same_family = metric is None or _family(metric) == _family(own_metric)
+    follows_fit = is_same_family and asked.keys() <= {"columns", "exclude", "row_names"}
+    if follows_fit and features and set(features) <= set(recipe.features):
+        if stored is None:
+            raise ValueError(
+                "These are not the values that the labels were fitted on, so the fit cannot say "
+                "how to measure them. Pass the frame that was fitted, or say how with scale= and "
+                "log=. A fit with those arguments on the raw frame repeats the steps itself."
+            )
+        if metric is None and len(features) == len(recipe.features):
+            return stored
+        return _narrowed(stored, features, metric or Metric(own_metric.name, own_metric.p), weights)
+    inherited = recipe.arguments() | {"column_weights": weights, "columns": features}
+    inherited["log"] = [name for name in inherited.get("log", ()) if name in features] or None
+    if not is_same_family:
+        inherited = {"columns": features, "missing": "drop" if recipe.missing == "drop" else None}
+    measure = metric or Metric(own_metric.name, own_metric.p)
+    return prepare_held(origin, {"scale": False} | inherited | asked, measure)
+
+
+def _family(metric: Metric) -> object:
+    """Metrics of one family read the same matrix."""
+    return "scalable" if metric.definition.scalable else metric.name
+
+
+def _narrowed(
+    stored: Prepared[HeldMatrix],
+    features: list[Any],
+    metric: Metric,
+    column_weights: dict[Any, float],
+) -> Prepared[HeldMatrix]:
+    recipe, matrix = stored.recipe, stored.matrix
+    if len(features) < len(recipe.features):
+        recipe = recipe.only(features)
+        matrix.keep_features(recipe.layout)
+    measuring.require_suitable_features(metric, recipe.layout, recipe.missing)
+    return Prepared(matrix, recipe, measuring.fitted_metric(metric, matrix, column_weights))
+
+
+def _on_distances(
+    distances: Distances[Any, Any], labels: Any, weights: Any, **others: Any
+) -> Labelled:
+    _, rowset, rows, _ = from_distances(distances, **others)
+    assert rows is not None
+    if labels is None:
+        raise TypeError("Distances have no column of labels. Pass labels=, one for each row.")
+    given = _read_labels(labels, matched(rows, "labels", wrap_column("labels", labels)), "labels")
+    if given.fitted is not None and given.fitted.is_weighted and weights is None:
+        raise ValueError(
+            "These labels were fitted with weights. Pass them as weights=, or weights=False to "
+            "count every row once."
+        )
+    check_same_order(given.fitted, distances._fitted, given.order)
+    has_label = rows.select(given.labelling.codes) >= 0
+    if not has_label.all():
+        rows, rowset = rows.keeping(has_label), rowset.subset(np.flatnonzero(has_label))
+    if weights is not None and weights is not False:
+        values = weights_in(matched(rows, "weights", wrap_column("weights", weights)))
+        rowset = replace(rowset, weights=checked_weights(values, rows))  # type: ignore[type-var]
+    return Labelled(rows, rowset, given.labelling.of_rows(rows), None, given.labelling)

@@ -1,32 +1,44 @@
 """The verbs that draw. Each imports its picture first, so a missing matplotlib costs no work."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats
+from pdcluster.core.rowsets import PointSet
+from pdcluster.core.statistics.components import coordinates, leading_components
 from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling
-from pdcluster.frames import wrap
-from pdcluster.frames.base import NUMERIC, Frame, Kind
-from pdcluster.frames.features import Missing, Scale, prepare, read_selection, repeat
-from pdcluster.frames.matrix import extremes
-from pdcluster.frames.selection import Names, Selection, require_kinds, select
-from pdcluster.frames.square import refuse_distances_as_data
+from pdcluster.frames.base import Frame
+from pdcluster.frames.libraries import wrap
+from pdcluster.frames.rows import Rows
 from pdcluster.messages import named
-from pdcluster.results.methods import linkage_method
-from pdcluster.results.tree import Tree, check_one_cut
-from pdcluster.verbs.distances import checked_metric, require_two_rows
-from pdcluster.verbs.explaining import name_in_profile, profile
-from pdcluster.verbs.labelled import labelling_of, read_labelled
+from pdcluster.prepare.columns.selection import require_kinds
+from pdcluster.prepare.fitting import Prepared, finish, prepare_held
+from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.measuring import EUCLIDEAN, checked_metric
+from pdcluster.prepare.options import ColumnChoice, Missing, Preparation
+from pdcluster.prepare.origins import EagerOrigin
+from pdcluster.prepare.slabs import Extremes
+from pdcluster.results.cuts import check_one_cut
+from pdcluster.results.linkages import linkage_method
+from pdcluster.results.partition import Numbering
+from pdcluster.verbs.inputs import Input
+from pdcluster.verbs.labelled import given_labels, given_weights, read_labelled
+from pdcluster.verbs.options import with_options
+from pdcluster.verbs.profiling import describe_clusters, read_numbers
+from pdcluster.verbs.trees import exact_tree
 from pdcluster.verbs.validating import measure_widths
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_LONGEST_AXIS_TITLE = 60  # letters; about the width of a default figure
 
+
+@with_options
 def plot_scatter(
     frame: Any,
     labels: Any = None,
@@ -35,12 +47,9 @@ def plot_scatter(
     *,
     equal: bool = False,
     legend: bool = True,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
-    scale: Scale | None = None,
-    missing: Missing | None = None,
+    weights: Any = None,
     ax: "Axes | None" = None,
+    **options: Unpack[Preparation],
 ) -> "Axes":
     """Draw the rows in their clusters' colours, and mark the mean of each cluster.
 
@@ -48,7 +57,7 @@ def plot_scatter(
 
     Parameters
     ----------
-    labels
+    labels, weights
         As in `silhouette`. Rows with a null label are grey.
     x, y
         Any two numeric columns, drawn in the frame's own units; `x` alone gives a strip for each
@@ -57,8 +66,6 @@ def plot_scatter(
         Give a unit the same length on both axes, so that distances look as k-means sees them.
     legend
         List the clusters with their sizes, if there are at most 40.
-    columns, exclude, row_names, scale, missing
-        As in `silhouette`, for the principal components.
     ax
         The matplotlib Axes to draw on; by default those of a new figure.
 
@@ -70,7 +77,6 @@ def plot_scatter(
     'PC1 (32% of variance)'
     >>> college.cluster.plot_scatter(fit, "Expend", "Grad.Rate").figure.savefig("colleges.png")
     """
-    from pdcluster.core.statistics.components import leading_components
     from pdcluster.plots.canvas import as_text
     from pdcluster.plots.scatter import draw_scatter
 
@@ -78,26 +84,43 @@ def plot_scatter(
     if x is None and y is not None:
         raise ValueError(f"y={y!r} needs an x. Name both columns, or x alone, or neither.")
     table = wrap(frame)
-    (codes, values, _), _ = labelling_of(table, labels)
+    given = given_labels(table, labels)
+    all_weights, _ = given_weights(table, given, weights)
     if x is not None:
+        given.recognised_in(table)
         names = [x] if y is None else [x, y]
-        points, titles = _read_axes(table, names), [as_text(name, 60) for name in names]
+        points, titles = _read_axes(table, names), names
     else:
-        euclidean = checked_metric("euclidean", None)
-        features = read_labelled(
-            table, labels, euclidean, columns, exclude, row_names, scale, missing
-        ).features
-        recipe = features.recipe
-        if (codes < 0).any():
-            features = repeat(recipe, table, "median" if recipe.missing == "median" else "drop")
-        if len(recipe.columns) == 1:
-            shown, titles = recipe.unscaled(features.points), [as_text(recipe.columns[0], 60)]
-        else:
-            shown, shares = leading_components(features.points)
-            titles = [f"PC{at} ({share:.0%} of variance)" for at, share in enumerate(shares, 1)]
+        prepared = read_labelled(frame, labels, options, None, None, weights).prepared
+        assert prepared is not None
+        rows, shown, titles = _components(table, prepared)
         points = np.full((table.height, len(titles)), np.nan)
-        points[features.rows.in_frame(np.arange(len(shown)))] = shown
-    return draw_scatter(points, codes, values, titles, equal=equal, legend=legend, ax=ax)
+        points[rows.in_frame(np.arange(len(rows)))] = shown
+    codes, naming = given.labelling
+    return draw_scatter(
+        points,
+        codes,
+        naming,
+        [as_text(title, _LONGEST_AXIS_TITLE) for title in titles],
+        weights=all_weights,
+        equal=equal,
+        legend=legend,
+        ax=ax,
+    )
+
+
+def _components(frame: Frame, prepared: Prepared[HeldMatrix]) -> tuple[Rows, Floats, list[Any]]:
+    """The rows that can be placed, with or without a label; their places; and the axes' titles."""
+    recipe, matrix = prepared.recipe, prepared.matrix
+    if matrix.count < frame.height:
+        policy = "drop" if recipe.missing == "raise" else recipe.missing
+        matrix = recipe.read(frame, policy)
+        finish(recipe, prepared.metric, matrix, "drop")
+    if recipe.layout.width == 1:
+        return matrix.rows, recipe.undone(matrix.points), list(recipe.features)
+    shown, shares = leading_components(coordinates(matrix.points, prepared.metric))
+    titles = [f"PC{number} ({share:.0%} of variance)" for number, share in enumerate(shares, 1)]
+    return matrix.rows, shown, titles
 
 
 def _read_axes(frame: Frame, names: list[Hashable]) -> Floats:
@@ -106,22 +129,22 @@ def _read_axes(frame: Frame, names: list[Hashable]) -> Floats:
         for axis, name in zip("xy", names, strict=False)
     ]
     require_kinds(frame, positions)
-    (points, *_), _ = read_selection(frame, Selection(positions, {}, None, True), "F")
+    points = read_numbers(frame, positions).points
     if np.isnan(points).any(axis=1).all():
         raise ValueError(f"Every row has a missing value in {named('column', names)}. Draw others.")
     return points
 
 
+@with_options
 def plot_profile(
     frame: Any,
     labels: Any = None,
     stat: Literal["mean", "median"] = "mean",
     *,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
+    weights: Any = None,
     missing: Missing | None = None,
     ax: "Axes | None" = None,
+    **options: Unpack[ColumnChoice],
 ) -> "Axes":
     """Draw `profile` as a table in the frame's own units, coloured by z-score.
 
@@ -130,7 +153,7 @@ def plot_profile(
 
     Parameters
     ----------
-    labels, columns, exclude, row_names, missing
+    labels, weights, missing
         As in `profile`.
     stat
         ``"mean"`` or ``"median"``.
@@ -146,46 +169,51 @@ def plot_profile(
     """
     from pdcluster.plots.profile import Line, draw_profile
 
-    stat_name: Any = arguments.choice("stat", stat, ("mean", "median"))
-    options: dict[str, Any] = {"columns": columns, "exclude": exclude, "row_names": row_names}
-    table = wrap(frame)
-    summary = wrap(profile(frame, labels, stat_name, missing=missing, **options))
-    clusters, at_size = np.arange(summary.height), summary.names.index("size")
-    values = summary.values(0, clusters) if summary.index is None else summary.index.tolist()
-    own_names = {name_in_profile(table, name): name for name in table.names}
-    names = [own_names[name] for name in summary.names[at_size + 1 :]]
-    positions = table.positions(names, "The profile has")
-    numeric = [at for at in positions if table.kinds[at] in (*NUMERIC, Kind.BOOLEAN)]
-    moments = {}
-    if numeric:
-        (points, low, high, _), _ = read_selection(table, Selection(numeric, {}, None, True), "F")
-        means, deviations = fit_scaling(points.T, low, high, "standard")
-        moments = dict(
-            zip(numeric, zip(means, deviations * (low < high), strict=True), strict=True)
-        )
-    lines = [
-        Line(name, np.asarray(summary.reader(at)(0, summary.height), float), *moments[position])
-        if position in moments
-        else Line(name, summary.values(at, clusters))
-        for at, (name, position) in enumerate(zip(names, positions, strict=True), at_size + 1)
-    ]
-    return draw_profile(lines, values, np.array(summary.values(at_size, clusters)), stat_name, ax)
+    stat_name, table = arguments.choice("stat", stat, ("mean", "median")), wrap(frame)
+    found = describe_clusters(table, labels, stat_name, weights, missing, options)
+    if not found.positions:
+        raise ValueError("The frame has no column to draw. Name some in columns=.")
+    lines = {}
+    if found.numeric:
+        means, deviations = _overall_moments(read_numbers(table, found.numeric), found.weights)
+        for position, *numbers in zip(
+            found.numeric, found.statistics, means, deviations, strict=True
+        ):
+            lines[position] = Line(table.names[position], *numbers)
+    for position, rows in found.typical_rows.items():
+        values = table.values(position, np.maximum(rows, 0))
+        shown = [None if row < 0 else value for row, value in zip(rows, values, strict=True)]
+        lines[position] = Line(table.names[position], shown)
+    in_order = [lines[position] for position in found.positions]
+    return draw_profile(in_order, found.labelling.naming, found.sizes, stat_name, ax)
 
 
+def _overall_moments(matrix: HeldMatrix, weights: Floats | None) -> tuple[Floats, Floats]:
+    from pdcluster.core.statistics.groups import summarise
+
+    low, high, _ = matrix.extremes
+    everyone, weights = (
+        np.zeros(matrix.count, np.int64),
+        None if weights is None else np.nan_to_num(weights),
+    )
+    means, deviations = (
+        summarise(matrix.points.T, everyone, 1, stat, weights)[:, 0] for stat in ("mean", "std")
+    )
+    return means, np.where(low < high, deviations, 0)
+
+
+@with_options
 def plot_silhouette(
     frame: Any,
     labels: Any = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     *,
     p: float | None = None,
     sample: int | None = 20_000,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
-    scale: Scale | None = None,
-    missing: Missing | None = None,
+    weights: Any = None,
     seed: int | None = 0,
     ax: "Axes | None" = None,
+    **options: Unpack[Preparation],
 ) -> "Axes":
     """Draw each cluster's silhouette widths in falling order, with their means.
 
@@ -193,7 +221,7 @@ def plot_silhouette(
 
     Parameters
     ----------
-    labels, metric, p, columns, exclude, row_names, scale, missing, seed
+    labels, metric, p, weights, seed
         As in `silhouette`.
     sample
         As in `silhouette`; the picture says when it shows a sample. ``None`` measures all rows,
@@ -209,16 +237,21 @@ def plot_silhouette(
     """
     from pdcluster.plots.silhouette import draw_silhouette
 
-    labelled = read_labelled(
-        wrap(frame), labels, checked_metric(metric, p), columns, exclude, row_names, scale, missing
-    )
+    labelled = read_labelled(frame, labels, options, metric, p, weights)
     chosen, _, widths = measure_widths(labelled, sample, seed)
-    (_, rows, _), codes, values, _ = labelled
+    rows, (codes, naming), own_weights = labelled.rows, labelled.labelling, labelled.rowset.weights
     return draw_silhouette(
-        widths, codes[chosen], values, np.bincount(codes), lambda at: rows.labels(chosen[at]), ax
+        widths,
+        codes[chosen],
+        naming,
+        np.bincount(codes),
+        lambda positions: rows.labels(chosen[positions]),
+        ax,
+        None if own_weights is None else own_weights[chosen],
     )
 
 
+@with_options
 def plot_heatmap(
     frame: Any,
     k: int | None = None,
@@ -228,12 +261,9 @@ def plot_heatmap(
     *,
     p: float | None = None,
     z_scores: bool = True,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
-    scale: Scale = False,
-    missing: Missing = "raise",
+    numbering: Numbering = "appearance",
     ax: "Axes | None" = None,
+    **options: Unpack[Preparation],
 ) -> "Figure":
     """Draw every value, with the rows and the columns in the order of their trees.
 
@@ -243,9 +273,9 @@ def plot_heatmap(
 
     Parameters
     ----------
-    k, h
+    k, h, numbering
         Colour and number the clusters of this cut of the rows' tree.
-    method, metric, p, columns, exclude, row_names, scale, missing
+    method, metric, p
         As in `hclust`, but without Gower's metric.
     z_scores
         Colour each column by its own z-scores. ``False`` colours the frame's values on one scale,
@@ -263,41 +293,37 @@ def plot_heatmap(
     >>> [name.get_text() for name in figure.axes[0].get_xticklabels()]
     ['UrbanPop', 'Rape', 'Murder', 'Assault']
     """
-    from pdcluster.core import linkage
     from pdcluster.plots.heatmap import draw_heatmap
 
-    cut, z_scores = check_one_cut(k, h), arguments.flag("z_scores", z_scores)
-    method, measure, table = linkage_method(method), checked_metric(metric, p), wrap(frame)
-    if measure.name == "gower":
+    if k is not None or h is not None:
+        check_one_cut(k, h)
+    z_scores = arguments.flag("z_scores", z_scores)
+    linkage, measure = linkage_method(method), checked_metric(metric, p)
+    if measure.definition.mixed:
         raise ValueError(
-            "A heat map shows numbers only, so metric='gower' does not apply. Use metric="
+            f"A heat map shows numbers only, so metric={metric!r} does not apply. Use metric="
             "'manhattan' with scale='range', or draw the tree with hclust(metric='gower').plot()."
         )
-    features = prepare(table, select(table, columns, exclude, row_names), scale, missing)
-    require_two_rows(features, "A heat map")
-    if columns is None:
-        refuse_distances_as_data(table, features)
-    points, rows, recipe = features
-    matrix = recipe.unscaled(points)
+    prepared = prepare_held(EagerOrigin(wrap(frame)), options, measure)
+    data, recipe = Input.of(prepared), prepared.recipe
+    data.require_two_rows("A heat map")
+    tree = exact_tree(data, linkage, measure.title)
+    # Z-scores show the columns as they were clustered, with any logarithms.
+    cells = prepared.matrix.points.copy() if z_scores else recipe.undone(prepared.matrix.points)
     if z_scores:
-        apply_scaling(matrix, *fit_scaling(matrix.T, *extremes(matrix.T)[:2], "standard"))
-    with rows.naming_faults():
-        row_tree = linkage.from_points(points, method, measure)
-    labels = column_tree = None
-    if cut is not None:
-        count = Tree(row_tree, rows, method, measure.name)._count(*cut)
-        labels = linkage.cut(row_tree, count) + 1
-    if len(recipe.columns) > 1:
-        column_tree = linkage.from_points(
-            matrix.T.copy(), method, checked_metric("euclidean", None)
-        )
+        apply_scaling(cells, *fit_scaling(cells.T, *Extremes.of(cells)[:2], "standard"))
+    column_tree = None
+    if cells.shape[1] > 1:
+        # A gap says nothing about a column, and so takes its mean.
+        columns = np.where(np.isnan(cells), np.nanmean(cells, axis=0), cells).T.copy()
+        column_tree = PointSet(columns, EUCLIDEAN).tree(linkage)
     return draw_heatmap(
-        matrix,
-        row_tree,
+        cells,
+        tree._dendrogram,
         column_tree,
-        rows.labels,
-        recipe.columns,
-        labels=labels,
+        data.held_rows.labels,
+        recipe.layout.titles,
+        labels=tree._leaf_numbers(k, h, numbering),
         are_z_scores=z_scores,
         ax=ax,
     )

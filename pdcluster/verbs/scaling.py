@@ -1,32 +1,25 @@
 """`scale`."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
-
-import numpy as np
+from functools import partial
+from typing import Any, Unpack
 
 from pdcluster import arguments
-from pdcluster.core.arrays import Floats
-from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling, scaling_from
-from pdcluster.frames import lazy_source, wrap
-from pdcluster.frames.features import Scale, read_selection, scaling_method
-from pdcluster.frames.matrix import chosen_names
-from pdcluster.frames.reading import choose_columns
-from pdcluster.frames.selection import Names, select
-from pdcluster.frames.streamed import column_statistics
+from pdcluster.frames.base import Frame
+from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.messages import named
+from pdcluster.prepare.encodings import Indicators, Vectors
+from pdcluster.prepare.fitting import fit_steps, read_features, warn_of
+from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.measuring import EUCLIDEAN
+from pdcluster.prepare.options import Scale, Transformation, scaling_method
+from pdcluster.prepare.origins import EagerOrigin, LazyOrigin, Origin
+from pdcluster.prepare.recipe import Recipe
 from pdcluster.verbs.signatures import returns_frame
 
 
 @returns_frame
 def scale(
-    frame: Any,
-    center: bool = True,
-    scale: Scale = True,
-    *,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
+    frame: Any, center: bool = True, scale: Scale = True, **options: Unpack[Transformation]
 ) -> Any:
     """The same frame with its features standardised, and its other columns untouched.
 
@@ -41,11 +34,6 @@ def scale(
         ``True`` divides by the standard deviation with n - 1 (as in R, by the root mean square if
         not centred), ``"robust"`` by the interquartile range (by the standard deviation where that
         is 0), and ``"range"`` by the range.
-    columns, exclude
-        The features, and columns that are none. By default, every real-numeric column except
-        ``cluster`` and a saved index.
-    row_names
-        A column that names the rows. It is not a feature.
 
     Examples
     --------
@@ -55,30 +43,42 @@ def scale(
     1    b  0.0
     2    c  1.0
     """
-    center, method = arguments.flag("center", center), scaling_method(scale)
-    if (source := lazy_source(frame)) is not None:
-        reading = choose_columns(source, columns, exclude, row_names)
-        statistics, low, high = column_statistics(reading)
-        with np.errstate(over="ignore"):
-            offset, divisor = scaling_from(statistics, low, high, method, center)
-            _refuse_overflow(reading.names, low, high, offset, divisor)
-        return source.scaled(reading.names, offset, divisor)
-    table = wrap(frame)
-    selection = select(table, columns, exclude, row_names)
-    (points, low, high, _), _ = read_selection(table, selection, "F")
-    with np.errstate(over="ignore"):
-        offset, divisor = fit_scaling(points.T, low, high, method, center)
-        names = [table.names[position] for position in selection.positions]
-        _refuse_overflow(names, low, high, offset, divisor)
-    apply_scaling(points, offset, divisor)
-    return table.replace(selection.positions, points.T)
-
-
-def _refuse_overflow(
-    names: Sequence[Hashable], low: Floats, high: Floats, offset: Floats, divisor: Floats
-) -> None:
-    if (overflows := np.isinf(np.maximum(high - offset, offset - low)) | np.isinf(divisor)).any():
-        raise ValueError(
-            f"The values of {named('column', chosen_names(names, overflows))} are too far apart to "
-            "subtract. Divide them by a constant first."
+    asked = {**options, "center": arguments.flag("center", center), "scale": scale}
+    scaling_method(scale)
+    source = lazy_source(frame)
+    origin: Origin
+    if source is None:
+        origin = EagerOrigin(wrap(frame), order="F")
+    else:
+        origin = LazyOrigin(source, asked, "never")
+    selection, matrix, notes = read_features(origin, asked, EUCLIDEAN)
+    if matrix.layout.spans_of(Indicators):
+        names = [name for name, each, _ in matrix.layout.spans() if isinstance(each, Indicators)]
+        raise TypeError(
+            f"scale keeps the frame's columns, and {named('column', names)} would become one for "
+            "each level. Name categories in columns= of the verb that clusters, with scale=True."
         )
+    recipe = fit_steps(selection, matrix, asked)
+    warn_of(notes)
+    if source is not None:
+        return source.transformed(recipe.features, partial(_scaled_batch, recipe))
+    assert isinstance(matrix, HeldMatrix)
+    return _replaced(origin.preview, selection.positions, matrix)
+
+
+def _scaled_batch(recipe: Recipe, batch: Frame) -> Any:
+    positions = batch.positions(recipe.features, "Scaling uses")
+    matrix = HeldMatrix(batch, positions, recipe.layout, order="F")
+    recipe.apply_to(matrix)
+    return _replaced(batch, positions, matrix)
+
+
+def _replaced(frame: Frame, positions: list[int], matrix: HeldMatrix) -> Any:
+    points = matrix.points
+    if not matrix.layout.spans_of(Vectors):
+        return frame.replace(positions, points.T)
+    columns = [
+        frame.vectors(points[:, span]) if isinstance(encoding, Vectors) else points[:, span.start]
+        for _, encoding, span in matrix.layout.spans()
+    ]
+    return frame.replace(positions, columns)

@@ -13,67 +13,73 @@ from typing import (
     overload,
 )
 
+from pdcluster.verbs.options import with_options
+
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-    from pdcluster.results import on_pandas, on_polars
+    from pdcluster.results.carriers import on_pandas, on_polars
+    from pdcluster.results.carriers.on_pandas import Series
     from pdcluster.results.distances import Distances
     from pdcluster.results.model import KMeansModel
-    from pdcluster.results.on_pandas import Series
     from pdcluster.results.tree import Tree
 
-Options = ParamSpec("Options")
+Arguments = ParamSpec("Arguments")
 ForPandas = TypeVar("ForPandas", covariant=True)
 ForPolars = TypeVar("ForPolars", covariant=True)
 ForLazy = TypeVar("ForLazy", covariant=True)
 
 
-class Verb(Protocol[Options, ForPandas, ForPolars, ForLazy]):
+class Verb(Protocol[Arguments, ForPandas, ForPolars, ForLazy]):
     @overload
     def __call__(
-        self, frame: "pd.DataFrame", *args: Options.args, **kwargs: Options.kwargs
+        self, frame: "pd.DataFrame", *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ForPandas: ...
     @overload
     def __call__(
-        self, frame: "pl.DataFrame", *args: Options.args, **kwargs: Options.kwargs
+        self, frame: "pl.DataFrame", *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ForPolars: ...
     @overload
     def __call__(
-        self, frame: "pl.LazyFrame", *args: Options.args, **kwargs: Options.kwargs
+        self, frame: "pl.LazyFrame", *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ForLazy: ...
     @overload
-    def __call__(self, frame: Any, *args: Options.args, **kwargs: Options.kwargs) -> Any: ...
+    def __call__(self, frame: Any, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Any: ...
 
 
 class Returns(Generic[ForPandas, ForPolars, ForLazy]):
-    """A decorator that changes nothing at run time."""
+    """`with_options`, and the types that a verb returns for each kind of frame."""
 
     def __call__(
-        self, function: Callable[Concatenate[Any, Options], Any]
-    ) -> Verb[Options, ForPandas, ForPolars, ForLazy]:
-        return function  # type: ignore[return-value]
+        self, function: Callable[Concatenate[Any, Arguments], Any]
+    ) -> Verb[Arguments, ForPandas, ForPolars, ForLazy]:
+        verb: Any = with_options(function)
+        return verb  # type: ignore[no-any-return]
 
 
-class Cut(Protocol[Options]):
-    """One k gives a Series; what several values or a lazy frame give is left open."""
+class CuttingVerb(Protocol[Arguments]):
+    """One k gives labels; what several values or a lazy frame give is left open."""
 
     @overload
     def __call__(
-        self, frame: "pd.DataFrame", k: int, *args: Options.args, **kwargs: Options.kwargs
-    ) -> "Series": ...
+        self, frame: "pd.DataFrame", k: int, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> "on_pandas.Labels": ...
     @overload
     def __call__(
-        self, frame: "pl.DataFrame", k: int, *args: Options.args, **kwargs: Options.kwargs
-    ) -> "pl.Series": ...
+        self, frame: "pl.DataFrame", k: int, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> "on_polars.Labels": ...
     @overload
     def __call__(
-        self, frame: Any, k: Any = None, *args: Options.args, **kwargs: Options.kwargs
+        self, frame: Any, k: Any = None, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Any: ...
 
 
-def returns_cut(function: Callable[Concatenate[Any, Any, Options], Any]) -> Cut[Options]:
-    return function  # type: ignore[return-value]
+def returns_cut(
+    function: Callable[Concatenate[Any, Any, Arguments], Any],
+) -> CuttingVerb[Arguments]:
+    verb: Any = with_options(function)
+    return verb  # type: ignore[no-any-return]
 
 
 if TYPE_CHECKING:

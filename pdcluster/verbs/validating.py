@@ -1,19 +1,18 @@
 """`silhouette` and `stability`."""
 
-from collections.abc import Hashable
-from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.frames import wrap
-from pdcluster.frames.features import Missing, Scale
-from pdcluster.frames.selection import Names, select
-from pdcluster.results.methods import METHODS, linkage_method
-from pdcluster.verbs.distances import checked_metric, prepare_for, require_two_rows, usable_kinds
-from pdcluster.verbs.kmeans import checked_search
+from pdcluster.core.scores.stability import mean_jaccard
+from pdcluster.methods.choosing import method_named
+from pdcluster.methods.kmeans import KMeans
+from pdcluster.prepare.options import Preparation
+from pdcluster.results.distances import Distances
+from pdcluster.results.partition import Numbering, checked_numbering
+from pdcluster.verbs.inputs import read_for
 from pdcluster.verbs.labelled import Labelled, read_labelled
 from pdcluster.verbs.signatures import returns_frame
 
@@ -22,33 +21,33 @@ from pdcluster.verbs.signatures import returns_frame
 def silhouette(
     frame: Any,
     labels: Any = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     *,
     p: float | None = None,
     sample: int | None = None,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
-    scale: Scale | None = None,
-    missing: Missing | None = None,
+    weights: Any = None,
     seed: int | None = 0,
+    **options: Unpack[Preparation],
 ) -> Any:
-    """How well each row sits in its cluster, from -1 (misplaced) to 1.
+    """How well each row of a frame or of `Distances` sits in its cluster, from -1 to 1.
 
-    Memory is linear in the rows, and time quadratic.
+    Labels that carry a fit bring their own columns, preparation, metric and weights, unless the
+    call names others. Memory is linear in the rows, and time quadratic.
 
     Parameters
     ----------
     labels
-        A k-means result, a Series (aligned on the index), an array or a column's name; by default
-        the ``cluster`` column. Rows with a null label are left out.
+        The result of `kmeans` or `cutree`, a Series (aligned on the index), an array or a column's
+        name; by default the ``cluster`` column. Rows with a null label are left out.
     metric, p
-        As in `dist`.
+        As in `dist`; by default the fit's, or else Euclidean.
     sample
         Use only this many rows, drawn in proportion, and more if that is needed to keep two of
         every cluster. The other rows get a null ``neighbor`` and ``width``.
-    columns, exclude, row_names, scale, missing, seed
-        As in `kmeans`. By default `columns`, `scale` and `missing` follow a k-means result.
+    weights
+        As in `kmeans`, for the mean distances. ``False`` ignores those of the fit.
+    seed
+        For the sample.
 
     Returns
     -------
@@ -63,61 +62,50 @@ def silhouette(
     2        2         1   0.89
     3        2         1   0.90
     """
-    table = wrap(frame)
-    labelled = read_labelled(
-        table, labels, checked_metric(metric, p), columns, exclude, row_names, scale, missing
-    )
-    chosen, neighbor, width = measure_widths(labelled, sample, seed)
-    rows, values = labelled.features.rows, labelled.values
-    measured = replace(rows, kept=rows.in_frame(chosen))
+    labelled = read_labelled(frame, labels, options, metric, p, weights)
+    chosen, neighbors, widths = measure_widths(labelled, sample, seed)
+    rows, (codes, naming) = labelled.rows, labelled.labelling
+    measured = rows if len(chosen) == len(rows) else rows.subset(chosen)
     results = {
-        "cluster": rows.label_series("cluster", labelled.codes, values),
-        "neighbor": measured.label_series("neighbor", neighbor, values),
-        "width": measured.series("width", width),
+        "cluster": rows.label_series("cluster", codes, naming),
+        "neighbor": measured.label_series("neighbor", neighbors, naming),
+        "width": measured.series("width", widths),
     }
-    return table.table(results, rows.index)
+    return rows.library.table(results, rows.index)
 
 
 def measure_widths(labelled: Labelled, sample: object, seed: object) -> tuple[Ints, Ints, Floats]:
     """The rows that were measured, the code of each one's neighbour, and its width."""
-    from pdcluster.core.scores.silhouette import widths
     from pdcluster.core.statistics.groups import sample_each
 
-    (points, rows, _), codes, values, metric = labelled
-    if len(values) < 2:
+    rows, rowset, (codes, naming) = labelled.rows, labelled.rowset, labelled.labelling
+    if len(naming) < 2:
         raise ValueError(
-            f"A silhouette needs at least 2 clusters, but every row has the label {values[0]!r}. "
-            "Cluster with k of 2 or more."
+            "A silhouette needs at least 2 clusters, but every row has the label "
+            f"{naming.labels[0]!r}. Cluster with k of 2 or more."
         )
-    chosen, rng = np.arange(len(points)), np.random.default_rng(arguments.seed_or_entropy(seed))
-    if sample is not None and (size := arguments.whole_number("sample", sample)) < len(points):
-        chosen = sample_each(codes, len(values), size, rng)
-        points, codes, rows = (
-            points[chosen],
-            codes[chosen],
-            replace(rows, kept=rows.in_frame(chosen)),
-        )
+    chosen, seed = np.arange(len(rows)), arguments.seed_or_entropy(seed)
+    if sample is not None and (size := arguments.whole_number("sample", sample)) < len(rows):
+        chosen = sample_each(codes, len(naming), size, np.random.default_rng(seed))
+        rows, rowset, codes = rows.subset(chosen), rowset.subset(chosen), codes[chosen]
     with rows.naming_faults():
-        return chosen, *widths(points, codes, len(values), metric)
+        return chosen, *rowset.widths(codes, len(naming))
 
 
 @returns_frame
 def stability(
     frame: Any,
     k: int,
-    method: str = "kmeans",
+    method: str | None = None,
     b: int = 100,
     *,
     nstart: int = 10,
     algorithm: str = "auto",
-    metric: str = "euclidean",
+    metric: str | None = None,
     p: float | None = None,
-    columns: Names = None,
-    exclude: Names = None,
-    row_names: Hashable = None,
-    scale: Scale = False,
-    missing: Missing = "raise",
+    numbering: Numbering = "appearance",
     seed: int | None = 0,
+    **options: Unpack[Preparation],
 ) -> Any:
     """How well each cluster survives when the rows are resampled and clustered again.
 
@@ -126,14 +114,13 @@ def stability(
     k
         The number of clusters. They are numbered as `kmeans` or `cutree` number them.
     method
-        ``"kmeans"``, or a linkage method of `hclust`.
+        ``"kmeans"``, or a linkage of `hclust`. By default k-means, and on `Distances` complete
+        linkage.
     b
         The number of bootstrap samples.
-    nstart, algorithm
-        For k-means.
     metric, p
-        For a linkage.
-    columns, exclude, row_names, scale, missing, seed
+        As in `dist`; by default Euclidean.
+    nstart, algorithm, numbering, seed
         As in `kmeans`.
 
     Returns
@@ -147,37 +134,22 @@ def stability(
     >>> (arrests.cluster.stability(2, scale=True)["jaccard"] > 0.9).tolist()
     [True, True]
     """
-    from pdcluster.core import kmeans, linkage
-    from pdcluster.core.scores.stability import mean_jaccard
-
     k, resamples = arguments.whole_number("k", k, least=2), arguments.whole_number("b", b)
-    method = arguments.choice("method", method, ("kmeans", *METHODS))
-    measure, search = checked_metric(metric, p), checked_search(nstart, algorithm, 300, 0, seed)
-    if method == "kmeans" and measure.name != "euclidean":
-        raise ValueError(f"k-means is Euclidean. For metric={metric!r}, pass a linkage as method=.")
-    table = wrap(frame)
-    selection = select(table, columns, exclude, row_names, kinds=usable_kinds(measure))
-    features, measure = prepare_for(measure, table, selection, scale, missing)
-    require_two_rows(features, "stability")
-    if k > len(features.rows):
-        raise ValueError(f"k must be at most the number of rows, {len(features.rows)}; got {k}.")
+    chosen = method_named(method, KMeans.checked(nstart, algorithm), isinstance(frame, Distances))
+    ordering, seed = checked_numbering(numbering), arguments.seed_or_entropy(seed)
+    data = read_for(chosen, frame, options, metric, p)
+    data.require_two_rows("stability")
+    everyone = data.rowset
+    if k > len(everyone):
+        raise ValueError(f"k must be at most the number of rows, {len(everyone)}; got {k}.")
 
     def cluster(rows: Ints, seed: int) -> Ints:
-        points = features.points[rows]
         if len(rows) == 1:
             return np.zeros(1, np.int64)
-        if method != "kmeans":
-            return linkage.cut(
-                linkage.from_points(points, linkage_method(method), measure), min(k, len(rows))
-            )
-        # A sample may lack the distinct rows that the whole has.
-        count = k if rows is everyone else kmeans.count_distinct(points, k)
-        return kmeans.fit(
-            points, count, init="k-means++", weights=None, **(search | {"seed": seed})
-        ).labels
+        sample = everyone.subset(rows)
+        return chosen.fit(sample, chosen.most_clusters(sample, k), seed).codes
 
-    everyone = np.arange(len(features.rows))
-    with features.rows.naming_faults():
-        labels = cluster(everyone, search["seed"])
-    jaccard = mean_jaccard(cluster, labels, k, resamples, search["seed"])
-    return table.keyed_table("cluster", np.arange(1, k + 1), {"jaccard": jaccard})
+    with data.naming_faults():
+        codes, _ = chosen.fit(everyone, k, seed).numbered(ordering, everyone)
+    jaccard = mean_jaccard(cluster, codes, k, resamples, seed)
+    return data.library.keyed_table("cluster", np.arange(1, k + 1), {"jaccard": jaccard})

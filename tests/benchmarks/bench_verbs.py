@@ -9,6 +9,8 @@ import fastcluster
 import numpy as np
 import pandas as pd
 import polars as pl
+from pdcluster.frames.features import prepare
+from pdcluster.frames.selection import select
 from scipy.cluster import hierarchy
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import pdist
@@ -17,9 +19,10 @@ from sklearn.cluster import KMeans
 from sklearn.utils import check_array
 
 import pdcluster
-from pdcluster.frames import wrap
-from pdcluster.frames.features import prepare
-from pdcluster.frames.selection import select
+from pdcluster.frames.libraries import wrap
+from pdcluster.prepare.fitting import prepare
+from pdcluster.prepare.measuring import EUCLIDEAN
+from pdcluster.prepare.origins import EagerOrigin
 from tests.benchmarks import data
 from tests.benchmarks.harness import Timing, measure, measure_peer, measure_r, report
 
@@ -209,8 +212,7 @@ def case_matrix():
     """The step from a frame to the checked matrix that every verb starts with."""
 
     def checked_matrix(frame):
-        table = wrap(frame)
-        return prepare(table, select(table, None, None), False, "raise").points
+        return prepare(EagerOrigin(wrap(frame)), {"scale": False}, EUCLIDEAN).matrix.points
 
     for size, frame in frames(5_000_000):
         for name, each in (("pandas", frame), ("polars", data.as_polars(frame))):

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from pdcluster.verbs.accessor import VERBS
+from pdcluster.accessors.accessor import VERBS
 
 # Each runs once with the column called `cluster` and once as `group`, which pandas alone handles.
 IDIOMS = [

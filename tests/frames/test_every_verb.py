@@ -54,9 +54,7 @@ def test_only_numeric_columns_count(make, verb):
             "x": X,
             "text": list("abcabc"),
             "category": pd.Categorical(list("312312")),
-            "flag": [True, False] * 3,
             "day": pd.date_range("2020", periods=6),
-            "wait": pd.to_timedelta(X, "s"),
             "cluster": [9, 1, 9, 1, 9, 1],
         }
     )
@@ -112,7 +110,7 @@ def test_infinity_is_always_an_error(make, verb):
         verb(make({"x": X, "y": [1, 2, -np.inf, 4, 5, 6]}), **options)
 
 
-@every_reader
+@pytest.mark.parametrize("verb", [*VERBS.values(), pdcluster.scale])
 @pytest.mark.parametrize("odd", ["1,200", "3,5", "n/a", "?", "$12", "<5", "12 %"])
 def test_numbers_as_text_never_drop_out(make, verb, odd):
     with pytest.raises(ValueError, match="Column 'y' is text, but most") as error:
@@ -131,12 +129,10 @@ def test_frames_with_nothing_to_cluster(make, verb):
 
 
 @every_verb
-def test_text_is_no_feature(make, verb):
+def test_text_is_no_feature_unasked(make, verb):
     frame = make({"name": list("abcdef")})
     with pytest.raises(ValueError, match=r"no numeric column.*'name' \(text\)"):
         verb(frame)
-    with pytest.raises(TypeError, match="'name' cannot be a feature: it is text"):
-        verb(frame, columns=["name"])
 
 
 @every_verb
@@ -149,7 +145,7 @@ def test_text_is_no_feature(make, verb):
         pd.DataFrame({"x": np.array(X, np.float16)}),
         pd.DataFrame({"x": [Decimal(str(value)) for value in X]}),
         pd.DataFrame({"x": pd.Series([0, 1.0, Decimal(3), np.int8(10), 11.5, 14], dtype=object)}),
-        pd.DataFrame({"x": X, "day": [date(2020, 1, 1)] * 6, "list": [[1]] * 6}),
+        pd.DataFrame({"x": X, "day": [date(2020, 1, 1)] * 6, "list": [["a"]] * 6}),
         pd.DataFrame({"x": X}, pd.MultiIndex.from_arrays([list("aabbcc"), [1] * 6])),
     ],
     ids=["integer-name", "two-levels", "sparse", "half", "decimal", "objects", "others", "multi"],
@@ -163,13 +159,18 @@ def test_ambiguous_pandas_frames(verb):
     with pytest.raises(ValueError, match="duplicate column names: 'x'"):
         verb(pd.DataFrame(np.array([X, X]).T, columns=["x", "x"]))
     with pytest.raises(TypeError, match="'z' cannot be a feature: it is complex"):
+        verb(pd.DataFrame({"x": X, "z": np.multiply(X, 1j)}), columns=["x", "z"])
+
+
+@every_verb
+def test_complex_numbers_never_drop_out(verb):
+    with pytest.raises(TypeError, match="'z' cannot be a feature: it is complex"):
         verb(pd.DataFrame({"x": X, "z": np.multiply(X, 1j)}))
 
 
-def test_decimals_and_named_booleans_are_numbers(make):
+def test_decimals_and_booleans_are_numbers(make):
     frame = make({"price": [Decimal("1.5"), Decimal("4.5")], "flag": [True, False]})
-    assert pdcluster.dist(frame).condensed.tolist() == [3]
-    assert pdcluster.dist(frame, "manhattan", columns=["price", "flag"]).condensed.tolist() == [4]
+    assert pdcluster.dist(frame, "manhattan").condensed.tolist() == [4]
 
 
 def test_tall_frames_are_read_in_slabs_without_a_slip(make):
@@ -181,11 +182,11 @@ def test_tall_frames_are_read_in_slabs_without_a_slip(make):
 
 
 def test_a_row_counter_gets_a_warning_at_the_users_line(make):
-    frame = make({"id": np.arange(101, 121)[::-1], "x": np.arange(20) % 3})
-    with pytest.warns(UserWarning, match="'id' looks like a row counter") as caught:
+    frame = make({"n": np.arange(101, 121)[::-1], "x": np.arange(20) % 3})
+    with pytest.warns(UserWarning, match=r"'n' \(row counter\)") as caught:
         pdcluster.kmeans(frame, 2)
     assert caught[0].filename == __file__
-    pdcluster.kmeans(frame, 2, columns=["id", "x"])
+    pdcluster.kmeans(frame, 2, columns=["n", "x"])
 
 
 def test_one_odd_value_in_a_long_text_column_is_found(make):

@@ -53,10 +53,9 @@ def test_gives_the_clean_result(cut, text):
             "'Assault' is text.*'2,360'.*thousands",
         ),
         ("Arrests in 1973,,,,\n" + CLEAN, "title row"),
-        (CLEAN + ",,,,\n,,,,\n", "rows 50, 51. Those rows are empty"),
         (CLEAN.replace(",236,", ",?,"), "'Assault' is text.*missing value"),
     ],
-    ids=["semicolon", "tab", "european", "comma", "thousands", "title", "empty-rows", "marker"],
+    ids=["semicolon", "tab", "european", "comma", "thousands", "title", "marker"],
 )
 def test_names_the_cause(cut, text, cause):
     with pytest.raises(ValueError, match=cause):
@@ -82,10 +81,23 @@ def test_an_index_of_two_levels_is_no_feature(cut):
     assert cut(ARRESTS.set_index([[7] * 50, pd.Index(range(0, 5000, 100))]).to_csv()) == cut(CLEAN)
 
 
-def test_empty_rows_can_be_dropped(cut):
-    assert cut(CLEAN + ",,,,\n", missing="drop") == [*cut(CLEAN), None]
+@pytest.mark.parametrize("missing", ["raise", "drop", "median", "pairwise"])
+def test_empty_rows_get_no_label(cut, missing):
+    assert cut(CLEAN + ",,,,\n", missing=missing) == [*cut(CLEAN), None]
 
 
-def test_an_empty_column_is_named_rather_than_dropping_every_row():
-    with pytest.raises(ValueError, match="Every value is missing in column 'notes'"):
-        ARRESTS.assign(notes=float("nan")).cluster.kmeans(3, missing="drop")
+def test_an_empty_column_is_left_out_and_named(cut):
+    with pytest.warns(UserWarning, match=r"'notes' \(empty\)"):
+        assert cut(ARRESTS.assign(notes=None).to_csv(index=False), missing="drop") == cut(CLEAN)
+
+
+@pytest.mark.parametrize("first", ["Murder", "Assault"])
+def test_measurements_under_a_blank_first_header_are_features(cut, first):
+    moved = ARRESTS[[first, *ARRESTS.columns.drop(first)]]
+    assert cut(moved.to_csv(index=False).replace(first, "", 1)) == cut(CLEAN)
+
+
+def test_a_missing_header_with_repeated_values_gets_a_warning(cut):
+    rows = [[1, 1, 2.5], [2, 3, 2.5], [4, 1, 0.5], [3, 3, 1.5], [1, 2, 1], [5, 5, 5]]
+    with pytest.warns(UserWarning, match="look like a first row of data"):
+        cut(pd.DataFrame([[2, 2, 1], *rows]).to_csv(index=False, header=False))

@@ -1,6 +1,7 @@
 """Expressions equal the eager verbs, group by group."""
 
 import inspect
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,13 @@ from polars.testing import assert_frame_equal
 import pdcluster
 
 CALLS = {
-    "kmeans": lambda rows: rows.cluster.kmeans(3, 2, scale=True, missing="drop", seed=4),
-    "cutree": lambda rows: rows.cluster.cutree(3, method="average", missing="median"),
-    "precluster": lambda rows: rows.cluster.cutree(3, precluster=9, missing="drop"),
+    "kmeans": lambda rows, **more: rows.cluster.kmeans(
+        3, 2, scale=True, missing="drop", seed=4, **more
+    ),
+    "cutree": lambda rows, **more: rows.cluster.cutree(
+        3, method="average", missing="median", **more
+    ),
+    "precluster": lambda rows, **more: rows.cluster.cutree(3, precluster=9, missing="drop", **more),
 }
 
 
@@ -32,8 +37,10 @@ def run(request, frame):
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_labels(frame, run, call):
-    labels = call(pl.struct("x", "y", "z"))
+@pytest.mark.parametrize("asked", [{}, {"numbering": "appearance"}], ids=["default", "appearance"])
+def test_labels(frame, run, call, asked):
+    labels = call(pl.struct("x", "y", "z"), **asked)
+    call = partial(call, **({"numbering": "center"} | asked))
     whole = call(frame.select("x", "y", "z"))
     assert run(lambda rows: rows.select(labels))["cluster"].to_list() == whole.to_list()
 
@@ -65,12 +72,13 @@ def test_scale(frame, run, scale):
 def test_fields_are_asked_for_by_name(frame):
     rows = frame.with_columns(flag=pl.col("y") > 100, name=pl.lit("a"), w=pl.col("index") % 3)
     found = rows.select(pl.struct("z", "flag", "w").cluster.kmeans(3, weights="w"))
-    expected = rows.cluster.kmeans(3, columns=["z", "flag"], weights="w")
+    expected = rows.cluster.kmeans(3, columns=["z", "flag"], weights="w", numbering="center")
     assert found["cluster"].to_list() == expected.to_list()
     one = rows.select(pl.col("z").cluster.cutree(2).over("flag"))
     assert one.equals(rows.select(pl.struct("z").cluster.cutree(2).over("flag")))
-    with pytest.raises(TypeError, match="'name' cannot be a feature"):
-        rows.select(pl.struct("z", "name").cluster.kmeans(2))
+    named = rows.with_columns(name=pl.when("flag").then(pl.lit("a")).otherwise(pl.lit("b")))
+    found = named.select(pl.struct(pl.col("z") * 0, "name").cluster.kmeans(2))
+    assert pdcluster.agreement(found["cluster"], named["flag"]) == 1
 
 
 def test_a_fresh_seed_is_drawn_once(frame):
@@ -97,6 +105,49 @@ def test_arguments():
 
 def test_the_pandas_form(frame):
     by_group = frame.to_pandas().groupby("group", group_keys=False)[["y", "z"]]
-    labels = by_group.apply(lambda rows: pdcluster.kmeans(rows, 3)).sort_index()
+    labels = by_group.apply(lambda rows: pdcluster.kmeans(rows, 3, numbering="center")).sort_index()
     expected = frame.select(pl.struct("y", "z").cluster.kmeans(3).over("group"))
     assert labels.tolist() == expected["cluster"].to_list()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rows: rows.cluster.kmeans(4, scale=True),
+        lambda rows: rows.cluster.kmeans(4, 1, algorithm="lloyd"),
+        lambda rows: rows.cluster.cutree(4, method="average", scale=True),
+        lambda rows: rows.cluster.cutree(4, precluster=12, numbering="size"),
+    ],
+    ids=["auto", "lloyd", "tree", "preclustered"],
+)
+def test_the_order_of_tied_rows_changes_no_label(call):
+    answers = np.random.default_rng(0).integers(1, 6, (300, 3))
+    rows = pl.DataFrame(answers, schema=["a", "b", "c"], orient="row").with_row_index()
+    labelled = [
+        rows.sample(fraction=1, shuffle=True, seed=seed)
+        .with_columns(call(pl.struct("a", "b", "c")))
+        .sort("index")
+        for seed in range(5)
+    ]
+    assert all(each.equals(labelled[0]) for each in labelled)
+
+
+def test_cluster_one_is_the_lowest_in_every_group(frame):
+    labelled = frame.with_columns(pl.struct("y", "z").cluster.kmeans(2).over("group"))
+    means = labelled.group_by("group", "cluster").agg(pl.col("y").mean()).sort("group", "cluster")
+    assert (means["y"].gather_every(2) < means["y"].gather_every(2, 1)).all()
+
+
+def test_predict(frame, run):
+    rows = frame.select("x", "y", "z")
+    fit = rows.cluster.kmeans(2, scale=True, missing="drop").relabel(["low", "high"], by="y")
+    found = run(lambda rows: rows.select(pl.struct("z", "y", "x").cluster.predict(fit.model)))
+    assert found["cluster"].equals(fit, check_dtypes=True)
+    details = pl.struct(pl.all()).cluster.predict(fit, details=True).struct.unnest()
+    assert_frame_equal(run(lambda rows: rows.select(details)), fit.predict(rows, details=True))
+
+
+def test_values_by_position_are_refused(frame):
+    for options in ({"weights": frame["z"].abs()}, {"init": frame["group"] % 2}):
+        with pytest.raises(TypeError, match="cannot pair values with its rows"):
+            pl.struct("y").cluster.kmeans(2, **options)

@@ -52,7 +52,8 @@ def test_lloyd_from_the_same_centres(lazy, tight, blobs, options):
     assert values(labels) == values(expected.predict(lazy.eager(frame)))
     if "tol" not in options:
         assert values(labels) == values(expected)
-        np.testing.assert_allclose(model._radii, expected.model._radii, rtol=1e-9)
+        radii = (each._parts.groups.radii for each in (model, expected.model))
+        np.testing.assert_allclose(*radii, rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,6 @@ def test_scale(lazy, tight, blobs, center, scale):
         tiny=blobs["y"] * 1e-200,
         mostly_zero=(blobs["x"] > 3) * 2.5,
         single=blobs["z"].astype("float32"),
-        empty=np.nan,
     )
     with tight():
         scaled = lazy.collect(lazy(frame).cluster.scale(center, scale))
@@ -175,7 +175,17 @@ def spoil(frame, name, rows, value):
 
 FAULTS = {
     "gaps": lambda f: (spoil(spoil(f, "x", range(9, 3000, 400), np.nan), "z", [2990], np.nan), {}),
-    "blank": lambda f: (f.reindex(range(3002)), {}),
+    "mostly dropped": lambda f: (f.assign(x=f.x[:900]), {"missing": "drop"}),
+    "totals": lambda f: (pd.concat([f.abs(), f.abs().sum().to_frame().T], ignore_index=True), {}),
+    "no header": lambda f: (f.set_axis(["2.5", "99", "-7"], axis=1), {}),
+    "swamped": lambda f: (f.assign(y=f.y * 1000), {}),
+    "numbers after words": lambda f: (
+        f.assign(p=["pending"] * 1000 + [*map(str, range(2000))]),
+        {},
+    ),
+    "identifier": lambda f: (f.assign(CustomerID=np.arange(3000) ** 2), {}),
+    "durations": lambda f: (f.assign(wait=pd.to_timedelta(f.x, "D")), {}),
+    "constant rows": lambda f: (f.mask(f.x > 3, 1.0, axis=0), {"metric": "correlation"}),
     "named": lambda f: (untidy(f), {"row_names": "name"}),
     "infinite": lambda f: (spoil(spoil(f, "x", [5], np.inf), "y", [2000], -np.inf), {}),
     "empty column": lambda f: (f.assign(y=np.nan), {"missing": "drop"}),
@@ -186,14 +196,14 @@ FAULTS = {
     "tiny": lambda f: (f * 1e-200, {}),
     "numbers as text": lambda f: (f.assign(price="1,200"), {}),
     "late numbers as text": lambda f: (f.assign(price=[None] * 2000 + ["3,5"] * 1000), {}),
-    "text": lambda f: (f.assign(name="a"), {"columns": ["x", "name"]}),
+    "text": lambda f: (f.assign(name=f.index.map("n{}".format)), {"columns": ["x", "name"]}),
     "absent": lambda f: (f, {"columns": "X"}),
     "negative weights": lambda f: (spoil(f, "w", [8, 2222], -1), {"weights": "w"}),
     "no weight": lambda f: (f.assign(w=0), {"weights": "w"}),
     "few weights": lambda f: (f, {"weights": [1, 2]}),
     "few distinct": lambda f: (f[["x"]].gt(0) * 1, {}),
     "centres": lambda f: (f, {"init": np.zeros((2, 3))}),
-    "counter": lambda f: (f.assign(id=np.random.default_rng(0).permutation(3000) + 5), {}),
+    "counter": lambda f: (f.assign(n=np.random.default_rng(0).permutation(3000) + 5), {}),
 }
 
 
@@ -206,9 +216,10 @@ def test_the_messages_are_the_eager_ones(lazy, tight, blobs, fault):
         lazy(frame).cluster.kmeans(3, **options)
 
 
-def test_almost_a_counter_is_no_warning(lazy, tight, blobs):
+def test_whole_measurements_are_no_counter(lazy, tight, blobs):
+    frame = blobs.assign(n=np.sort(np.random.default_rng(0).integers(3000, size=3000)))
     with tight():
-        lazy(blobs.assign(id=[0, 2, 2, 2, *range(4, 3000)])).cluster.scale()
+        assert lazy(frame).cluster.kmeans(2, scale=True).columns == ["x", "y", "z", "n"]
 
 
 def test_running_out_of_iterations(lazy, tight, blobs):

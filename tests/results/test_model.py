@@ -23,10 +23,12 @@ def test_predict_under_a_large_offset(make):
 
 
 def test_predict_treats_gaps_as_the_fit_did(make):
-    frame, new = make([0, 1, 9, 10, 11]), make([None, 0.0])
-    assert values(pdcluster.kmeans(frame, 2, missing="median").predict(new)) == [2, 1]
-    assert values(pdcluster.kmeans(frame, 2, missing="drop").predict(new)) == [None, 1]
-    assert values(pdcluster.kmeans(frame, 2, missing="median").predict(make({"x": [None]}))) == [2]
+    frame = make({"x": [0, 1, 9, 10, 11], "y": 0})
+    new = make({"x": [None, 0.0, None], "y": [0, 0, None]})
+    assert values(pdcluster.kmeans(frame, 2, missing="median").predict(new)) == [2, 1, None]
+    assert values(pdcluster.kmeans(frame, 2, missing="drop").predict(new)) == [None, 1, None]
+    untyped = make({"x": [None], "y": [0]})
+    assert values(pdcluster.kmeans(frame, 2, missing="median").predict(untyped)) == [2]
     strict = pdcluster.kmeans(frame, 2)
     assert values(strict.predict(new[:1], missing="drop")) == [None]
     with pytest.raises(ValueError, match="missing values in column 'x', at row 0"):
@@ -46,7 +48,7 @@ def test_a_batch_in_other_units_gets_a_warning(make, arrests):
     fit = arrests.cluster.kmeans(3, scale=True)
     with pytest.warns(UserWarning, match="far outside the fitted data in column 'UrbanPop'"):
         fit.predict(make(arrests.assign(UrbanPop=arrests.UrbanPop / 100)))
-    with pytest.warns(UserWarning, match="'Assault', 'UrbanPop'.*scale=True"):
+    with pytest.raises(ValueError, match="'Assault', 'UrbanPop'.*scale=True"):
         arrests.cluster.scale().cluster.kmeans(3).predict(make(arrests))
     fit.predict(make(pd.concat([arrests, arrests.head(5) * 100])))
 

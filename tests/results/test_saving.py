@@ -72,7 +72,7 @@ def test_saving_again_keeps_a_file_private(arrests, tmp_path):
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
-        ({"version": 2}, "newer than this pdcluster.*Upgrade"),
+        ({"version": 3}, "newer than this pdcluster.*Upgrade"),
         ({"version": "1"}, "damaged"),
         ({"format": "other"}, "not a model"),
         ({"model": {}}, "checksum"),
@@ -91,10 +91,11 @@ def test_damage_gives_a_clear_error_or_is_harmless(tmp_path_factory, start, leng
     whole, path = VERSION_1.read_bytes(), tmp_path_factory.getbasetemp() / "damaged.json"
     path.write_bytes(whole[:start] + inserted + whole[start + length :])
     try:
-        pdcluster.load(path).save(path)
+        summary = pdcluster.load(path).summary()
     except ValueError as error:
         message = str(error)
     else:
         assert json.loads(path.read_bytes())["model"] == json.loads(whole)["model"]
+        assert summary == pdcluster.load(VERSION_1).summary()
         return
     assert "damaged.json" in message

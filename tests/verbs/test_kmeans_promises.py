@@ -27,7 +27,7 @@ def test_no_single_move_pays_on_awkward_rows(seed):
     points += 1e5 * (seed % 5 == 0)
     weights = 10.0 ** rng.uniform(-4, 4, count) if seed % 2 else np.ones(count)
     frame = pd.DataFrame(points).add_prefix("x")
-    fit = frame.cluster.kmeans(k, 2, weights=weights if seed % 2 else None)
+    fit = frame.cluster.kmeans(k, 2, weights=weights if seed % 2 else None, scale=False)
     labels, rows = fit.to_numpy() - 1, np.arange(count)
     mass = np.bincount(labels, weights)
     means = np.array([np.average(points[labels == c], 0, weights[labels == c]) for c in range(k)])

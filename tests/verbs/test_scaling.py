@@ -69,13 +69,13 @@ def test_polars_keeps_nan_and_null_apart():
 
 
 def test_pandas_keeps_its_labels_and_shares_no_memory():
-    frame = pd.DataFrame({"x": [1.0, 3.0], "flag": [True, False]}, ["a", "a"])
+    frame = pd.DataFrame({"x": [1.0, 3.0], "flag": ["yes", "no"]}, ["a", "a"])
     frame = frame.rename_axis(index="row", columns="measure")
     scaled = frame.cluster.scale()
     assert [axis.name for axis in scaled.axes] == ["row", "measure"]
-    scaled.iloc[0, 1] = False
+    scaled.iloc[0, 1] = "no"
     scaled.index.name = "other"
-    assert frame.iloc[0, 1]
+    assert frame.iloc[0, 1] == "yes"
     assert frame.index.name == "row"
 
 

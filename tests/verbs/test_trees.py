@@ -106,10 +106,12 @@ def test_one_row_is_no_tree(make):
         pdcluster.hclust(make([1.0]))
 
 
-def test_a_constant_row_under_correlation_is_named(make):
-    rows = {"name": list("abcd"), "x": [None, 1, 4, 2], "y": [1, 2, 4, 1], "z": [1, 3, 4, 7]}
-    with pytest.raises(ValueError, match="'c'"):
-        pdcluster.hclust(make(rows), metric="correlation", row_names="name", missing="drop")
+def test_constant_rows_under_correlation_are_counted_or_dropped(make):
+    rows = {"name": list("abcd"), "x": [1, 1, 4, 2], "y": [1, 2, 4, 1], "z": [1, 3, 4, 7]}
+    options = {"metric": "correlation", "row_names": "name"}
+    with pytest.raises(ValueError, match="undefined for 2 of the rows.*rows 'a', 'c'.*'drop'"):
+        pdcluster.hclust(make(rows), **options)
+    assert values(pdcluster.cutree(make(rows), 2, missing="drop", **options)) == [None, 1, None, 2]
 
 
 def test_rows_keep_their_names(make):
@@ -180,7 +182,7 @@ def test_ready_made_distances_are_matched_by_label(arrests):
         ([[0, 1], [2, 0]], "symmetric, but between 'x' and 'y'"),
         ([[1, 0.5], [0.5, 1]], "zero diagonal"),
         ([[0, -1], [-1, 0]], "negative"),
-        ([[0, None], [1, 0]], "missing"),
+        ([[0, None, 2], [1, 0, 3], [2, 3, 0]], "missing"),
     ],
 )
 def test_bad_ready_made_distances(make, rows, problem):
@@ -208,5 +210,5 @@ def test_gower(make, data, expected):
 
 
 def test_gower_warns_of_a_column_of_names(arrests):
-    with pytest.warns(UserWarning, match="'state' looks like a row counter or name"):
+    with pytest.warns(UserWarning, match=r"'state' \(identifier\)"):
         arrests.reset_index().cluster.hclust(metric="gower")

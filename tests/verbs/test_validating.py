@@ -89,9 +89,12 @@ def test_the_raw_frame_behind_a_scaled_one_is_recognised(arrests, missing, optio
     pd.testing.assert_frame_equal(arrests.cluster.silhouette(fit), scaled.cluster.silhouette(fit))
 
 
-def test_a_frame_in_other_units_than_the_fit_gets_a_warning(arrests):
-    with pytest.warns(UserWarning, match="other units.*'Assault'"):
-        arrests.cluster.silhouette(np.log(arrests).cluster.kmeans(3))
+def test_a_frame_in_other_units_than_the_fit_is_refused(arrests):
+    fit = np.log(arrests).cluster.kmeans(3, scale=True)
+    with pytest.raises(ValueError, match="not the values that the labels were fitted on"):
+        arrests.cluster.silhouette(fit)
+    means = arrests.groupby(fit).mean()
+    np.testing.assert_allclose(arrests.cluster.profile(fit)[means.columns], means)
 
 
 def test_a_column_of_labels_is_no_feature(make):

@@ -23,16 +23,31 @@ class Cloud(NamedTuple):
     variances: Floats  # along the principal axes, descending, summing to 1
 
 
+def sampled_rows(count: int) -> Ints:
+    return np.random.default_rng(0).choice(count, min(count, _MOST_ROWS), replace=False)
+
+
 def describe_cloud(points: Floats, weights: Floats | None = None) -> Cloud:
-    rng = np.random.default_rng(0)
-    chosen = rng.choice(len(points), min(len(points), _MOST_ROWS), replace=False)
+    chosen = sampled_rows(len(points))
     sample, shares = points[chosen], np.ones(len(chosen)) if weights is None else weights[chosen]
     shares = shares / shares.sum()
     sample = (sample - shares @ sample) * np.sqrt(shares)[:, None]
-    gram = sample.T @ sample if sample.shape[1] < len(sample) else sample @ sample.T
-    variances = np.maximum(np.linalg.eigvalsh(gram)[::-1], 0)
+    products = sample.T @ sample if sample.shape[1] < len(sample) else sample @ sample.T
     # Kish's effective sample size: a few heavy rows are as noisy as a few rows.
-    return Cloud(round(1 / (shares**2).sum()), variances / (variances.sum() or 1))
+    return _cloud(round(1 / (shares**2).sum()), products)
+
+
+def cloud_of_distances(distances: Floats) -> Cloud:
+    """From a square matrix, by the axes of classical scaling (Torgerson, 1952)."""
+    products = -(distances**2)
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    return _cloud(len(distances), products)
+
+
+def _cloud(rows: int, products: Floats) -> Cloud:
+    variances = np.maximum(np.linalg.eigvalsh(products)[::-1], 0)
+    return Cloud(rows, variances / (variances.sum() or 1))
 
 
 def sharpest_elbow(ks: Ints, within: Floats, total: float, cloud: Cloud) -> int | None:

@@ -3,6 +3,46 @@
 import numpy as np
 
 from pdcluster.core.arrays import Floats
+from pdcluster.core.distances.metrics import Metric
+
+_MOST_LEVELS_SHOWN = 100  # of a nominal column; rarer ones hardly move the leading components
+
+
+def coordinates(points: Floats, metric: Metric) -> Floats:
+    """New rows whose Euclidean distances are the metric's own, or much like them."""
+    if metric.definition.mixed:
+        return _mixed_coordinates(points, metric)
+    filled = _filled(points)
+    if metric.definition.has_means:
+        return metric.embed(filled)
+    return filled if metric.weights is None else filled * np.sqrt(metric.weights)
+
+
+def _filled(points: Floats) -> Floats:
+    """A gap takes its column's mean, which moves no component."""
+    is_gap = np.isnan(points)
+    means = np.where(is_gap, 0, points).sum(axis=0) / np.maximum((~is_gap).sum(axis=0), 1)
+    return np.where(is_gap, means, points)
+
+
+def _mixed_coordinates(points: Floats, metric: Metric) -> Floats:
+    """As under Gower's distance, each column parts two rows by 1 at most."""
+    assert metric.ranges is not None
+    weights = np.ones(points.shape[1]) if metric.weights is None else metric.weights
+    parts = []
+    for values, kind, reach, weight in zip(
+        points.T, metric.kinds, metric.ranges, weights, strict=True
+    ):
+        if kind == "nominal":
+            counts = np.bincount(values[values >= 0].astype(np.int64))
+            levels = np.argsort(-counts, kind="stable")[:_MOST_LEVELS_SHOWN]
+            part = np.where(np.isnan(values)[:, None], np.nan, values[:, None] == levels) / np.sqrt(
+                2
+            )
+        else:
+            part = values[:, None] / (reach or 1)
+        parts.append(_filled(part) * np.sqrt(weight))
+    return np.hstack(parts)
 
 
 def leading_components(points: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,7 @@
 """Statistics of the rows that share a label."""
 
+from typing import Any
+
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
@@ -7,6 +9,8 @@ from pdcluster.core.runtime.jit import kernel
 from pdcluster.core.runtime.threads import run_tasks
 from pdcluster.core.scores.agreement import pair_counts
 from pdcluster.core.statistics.scaling import quantiles
+
+_VALUES_PER_BLOCK = 1 << 20  # bounds the copy that is made, and still dwarfs the cost of a call
 
 
 @kernel
@@ -36,62 +40,116 @@ def grouped_rows(codes: Ints, count: int) -> tuple[Ints, Ints]:
     return order[bounds[0] :], bounds - bounds[0]
 
 
-def centers_of(points: Floats, codes: Ints, count: int) -> Floats:
-    """The mean (count, d) of each group of `points` (n, d)."""
+def centers_of(points: Floats, codes: Ints, count: int, weights: Floats | None = None) -> Floats:
+    """The mean (count, d) of each group of `points` (n, d). NaN is skipped."""
     from scipy.sparse import csc_array
 
     size = len(codes)
-    membership = csc_array((np.ones(size), codes, np.arange(size + 1)), (count, size))
-    centers: Floats = np.asarray(membership @ points) / np.bincount(codes, minlength=count)[:, None]
+    weights = np.ones(size) if weights is None else weights
+    # Measured from a row, so that a large offset costs the means no digits.
+    origin = np.nan_to_num(points[0]).astype(np.float64)
+    sums, masses = np.zeros((2, count, points.shape[1]))
+    step = _VALUES_PER_BLOCK // points.shape[1] + count
+    for start in range(0, size, step):
+        own_codes, own_weights = codes[start : start + step], weights[start : start + step]
+        columns = np.arange(len(own_codes) + 1)
+        membership: Any = csc_array((own_weights, own_codes, columns), (count, len(own_codes)))
+        values = points[start : start + step] - origin
+        is_gap = np.isnan(values)
+        if is_gap.any():
+            values[is_gap] = 0
+            masses += membership @ ~is_gap
+        else:
+            masses += np.bincount(own_codes, own_weights, count)[:, None]
+        sums += membership @ values
+    centers: Floats = origin + sums / np.where(masses > 0, masses, np.nan)
     return centers
 
 
-def summarise(columns: Floats, codes: Ints, count: int, stat: str) -> Floats:
-    """The mean, median, min, max or std (d, count) of each group of `columns` (d, n), sans NaN."""
+def summarise(
+    columns: Floats, codes: Ints, count: int, stat: str, weights: Floats | None = None
+) -> Floats:
+    """The mean, median, min, max or std (d, count) of each group of `columns` (d, n).
+
+    NaN is skipped. Whole `weights` count rows; any others are shares, whose unit does not matter.
+    """
     order, bounds = grouped_rows(codes, count)
     starts = bounds[:-1]
+    row_weights = np.ones(len(order)) if weights is None else weights[order]
+    are_counts = (row_weights == np.floor(row_weights)).all()
 
     def of_column(column: Floats) -> Floats:
         values = column[order]
+        if weights is not None:
+            values[row_weights == 0] = np.nan
         if stat == "median":
-            groups = np.split(values, starts[1:])
-            return np.array([quantiles(group[None], (0.5,)).item() for group in groups])
+            groups = zip(
+                np.split(values, starts[1:]), np.split(row_weights, starts[1:]), strict=True
+            )
+            return np.array(
+                [_median(group, None if weights is None else own) for group, own in groups]
+            )
         if stat in ("min", "max"):
             return (np.fmin if stat == "min" else np.fmax).reduceat(values, starts)
-        present = ~np.isnan(values)
-        sizes = np.add.reduceat(present, starts, dtype=np.int64)
-        means = np.add.reduceat(np.where(present, values, 0), starts) / np.maximum(sizes, 1)
+        is_gap = np.isnan(values)
+        values[is_gap] = 0
+        own = np.where(is_gap, 0, row_weights)
+        masses = np.add.reduceat(own, starts)
+        masses[masses == 0] = np.nan
+        means: Floats = np.add.reduceat(values * own, starts) / masses
         if stat == "mean":
-            return np.where(sizes > 0, means, np.nan)
-        deviations = np.abs(np.where(present, values - np.repeat(means, np.diff(bounds)), 0))
+            return means
+        deviations = np.abs(np.where(is_gap, 0, values - np.repeat(means, np.diff(bounds))))
         unit = deviations.max() or 1.0  # keeps the squares in range
-        squares = np.add.reduceat((deviations / unit) ** 2, starts)
-        return np.where(sizes > 1, unit * np.sqrt(squares / np.maximum(sizes - 1, 1)), np.nan)
+        squares = np.add.reduceat(own * (deviations / unit) ** 2, starts)
+        one_row = 1 if are_counts else np.add.reduceat(own * own, starts) / masses
+        has_spread = np.add.reduceat(~is_gap, starts, dtype=np.int64) > 1
+        freedom = np.where(masses > 1 if are_counts else has_spread, masses - one_row, np.nan)
+        spreads: Floats = unit * np.sqrt(squares / freedom)
+        return spreads
 
     return np.array(run_tasks(of_column, list(columns)))
 
 
-def typical_rows(values: Ints, codes: Ints, count: int, middle: bool) -> Ints:
+def _median(values: Floats, weights: Floats | None) -> float:
+    if weights is None:
+        return float(quantiles(values[None], (0.5,)).item())
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    if not len(order):
+        return np.nan
+    reached = np.cumsum(weights[order])
+    # Where the weight splits evenly, the median lies between two values, as that of repeated rows.
+    lower, upper = (reached.searchsorted(reached[-1] / 2, side) for side in ("left", "right"))
+    return float(values[order[lower]] / 2 + values[order[upper]] / 2)
+
+
+def typical_rows(
+    values: Ints, codes: Ints, count: int, middle: bool, weights: Floats | None = None
+) -> Ints:
     """For each group a row with its commonest value (the lowest on ties), or its middle value.
 
     `values` are ranks; -1 is missing there, in `codes` and in the result.
     """
     typical = np.full(count, -1)
-    rows = np.flatnonzero((values >= 0) & (codes >= 0))
+    is_usable = (values >= 0) & (codes >= 0)
+    rows = np.flatnonzero(is_usable if weights is None else is_usable & (weights > 0))
     if not len(rows):
         return typical
     width = int(values.max()) + 1
     example_of = np.empty(width, np.int64)
     example_of[values[rows]] = rows
-    pairs, counts = pair_counts(codes[rows], values[rows], count, width)
+    pairs, sizes = pair_counts(codes[rows], values[rows], count, width)
+    masses: Any = sizes
+    if weights is not None:
+        masses = np.bincount(pairs.searchsorted(codes[rows] * width + values[rows]), weights[rows])
     groups, chosen = np.divmod(pairs, width)
     _, starts = np.unique(groups, return_index=True)
     if middle:
-        before = np.cumsum(counts) - counts
-        half = (np.add.reduceat(counts, starts) - 1) // 2
-        picks = np.searchsorted(before, before[starts] + half, side="right") - 1
+        reached = np.cumsum(masses)
+        before = reached[starts] - masses[starts]
+        picks = reached.searchsorted(before + np.add.reduceat(masses, starts) / 2)
     else:
-        picks = np.lexsort((-counts, groups))[starts]
+        picks = np.lexsort((-masses, groups))[starts]
     typical[groups[picks]] = example_of[chosen[picks]]
     return typical
 

@@ -23,6 +23,7 @@ class Cells(NamedTuple):
 def precluster(rows: BlockedRows, most: int, seed: int) -> Cells:
     """k-means on the sample places the sites; one pass over all rows fills the cells."""
     sample = sample_for(rows, most)
+    sample = sample.take(np.lexsort(sample.columns))  # so that the rows' own order plays no part
     sites = rough_centers(sample, count_distinct(sample.points, most), seed)
     sizes, means, first_rows = census(rows, sites)
     used = np.flatnonzero(sizes)

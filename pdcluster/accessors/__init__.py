@@ -1,0 +1,1 @@
+"""The verbs as `.cluster` on frames and expressions, and as methods of `Distances`."""

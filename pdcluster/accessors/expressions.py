@@ -1,0 +1,162 @@
+"""`.cluster` on polars expressions: an eager verb, run on the whole column or on each group."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import polars as pl
+
+from pdcluster import arguments
+from pdcluster.frames.polars_frame import PolarsFrame
+from pdcluster.methods.starts import is_seeding
+from pdcluster.prepare.options import Missing
+from pdcluster.results.labels import Labels
+from pdcluster.results.model import Model
+from pdcluster.verbs import kmeans, scaling, trees
+
+
+def _options_of(verb: Callable[..., Any], *given: Any, **named: Any) -> dict[str, Any]:
+    """The arguments after the frame, by name."""
+    _, *options = inspect.signature(verb).bind(None, *given, **named).arguments.items()
+    return dict(options)
+
+
+def _like(verb: Callable[..., Any]) -> Callable[[Callable[..., pl.Expr]], Callable[..., pl.Expr]]:
+    """Show the verb's signature in `help`, so that it is written once."""
+    return wraps(verb, assigned=())
+
+
+class ExpressionAccessor:
+    """Cluster analysis inside a query. Each verb takes the arguments of its eager form.
+
+    Clusters are numbered by their centres unless `numbering` says otherwise, because polars does
+    not fix the order of rows.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"year": [1, 1, 1, 2, 2, 2], "x": [0, 1, 9, 0, 8, 9]})
+    >>> frame.select(pl.struct("x").cluster.kmeans(2).over("year"))["cluster"].to_list()
+    [1, 1, 2, 1, 2, 2]
+    """
+
+    def __init__(self, expression: pl.Expr) -> None:
+        self._expression = expression
+
+    @_like(scaling.scale)
+    def scale(self, *given: Any, **named: Any) -> pl.Expr:
+        """Standardise each column, as `pdcluster.scale` does."""
+        options = _options_of(scaling.scale, *given, **named)
+        if unfit := [name for name in options if name not in ("center", "scale", "log")]:
+            raise TypeError(f"An expression takes no {unfit[0]}=. Choose its columns in pl.col().")
+
+        def scaled(column: pl.Series) -> pl.Series:
+            table = _as_frame(column)
+            result: pl.DataFrame = scaling.scale(table, columns=table.columns, **options)
+            return result.to_series()
+
+        return self._applying(scaled, pl.Float64())
+
+    @_like(kmeans.kmeans)
+    def kmeans(self, *given: Any, **named: Any) -> pl.Expr:
+        """The labels of `pdcluster.kmeans`, with the fields of a struct as the features."""
+        options = _options_of(kmeans.kmeans, *given, **named)
+        init = options.get("init", "k-means++")
+        if isinstance(init, pl.Series) or not isinstance(options.get("weights", ""), str | None):
+            raise TypeError(
+                "An expression cannot pair values with its rows by position, since polars may "
+                "reorder or group them. Put weights in the struct and pass their name, and give "
+                "init as centres."
+            )
+        if not is_seeding(init):  # given centres have an order of their own
+            options.setdefault("numbering", "appearance")
+        ignores_order = is_seeding(init) and str(options.get("algorithm", "auto")).lower() == "auto"
+        return self._labels(kmeans.kmeans, options, ignores_order)
+
+    @_like(trees.cutree)
+    def cutree(self, *given: Any, **named: Any) -> pl.Expr:
+        """The labels of `pdcluster.cutree`, with the fields of a struct as the features."""
+        options = _options_of(trees.cutree, *given, **named)
+        if any(arguments.is_several(options.get(name)) for name in ("k", "h")):
+            raise TypeError("An expression cuts at one k or h. Write one expression for each.")
+        return self._labels(trees.cutree, options, ignores_order=False)
+
+    def predict(
+        self,
+        model: Model[Any, Any] | Labels[Any, Any],
+        *,
+        details: bool = False,
+        missing: Missing | None = None,
+    ) -> pl.Expr:
+        """`Model.predict` on the fields of a struct. With `details`, the result is a struct too.
+
+        Examples
+        --------
+        >>> model = pl.DataFrame({"x": [0, 1, 9, 10]}).cluster.kmeans(2).model
+        >>> pl.DataFrame({"x": [8, 2]}).select(pl.struct("x").cluster.predict(model)).rows()
+        [(2,), (1,)]
+        """
+        if isinstance(model, Labels):
+            model = model.model
+        if not isinstance(model, Model):
+            raise TypeError(
+                f"predict needs a model, such as fit.model; got {type(model).__name__}."
+            )
+        predictor = model._predictor(details, missing)
+        names = [str(name) for name in model.columns]
+        schema = predictor.table(PolarsFrame(pl.DataFrame(schema=names))).schema
+
+        def label(rows: pl.Series) -> pl.Series:
+            is_struct = rows.dtype == pl.Struct
+            batch = rows.struct.unnest() if is_struct else rows.to_frame(rows.name or names[0])
+            table: pl.DataFrame = predictor.table(PolarsFrame(batch))
+            return table.to_struct() if details else table.to_series()
+
+        dtype = pl.Struct(schema) if details else schema["cluster"]
+        return self._expression.map_batches(label, dtype, is_elementwise=True).alias("cluster")
+
+    def _labels(
+        self, verb: Callable[..., Any], options: dict[str, Any], ignores_order: bool
+    ) -> pl.Expr:
+        # polars may evaluate an expression more than once, and must get the same answer.
+        if "seed" in options:
+            options["seed"] = arguments.seed_or_entropy(options["seed"])
+        # Whoever asks for numbers by appearance relies on the order of the rows.
+        keeps_order = ignores_order or options.setdefault("numbering", "center") == "appearance"
+        options.setdefault("numbering", "center")
+
+        def labels(rows: pl.Series) -> pl.Series:
+            table = rows.struct.unnest() if rows.dtype == pl.Struct else _as_frame(rows)
+            # There is no summary to list what was left out, so every field counts as asked for.
+            fields = [
+                name for name in table.columns if name not in ("cluster", options.get("weights"))
+            ]
+            chosen = {"columns": fields} | options
+            if keeps_order:
+                return verb(table, **chosen).clone()  # type: ignore[no-any-return]
+            return _on_sorted_rows(verb, table, chosen)
+
+        return self._applying(labels, pl.Int64()).alias("cluster")
+
+    def _applying(self, work: Callable[[pl.Series], pl.Series], dtype: pl.DataType) -> pl.Expr:
+        # Not elementwise: the streaming engine would then fit each morsel on its own.
+        return self._expression.map_batches(
+            lambda rows: work(rows) if len(rows) else pl.Series(dtype=dtype), return_dtype=dtype
+        )
+
+
+def _as_frame(column: pl.Series) -> pl.DataFrame:
+    return column.to_frame(column.name or "values")  # within a group, polars passes no name
+
+
+def _on_sorted_rows(
+    verb: Callable[..., Any], table: pl.DataFrame, options: dict[str, Any]
+) -> pl.Series:
+    """Ties in a tree and random starts follow the order of the rows, so give them just one."""
+    order = table.to_struct().arg_sort()
+    try:
+        labels: pl.Series = verb(table[order], **options)
+    except ValueError:
+        verb(table, **options)  # so that the error counts rows as the user does
+        raise
+    return labels.gather(order.arg_sort())

@@ -1,0 +1,293 @@
+"""The rows that a method clusters or a score judges: points, their distances alone, or blocks.
+
+Kernels are imported when they are used, so that importing the package does not load Numba.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NoReturn, Self
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.blocks import Block, BlockedRows, Fold
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.runtime import memory
+from pdcluster.core.runtime.threads import run_blocks
+from pdcluster.core.scores.choosing import Cloud, cloud_of_distances, describe_cloud, sampled_rows
+
+if TYPE_CHECKING:
+    from pdcluster.core.linkage import Dendrogram
+
+_PAIRS_AT_ONCE = 1 << 21  # 16 MB of distances
+_VALUES_PER_BLOCK = 1 << 16  # the differences to the centres stay in a core's cache
+
+
+class RowSet(ABC):
+    """Codes number the clusters from 0 to `count - 1`, and each occurs."""
+
+    weights: Floats | None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def subset(self, rows: Ints) -> Self:
+        """`rows` are ascending and distinct."""
+
+    @abstractmethod
+    def between(self, rows: Ints, others: Ints) -> Floats: ...
+
+    @abstractmethod
+    def tree(self, linkage: str) -> "Dendrogram": ...
+
+    @abstractmethod
+    def widths(self, codes: Ints, count: int) -> tuple[Ints, Floats]:
+        """Each row's nearest other cluster, and its silhouette width."""
+
+    def count_distinct(self, at_most: int) -> int:
+        return min(len(self), at_most)
+
+    def centers(self, codes: Ints, count: int) -> Floats | None:
+        """None where the rows have no values."""
+        return None
+
+    def cloud(self) -> Cloud:
+        chosen = sampled_rows(len(self))
+        return cloud_of_distances(self.between(chosen, chosen))
+
+    def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:
+        """The total within each of nested labellings, of which the last is the finest.
+
+        A cluster's is the sum of its squared distances over twice its size, which for Euclidean
+        distances is the sum of squares about its mean.
+        """
+        finest, everyone = cuts[-1], np.arange(len(self))
+        order = np.argsort(finest, kind="stable")
+        sizes = np.bincount(finest)
+        starts = np.cumsum(sizes) - sizes
+        squares = np.zeros((len(sizes), len(sizes)))
+        for rows, distances in self._bands(everyone, order):
+            np.add.at(squares, finest[rows], np.add.reduceat(distances**2, starts, axis=1))
+        totals = []
+        for codes in cuts:
+            coarse = codes[order[starts]]
+            within = np.where(coarse == coarse[:, None], squares, 0).sum(axis=1)
+            totals.append((within / np.bincount(coarse, sizes)[coarse]).sum() / 2)
+        return np.array(totals)
+
+    def remoteness(self, codes: Ints, count: int) -> Floats:
+        """How untypical of its cluster each row is: its mean distance to the rows there."""
+        from pdcluster.core.statistics.groups import grouped_rows
+
+        order, bounds = grouped_rows(codes, count)
+        means = np.empty(len(self))
+        for members in np.split(order, bounds[1:-1]):
+            weights = np.ones(len(members)) if self.weights is None else self.weights[members]
+            for rows, distances in self._bands(members, members):
+                means[rows] = (distances * weights).sum(axis=1) / (weights.sum() or np.nan)
+        return means
+
+    def _bands(self, rows: Ints, others: Ints) -> Iterator[tuple[Ints, Floats]]:
+        step = _PAIRS_AT_ONCE // len(others) + 1
+        for start in range(0, len(rows), step):
+            band = rows[start : start + step]
+            yield band, self.between(band, others)
+
+
+@dataclass(frozen=True, eq=False)
+class PointSet(RowSet):
+    points: Floats
+    metric: Metric
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def has_means(self) -> bool:
+        return self.metric.definition.has_means and not self.metric.pairwise
+
+    def subset(self, rows: Ints) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, points=self.points.take(rows, axis=0), weights=weights)
+
+    def between(self, rows: Ints, others: Ints) -> Floats:
+        from pdcluster.core.distances.matrix import between
+
+        distances = between(self.points[rows], self.points[others], self.metric)
+        # Where gaps are skipped, a row may have nothing in common even with itself.
+        distances[rows[:, None] == others] = 0
+        return distances
+
+    def tree(self, linkage: str) -> "Dendrogram":
+        from pdcluster.core.linkage import from_points
+
+        return from_points(self.points, linkage, self.metric, self.weights)
+
+    def widths(self, codes: Ints, count: int) -> tuple[Ints, Floats]:
+        from pdcluster.core.scores.silhouette import widths
+
+        return widths(self.points, codes, count, self.metric, self.weights)
+
+    def count_distinct(self, at_most: int) -> int:
+        from pdcluster.core.kmeans import count_distinct
+
+        points = self.metric.embed(self.points) if self.has_means else self.points
+        return count_distinct(points, min(at_most, len(self)))
+
+    def centers(self, codes: Ints, count: int) -> Floats:
+        """Means, on the globe if the rows are; of nominal columns, the commonest level."""
+        from pdcluster.core.statistics.groups import centers_of, typical_rows
+
+        from_sphere = self.metric.definition.from_sphere
+        if from_sphere is not None:
+            return from_sphere(
+                centers_of(self.metric.embed(self.points), codes, count, self.weights)
+            )
+        centers = centers_of(self.points, codes, count, self.weights)
+        for column, kind in enumerate(self.metric.kinds):
+            if kind == "nominal":
+                levels = np.nan_to_num(self.points[:, column], nan=-1).astype(np.int64)
+                rows = typical_rows(levels, codes, count, False, self.weights)
+                centers[:, column] = np.where(rows < 0, np.nan, levels[rows])
+        return centers
+
+    def distances_to(self, centers: Floats, codes: Ints) -> Floats:
+        """From each row to its own of the `centers`."""
+        from pdcluster.core.distances.matrix import between
+        from pdcluster.core.statistics.groups import grouped_rows
+
+        if self.has_means and not self.metric.undefined_rows(centers).any():
+            return self._distances_to_embedded(self.metric.embed(centers), codes)
+        order, bounds = grouped_rows(codes, len(centers))
+        distances = np.full(len(self), np.nan)
+        is_defined = ~self.metric.undefined_rows(centers)
+        for code, rows in enumerate(np.split(order, bounds[1:-1])):
+            if len(rows) and is_defined[code]:
+                distances[rows] = between(centers[[code]], self.points[rows], self.metric)[0]
+        return distances
+
+    def _distances_to_embedded(self, centers: Floats, codes: Ints) -> Floats:
+        def measure(start: int, stop: int) -> Floats:
+            differences = self.metric.embed(self.points[start:stop]) - centers[codes[start:stop]]
+            return self.metric.from_squares(np.einsum("ij,ij->i", differences, differences))
+
+        step = _VALUES_PER_BLOCK // self.points.shape[1] + 1
+        return np.concatenate([np.empty(0), *run_blocks(measure, len(self), step)])
+
+    def cloud(self) -> Cloud:
+        if not self.has_means:
+            return super().cloud()
+        return describe_cloud(self.metric.embed(self.points), self.weights)
+
+    def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:
+        from pdcluster.core.statistics.groups import centers_of
+
+        if not self.has_means:
+            return super().sums_of_squares(cuts)
+        plain = PointSet(self.metric.embed(self.points), Metric("sqeuclidean"))
+        finest = cuts[-1]
+        sizes = np.bincount(finest).astype(np.float64)
+        means = plain.centers(finest, len(sizes))
+        within_finest = plain.distances_to(means, finest).sum()
+        example = np.empty(len(sizes), np.int64)
+        example[finest] = np.arange(len(finest))
+        totals = []
+        for codes in cuts:
+            coarse = codes[example]
+            steps = means - centers_of(means, coarse, int(coarse.max()) + 1, sizes)[coarse]
+            totals.append(within_finest + sizes @ np.einsum("ij,ij->i", steps, steps))
+        return np.array(totals)
+
+    def remoteness(self, codes: Ints, count: int) -> Floats:
+        """The distance to the cluster's centre, where a mean is like a row."""
+        from pdcluster.core.statistics.groups import centers_of
+
+        if self.has_means and self.metric.definition.on_sphere:
+            directions = centers_of(self.metric.embed(self.points), codes, count, self.weights)
+            lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+            return self._distances_to_embedded(directions / np.where(lengths, lengths, 1), codes)
+        if self.metric.definition.scalable and not self.metric.pairwise:
+            return self.distances_to(self.centers(codes, count), codes)
+        return super().remoteness(codes, count)
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceSet(RowSet):
+    condensed: Floats  # of all pairs i < j, in row-major order
+    count: int
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return self.count
+
+    def subset(self, rows: Ints) -> Self:
+        from pdcluster.core.distances.matrix import row_origins
+
+        size = len(rows) * (len(rows) - 1) // 2
+        memory.require(8 * size, f"The distances between {len(rows):,} of the rows", "Use fewer.")
+        condensed, origins, start = np.empty(size), row_origins(self.count), 0
+        for place, row in enumerate(rows[:-1], 1):
+            stop = start + len(rows) - place
+            self.condensed.take(origins[row] + rows[place:], out=condensed[start:stop])
+            start = stop
+        return type(self)(
+            condensed, len(rows), None if self.weights is None else self.weights[rows]
+        )
+
+    def between(self, rows: Ints, others: Ints) -> Floats:
+        from pdcluster.core.distances.matrix import row_origins
+
+        first, second = np.minimum(rows[:, None], others), np.maximum(rows[:, None], others)
+        distances = self.condensed.take(row_origins(self.count)[first] + second, mode="clip")
+        return np.where(first == second, 0, distances)
+
+    def tree(self, linkage: str) -> "Dendrogram":
+        from pdcluster.core.linkage import from_condensed
+
+        return from_condensed(self.condensed, linkage)
+
+    def widths(self, codes: Ints, count: int) -> tuple[Ints, Floats]:
+        from pdcluster.core.scores.silhouette import widths_from_condensed
+
+        return widths_from_condensed(self.condensed, codes, count, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class BlockSet(RowSet):
+    """Rows that pass by in blocks, which is enough for k-means and for nothing quadratic."""
+
+    weighted: BlockedRows  # those of positive weight, as the metric embeds them
+    with_weightless: BlockedRows | None  # if there are others
+    unembedded: Fold
+    metric: Metric
+    weights: None = None  # they come with the blocks
+    _samples: dict[int, Block] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.weighted.size
+
+    def sample_for(self, k: int) -> Block:
+        """With `k` distinct rows, if there are so many. That may cost a pass, but only once."""
+        from pdcluster.core.kmeans.streamed.passes import sample_for
+
+        if not any(known >= k for known in self._samples):
+            self._samples[k] = sample_for(self.weighted, k)
+        return self._samples[max(self._samples)]
+
+    def count_distinct(self, at_most: int) -> int:
+        from pdcluster.core.kmeans import count_distinct
+
+        points = self.sample_for(at_most).points
+        return count_distinct(points, min(at_most, len(points)))
+
+    def cloud(self) -> Cloud:
+        sample = self.sample_for(1)
+        return describe_cloud(sample.points, sample.weights)
+
+    def _refuse(self, *arguments: object) -> NoReturn:
+        raise TypeError("This compares every two rows, and so needs all of them in memory.")
+
+    subset = between = tree = widths = _refuse  # type: ignore[assignment]

@@ -1,0 +1,1 @@
+"""Frames whose rows are not in memory: polars LazyFrames and Dask DataFrames."""

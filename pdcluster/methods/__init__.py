@@ -1,0 +1,1 @@
+"""The ways to cluster prepared rows, behind one interface."""

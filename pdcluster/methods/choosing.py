@@ -1,0 +1,22 @@
+"""The method that a verb's `method=` names."""
+
+from pdcluster import arguments
+from pdcluster.methods.base import Method
+from pdcluster.methods.hclust import Linkage
+from pdcluster.methods.kmeans import KMeans
+from pdcluster.results.linkages import LINKAGES, linkage_method
+
+
+def method_named(name: object, kmeans: KMeans, on_distances: bool = False) -> Method:
+    """By default `kmeans`, or on distances alone the default linkage."""
+    if name is None:
+        return Linkage("complete") if on_distances else kmeans
+    methods: dict[str, Method] = {"kmeans": kmeans}
+    chosen = arguments.choice("method", name, (*methods, *LINKAGES))
+    method = methods.get(chosen) or Linkage(linkage_method(chosen))
+    if on_distances and not method.takes_distances:
+        raise ValueError(
+            f"method={name!r} needs the rows' values, and distances alone have none. Choose a "
+            "linkage, such as 'average'."
+        )
+    return method

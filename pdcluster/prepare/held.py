@@ -1,0 +1,132 @@
+"""The matrix of a frame whose rows are in memory."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+from typing import Any, Literal
+
+import numpy as np
+
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.runtime import memory
+from pdcluster.core.statistics.fingerprint import Fingerprint
+from pdcluster.core.statistics.scaling import fit_scaling, quantiles
+from pdcluster.frames.base import Frame
+from pdcluster.frames.rows import Rows
+from pdcluster.messages import MOST_LISTED, counted
+from pdcluster.prepare.layout import Layout
+from pdcluster.prepare.matrix import FoundRows, Matrix, RowTest, Transform, precision_of
+from pdcluster.prepare.slabs import (
+    LARGEST_EXACT_INTEGER,
+    Extremes,
+    map_slabs,
+    refuse_rounded_integers,
+)
+
+_FLOAT32_PRECISION = np.finfo(np.float32).eps
+
+
+class HeldMatrix(Matrix):
+    """One owned copy of the features, NaN where missing. It keeps no hold on the frame.
+
+    Infinity and rounded integers are errors. With `keeps_float32`, features that are all float32
+    stay so, until a step changes them.
+    """
+
+    def __init__(
+        self,
+        frame: Frame,
+        positions: Sequence[int],
+        layout: Layout,
+        names_position: int | None = None,
+        order: Literal["C", "F"] = "C",
+        keeps_float32: bool = False,
+    ) -> None:
+        self.layout, self.library, self.height = layout, type(frame), frame.height
+        self.rows = Rows.of(frame, names_position)
+        self.precision = precision_of(frame, positions, layout)
+        is_float32 = keeps_float32 and np.all(self.precision == _FLOAT32_PRECISION)
+        dtype = np.float32 if is_float32 else np.float64
+        memory.require(
+            np.dtype(dtype).itemsize * frame.height * layout.width,
+            f"Copying {counted(frame.height, 'row')} of {counted(layout.width, 'column')}",
+            "Use fewer rows or columns, or a polars LazyFrame, which k-means reads in batches.",
+        )
+        self.points: Floats = np.empty((frame.height, layout.width), dtype, order)
+
+        def copy_slab(start: int, slab: Floats) -> Extremes:
+            block = self.points[start : start + len(slab)]
+            block[:] = slab
+            # NumPy reduces quickly only where the contiguous axis is the long one.
+            extremes = Extremes.of(slab if len(slab) > layout.width else block)
+            if (extremes.magnitude >= LARGEST_EXACT_INTEGER).any():
+                refuse_rounded_integers(frame, positions, layout, start, slab)
+            return extremes
+
+        if frame.height:
+            parts = map_slabs(frame, positions, layout, copy_slab, dtype)
+            self._extremes = reduce(Extremes.merged, parts)
+        else:
+            self._extremes = Extremes.of(self.points)
+        self.refuse_infinity()
+
+    @property
+    def count(self) -> int:
+        return len(self.points)
+
+    @property
+    def extremes(self) -> Extremes:
+        return self._extremes
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint.of(self.points, *self.extremes)
+
+    def find(self, test: RowTest) -> FoundRows:
+        found = np.flatnonzero(test(self.points))
+        return FoundRows(len(found), self.rows.labels(found[:MOST_LISTED]))
+
+    def drop(self, test: RowTest) -> None:
+        self.keep(~test(self.points))
+
+    def keep(self, chosen: Bools) -> None:
+        if not chosen.all():
+            self.rows = self.rows.keeping(chosen)
+            points = self.points[chosen]
+            self._replace(points, Extremes.of(points))
+
+    def keep_features(self, layout: Layout) -> None:
+        chosen = self.layout.columns_of(layout.features, "columns")
+        low, high, has_gaps = self.extremes
+        self.layout = layout
+        points = self.points.compress(chosen, axis=1)
+        self._replace(points, Extremes(low[chosen], high[chosen], has_gaps[chosen]))
+
+    def _transform(self, transform: Transform, extremes: Extremes) -> None:
+        points = self.points.astype(np.float64, copy=False)
+        transform(points)
+        self._replace(points, extremes)
+
+    def _replace(self, points: Floats, extremes: Extremes) -> None:
+        self.points, self._extremes = points, extremes
+        vars(self).pop("fingerprint", None)
+
+    def sample(self) -> Floats:
+        return self.points
+
+    def last_row(self) -> tuple[Floats, Callable[[], Any]]:
+        return self.points[-1], lambda: self.rows.labels(np.array([self.count - 1]))[0]
+
+    def gap_counts(self) -> Ints:
+        return np.asarray(np.isnan(self.points).sum(axis=0))
+
+    def moments(self) -> tuple[Floats, Floats]:
+        return self.fingerprint.means, self.fingerprint.spreads
+
+    def medians(self) -> Floats:
+        medians: Floats = quantiles(self.points.T.astype(np.float64, copy=False), (0.5,))[0]
+        return medians
+
+    def scaling(self, method: str | None, center: bool) -> tuple[Floats, Floats]:
+        low, high, _ = self.extremes
+        columns = self.points.T.astype(np.float64, copy=False)
+        return fit_scaling(columns, low, high, method, center, self.precision)

@@ -1,0 +1,1 @@
+"""Preparing a lazy frame, in passes over its rows."""

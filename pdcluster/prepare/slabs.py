@@ -1,0 +1,104 @@
+"""Reading a frame's features as numbers, a slab of rows at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdcluster.core.arrays import Bools, Floats
+from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.frames.base import Frame, Kind
+from pdcluster.prepare.encodings import Vectors, reader_for
+from pdcluster.prepare.layout import Layout
+
+Result = TypeVar("Result")
+
+LARGEST_EXACT_INTEGER = 2.0**53
+_VALUES_PER_SLAB = 1 << 17  # stays in a core's cache while it is checked and transposed
+# Asking a library for a piece of a column costs as much as copying a thousand values. The number
+# is no power of two, or all columns of a slab would compete for the same lines of the cache.
+_LEAST_VALUES_PER_READ = 4000
+
+
+class Extremes(NamedTuple):
+    """Of each column of a matrix."""
+
+    low: Floats  # NaN for a column without values
+    high: Floats
+    has_gaps: Bools
+
+    @classmethod
+    def of(cls, points: NDArray[Any]) -> Self:
+        if not len(points):
+            low, high = np.full((2, points.shape[1]), np.nan)
+            return cls(low, high, np.zeros(len(low), np.bool_))
+        low = points.min(axis=0)
+        has_gaps = np.isnan(low)
+        if has_gaps.any():
+            low = np.fmin.reduce(points, axis=0)
+        high = np.fmax.reduce(points, axis=0)
+        return cls(
+            low.astype(np.float64, copy=False), high.astype(np.float64, copy=False), has_gaps
+        )
+
+    def merged(self, other: "Extremes") -> "Extremes":
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Extremes(low, high, self.has_gaps | other.has_gaps)
+
+    @property
+    def magnitude(self) -> Floats:
+        return np.fmax(-self.low, self.high)
+
+
+def map_slabs(
+    frame: Frame,
+    positions: Sequence[int],
+    layout: Layout,
+    work: Callable[[int, NDArray[Any]], Result],
+    dtype: type[np.floating[Any]] = np.float64,
+    threaded: bool = True,
+) -> list[Result]:
+    """`work(start, slab)` for consecutive read-only slabs (rows, width) of a frame with rows."""
+    width = layout.width
+    rows_per_slab = max(_VALUES_PER_SLAB, _LEAST_VALUES_PER_READ * len(positions)) // width + 1
+    if layout.is_plain and frame.height <= rows_per_slab:
+        whole = frame.read_at_once(positions)
+        if whole is not None:
+            return [work(0, whole.astype(dtype, copy=False))]
+    readers = [
+        (span, reader_for(encoding, frame, position))
+        for position, (_, encoding, span) in zip(positions, layout.spans(), strict=True)
+    ]
+    # A slab lies in memory as most of its values arrive: by row from vectors, else by column.
+    order: Any = "C" if layout.spans_of(Vectors) else "F"
+
+    def read_slab(start: int) -> Result:
+        stop = min(start + rows_per_slab, frame.height)
+        if len(readers) == 1 and order == "C":
+            return work(start, readers[0][1](start, stop).astype(dtype, copy=False))
+        slab = np.empty((stop - start, width), dtype, order)
+        for span, read in readers:
+            slab[:, span] = read(start, stop).reshape(len(slab), -1)
+        return work(start, slab)
+
+    starts = range(0, frame.height, rows_per_slab)
+    return run_tasks(read_slab, starts) if threaded else list(map(read_slab, starts))
+
+
+def refuse_rounded_integers(
+    frame: Frame, positions: Sequence[int], layout: Layout, start: int, slab: Floats
+) -> None:
+    """`slab` holds the frame's rows from `start`."""
+    sizes = np.abs(slab)
+    is_rounded = (sizes >= LARGEST_EXACT_INTEGER) & np.isfinite(sizes)
+    for column in np.flatnonzero(is_rounded.any(axis=0)).tolist():
+        position = positions[layout.feature_of_column[column]]
+        if frame.kinds[position] is Kind.EXACT:
+            row = start + np.nanargmax(sizes[:, column])
+            (value,) = frame.values(position, np.array([row]))
+            raise ValueError(
+                f"Column {frame.names[position]!r} holds {value}. From 2**53 on, float64 rounds "
+                "distinct integers to the same number. Subtract the column's minimum first, cast "
+                "it to float if its last digits do not matter, or leave it out with exclude=."
+            )

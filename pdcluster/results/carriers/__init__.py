@@ -1,0 +1,1 @@
+"""Results as real Series and frames of each library."""

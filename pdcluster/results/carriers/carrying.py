@@ -1,0 +1,50 @@
+"""Making a library's own Series or frame carry a result."""
+
+from functools import cache, partial
+from types import ModuleType
+from typing import Any
+
+from pdcluster.core.arrays import Ints
+from pdcluster.frames.base import Frame
+from pdcluster.frames.naming import Naming
+from pdcluster.frames.rows import Rows
+from pdcluster.results.base import Carrier
+from pdcluster.results.carriers import on_pandas
+from pdcluster.results.facts import KMeansFacts
+from pdcluster.results.fit import Fit, FittedRows, build_model
+from pdcluster.results.labels import KMeansResult, Labels
+from pdcluster.results.partition import Partition
+
+
+@cache
+def _carriers_in(library: str) -> ModuleType:
+    if library == "polars":
+        from pdcluster.results.carriers import on_polars
+
+        return on_polars
+    if library == "pyarrow":
+        from pdcluster.results.carriers import on_pyarrow
+
+        return on_pyarrow
+    return on_pandas
+
+
+def carrying(library: type[Frame], result_type: type[Carrier], native: Any, payload: object) -> Any:
+    """`native` with the attributes of `result_type`, whose namesake each library's module has."""
+    return getattr(_carriers_in(library.library), result_type.__name__)._carry(native, payload)
+
+
+def labels_for(
+    rows: Rows, fitted: FittedRows | None, partition: Partition, codes: Ints | None = None
+) -> Any:
+    """The labels of any method, with their fit. `codes` are the rows' own, where leaves are not."""
+    groups, naming = partition.groups, Naming.numbers(len(partition.groups.sizes))
+    make_model = partial(build_model, rows.library, fitted, partition)
+    spread = rows.spread_codes(partition.codes if codes is None else codes)
+    fit = Fit.of(rows.library, spread, naming, fitted, make_model)
+    if fitted is not None and groups.assigner is not None and not groups.assigner.holds_rows:
+        # Nothing will need the rows again, and labels should not keep a copy of the data alive.
+        fit = fit.with_model(make_model())
+        fitted.release()
+    kind = KMeansResult if isinstance(groups.facts, KMeansFacts) else Labels
+    return carrying(rows.library, kind, fit.series(rows.index), fit)

@@ -1,0 +1,67 @@
+"""Results that are pandas objects.
+
+None overrides `_constructor`, so whatever is derived from one is a plain Series or DataFrame.
+"""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from pdcluster.results import curves, labels
+
+if TYPE_CHECKING:
+    Series = pd.Series[Any]
+else:
+    Series = pd.Series
+
+
+class _Series(Series):
+    _payload: Any
+    # Extended, not replaced: the Series' name is pickled through this list too.
+    _metadata = [*pd.Series._metadata, "_payload"]  # type: ignore[attr-defined]  # noqa: RUF012
+
+    def _inplace_method(self, other: Any, op: Any) -> Any:
+        """Behind `-=` and its kin, which then give a plain Series and leave the fit alone."""
+        return op(self, other)
+
+
+class Labels(labels.Labels[Series, pd.DataFrame], _Series):
+    __doc__ = labels.Labels.__doc__
+
+    @classmethod
+    def _carry(cls, native: Series, payload: object) -> Self:
+        result = cls(native)
+        result._payload = payload
+        return result
+
+    def _plain(self) -> Series:
+        return self.copy(deep=False)
+
+    def _row_index(self) -> Any:
+        return self.index
+
+
+class KMeansResult(labels.KMeansResult[Series, pd.DataFrame], Labels):
+    __doc__ = labels.KMeansResult.__doc__
+
+
+class _Table(pd.DataFrame):
+    _payload: Any
+    _metadata = ["_payload"]  # noqa: RUF012
+
+    @classmethod
+    def _carry(cls, native: pd.DataFrame, payload: object) -> Self:
+        result = cls(native)
+        result._payload = payload
+        return result
+
+    def _plain(self) -> pd.DataFrame:
+        return self.copy(deep=False)
+
+
+class ElbowTable(curves.ElbowTable[pd.DataFrame], _Table):  # type: ignore[misc]
+    __doc__ = curves.ElbowTable.__doc__
+
+
+class GapTable(curves.GapTable, _Table):  # type: ignore[misc]
+    __doc__ = curves.GapTable.__doc__

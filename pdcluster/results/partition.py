@@ -1,0 +1,103 @@
+"""What any method finds: each row's cluster, and what there is to know about the clusters."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from pdcluster import arguments
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.rowsets import PointSet, RowSet
+from pdcluster.results.assigners import Assigner, NearestRow
+from pdcluster.results.facts import CutFacts, Facts
+
+if TYPE_CHECKING:
+    from pdcluster.core.linkage import Dendrogram
+
+Numbering: TypeAlias = Literal["appearance", "size", "center"]
+
+# Centres that agree this closely differ only by the order in which their rows were summed.
+_DIGITS_OF_A_CENTER = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The clusters of a fit, in the units of the prepared rows. None is what cannot be known."""
+
+    sizes: Ints
+    facts: Facts
+    assigner: Assigner | None
+    centers: Floats | None = None
+    radii: Floats | None = None  # the distance from each centre to its farthest row
+
+    def reordered(self, order: Ints) -> Self:
+        """With cluster `order[0]` first, and so on."""
+        assigner = self.assigner
+        if assigner is not None:
+            assigner = replace(assigner, cluster_of_site=order.argsort()[assigner.cluster_of_site])
+        return type(self)(
+            self.sizes[order],
+            self.facts.reordered(order),
+            assigner,
+            None if self.centers is None else self.centers[order],
+            None if self.radii is None else self.radii[order],
+        )
+
+
+class Partition(NamedTuple):
+    codes: Ints  # each row's cluster from 0; empty if the rows were streamed
+    groups: Groups
+
+    def with_centers(self, rows: RowSet | None) -> "Partition":
+        """With the centres of the rows, unless the method gave its own."""
+        if self.groups.centers is not None or rows is None:
+            return self
+        centers = rows.centers(self.codes, len(self.groups.sizes))
+        return self._replace(groups=replace(self.groups, centers=centers))
+
+    def with_radii(self, rows: RowSet | None) -> "Partition":
+        codes, groups = self.with_centers(rows)
+        if groups.radii is None and groups.centers is not None and isinstance(rows, PointSet):
+            radii = np.zeros(len(groups.sizes))
+            np.fmax.at(radii, codes, rows.distances_to(groups.centers, codes))
+            groups = replace(groups, radii=radii)
+        return Partition(codes, groups)
+
+    def numbered(self, numbering: str, rows: RowSet | None) -> "Partition":
+        """Methods number their clusters by first appearance, or as their start did."""
+        if numbering == "appearance":
+            return self
+        sizes = self.groups.sizes
+        needs_centers = numbering == "center" or len(set(sizes.tolist())) < len(sizes)
+        codes, groups = self.with_centers(rows) if needs_centers else self
+        if numbering == "center" and groups.centers is None:
+            raise ValueError(
+                "numbering='center' needs the rows' values, which ready-made distances and a "
+                "pickled tree do not have. Use numbering='size'."
+            )
+        order = np.arange(len(sizes)) if groups.centers is None else order_by_center(groups.centers)
+        if numbering == "size":
+            order = order[np.argsort(-sizes[order], kind="stable")]
+        return Partition(order.argsort()[codes], groups.reordered(order))
+
+
+def checked_numbering(numbering: object) -> str:
+    return arguments.choice("numbering", numbering, ("appearance", "size", "center"))
+
+
+def order_by_center(centers: Floats) -> Ints:
+    """By the first column, then the next, and so on."""
+    lowest = np.fmin.reduce(centers, axis=0)
+    reach = np.fmax.reduce(centers, axis=0) - lowest
+    # Against the size of the values too, or a column on which all agree would be all noise.
+    unit = np.fmax(reach, np.abs(lowest) * 10.0 ** (_DIGITS_OF_A_CENTER - 13))
+    places = ((centers - lowest) / np.where(unit > 0, unit, 1)).round(_DIGITS_OF_A_CENTER)
+    return np.lexsort(places.T[::-1])
+
+
+def cut_of(dendrogram: "Dendrogram", k: int, linkage: str, rows: RowSet | None) -> Partition:
+    from pdcluster.core.linkage import cut
+
+    codes = cut(dendrogram, k)
+    assigner = NearestRow(rows.points, codes) if isinstance(rows, PointSet) else None
+    return Partition(codes, Groups(np.bincount(codes), CutFacts(linkage), assigner))

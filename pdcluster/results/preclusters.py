@@ -1,0 +1,36 @@
+"""The leaves of a preclustered tree, which are groups of rows, and how a cut reaches every row."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pdcluster.core.arrays import Ints
+from pdcluster.core.rowsets import PointSet
+from pdcluster.frames.rows import Rows
+from pdcluster.results.assigners import NearestCell
+from pdcluster.results.facts import CutFacts
+from pdcluster.results.partition import Groups, Partition
+
+if TYPE_CHECKING:
+    from pdcluster.core.kmeans.streamed.precluster import Cells
+
+
+@dataclass(frozen=True, eq=False)
+class Preclusters:
+    cells: "Cells"
+    leaves: PointSet  # the cells' means, weighted by their sizes
+    height: int  # of the frame, with any rows that were dropped
+    # An eager frame's rows and the leaf of each, or else a lazy frame, which no pickle holds.
+    placed: tuple[Rows, Ints] | None = None
+    lazy_frame: Any = None
+
+    def partition(self, codes: Ints, linkage: str) -> Partition:
+        """From the cluster of each leaf."""
+        sizes = np.bincount(codes, self.cells.sizes).astype(np.int64)
+        assigner = NearestCell(self.cells.sites, codes[self.cells.cell_of_site])
+        groups = Groups(sizes, CutFacts(linkage, len(codes)), assigner)
+        return Partition(codes, groups).with_radii(self.leaves)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"lazy_frame": None}

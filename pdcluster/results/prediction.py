@@ -1,0 +1,103 @@
+"""Labelling new rows, eager or lazy: the one way from a recipe and an assigner to a column."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.rowsets import PointSet
+from pdcluster.frames.base import Frame
+from pdcluster.frames.libraries import lazy_source, wrap
+from pdcluster.frames.naming import Naming
+from pdcluster.messages import warn
+from pdcluster.prepare.baseline import Baseline, describe_doubts
+from pdcluster.prepare.fitting import finish
+from pdcluster.prepare.recipe import Recipe
+from pdcluster.results.assigners import Assigner
+from pdcluster.results.partition import Groups
+
+# A row is unusual beyond this multiple of the distance of its cluster's farthest fitted row:
+# about as many new rows as there were fitted ones seldom reach so far.
+_UNUSUAL_BEYOND = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """It is sent whole to the workers of a lazy frame, with any fitted rows that it needs."""
+
+    recipe: Recipe
+    metric: Metric
+    baseline: Baseline
+    policy: str
+    assigner: Assigner
+    groups: Groups
+    # For each column of labels to make: the cluster of each site, and what clusters are called.
+    outputs: dict[Hashable, tuple[Ints, Naming]]
+    details: bool = False
+    # The batches of one lazy frame share this, so that each column is named once.
+    _warned_of: set[Hashable] = field(default_factory=set)
+
+    def label(self, new: Any) -> Any:
+        """A Series if the only output is `cluster`, and otherwise a frame."""
+        if (source := lazy_source(new)) is not None:
+            features = self.recipe.features
+            source.empty.positions(features, "The fit uses")
+            return source.labelled(features, self.table, nullable=self.policy != "raise")
+        frame = wrap(new)
+        columns = self._columns(frame, None, is_batch=False)
+        return (
+            columns["cluster"]
+            if list(columns) == ["cluster"]
+            else frame.table(columns, frame.index)
+        )
+
+    def table(self, batch: Frame, names_position: int | None = None) -> Any:
+        return batch.table(self._columns(batch, names_position, is_batch=True), batch.index)
+
+    def _columns(self, frame: Frame, names_position: int | None, is_batch: bool) -> dict[Any, Any]:
+        matrix = self.recipe.read(frame, self.policy, names_position, keeps_float32=True)
+        doubts = self.baseline.doubts(self.recipe, matrix)
+        metric = finish(self.recipe, self.metric, matrix, self.policy)
+        sites, distances = np.empty(0, np.int64), np.empty(0) if self.details else None
+        if matrix.count:
+            with matrix.rows.naming_faults():
+                sites, distances = self.assigner.nearest(matrix.points, metric, self.details)
+        if self.assigner.holds_rows and (sites < 0).any():
+            matrix.keep(sites >= 0)
+            sites = sites[sites >= 0]
+        codes_of = {name: clusters.take(sites) for name, (clusters, _) in self.outputs.items()}
+        codes = next(iter(codes_of.values()))
+        # A batch of a sorted column is a narrow slice, which may well lie between 0 and 1.
+        if self.groups.centers is not None and not (is_batch and matrix.layout.width == 1):
+            self.baseline.refuse_raw_shares(matrix.points, self.groups.centers, codes)
+        self._warn_of(doubts)
+        columns = {
+            name: matrix.rows.label_series(str(name), codes_of[name], naming)
+            for name, (_, naming) in self.outputs.items()
+        }
+        if self.details:
+            if distances is None:
+                centers = np.asarray(self.groups.centers)
+                distances = PointSet(matrix.points, metric).distances_to(centers, codes)
+            columns["distance"] = matrix.rows.series("distance", distances)
+            columns["unusual"] = matrix.rows.series("unusual", self._are_unusual(distances, codes))
+        return columns
+
+    def _are_unusual(self, distances: Floats, codes: Ints) -> Bools:
+        radii = np.asarray(self.groups.radii)
+        # A cluster of identical rows says nothing of its own spread, so it borrows the others'.
+        has_spread = radii > 0
+        typical = np.median(radii[has_spread]) if has_spread.any() else 0.0
+        limits = _UNUSUAL_BEYOND * np.where(has_spread, radii, typical)
+        return np.asarray(distances > limits[codes])
+
+    def _warn_of(self, doubts: dict[Hashable, str]) -> None:
+        if not self._warned_of.issuperset(doubts):
+            self._warned_of.update(doubts)
+            warn(
+                f"{describe_doubts(doubts)} Check the units. To label raw rows, fit with "
+                "scale=True and log=, not on a frame that was scaled by hand."
+            )

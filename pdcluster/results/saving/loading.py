@@ -1,0 +1,88 @@
+"""Reading a saved model of any version."""
+
+import dataclasses
+import os
+from typing import Any
+
+import numpy as np
+
+from pdcluster.core.distances.metrics import METRICS
+from pdcluster.frames.libraries import LIBRARIES
+from pdcluster.prepare.options import missing_policy
+from pdcluster.results.model import Model, Parts, model_of
+from pdcluster.results.saving.files import VERSION, damaged, read_model
+from pdcluster.results.saving.migrations import MIGRATIONS
+from pdcluster.results.saving.records import UnknownKindError, decoded
+
+
+def load(path: str | os.PathLike[str]) -> Model[Any, Any]:
+    """Read a model that `Model.save` wrote, exact to the bit. Nothing in it is executed.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or comes from a newer pdcluster.
+
+    Examples
+    --------
+    >>> arrests = pdcluster.datasets.usarrests()
+    >>> arrests.cluster.kmeans(4, scale=True).model.save("states.json")
+    >>> pdcluster.load("states.json").predict(arrests.head(2)).to_dict()
+    {'Alabama': 1, 'Alaska': 2}
+    """
+    version, content = read_model(path)
+    try:
+        for older in range(version, VERSION):
+            content = MIGRATIONS[older](content)
+        parts: Parts = decoded(Parts, content)
+        _check(parts)
+    except UnknownKindError as error:
+        raise ValueError(
+            f"{os.fspath(path)!r} uses the {error}, which is newer than this pdcluster. Upgrade it."
+        ) from None
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise damaged(path, f"a field is wrong ({error})") from None
+    return model_of(parts, pickles_rows=True)
+
+
+def _check(parts: Parts) -> None:
+    """Kernels trust the shapes of their arrays, and anyone can write a file with a checksum."""
+    recipe, metric, groups, assigner = (
+        parts.recipe,
+        parts.metric,
+        parts.groups,
+        parts.groups.assigner,
+    )
+    if recipe is None or metric is None or assigner is None or parts.library not in LIBRARIES:
+        raise ValueError("recipe, metric, assigner or library")
+    if metric.name not in METRICS:
+        raise UnknownKindError(f"metric {metric.name!r}")
+    missing_policy(recipe.missing)
+    k, width, site_count = len(parts.naming), recipe.layout.width, len(assigner.cluster_of_site)
+    site_width = width
+    if metric.definition.from_sphere is not None and not assigner.holds_rows:
+        site_width += 1
+    by_column = [value for step in recipe.steps for value in _arrays_of(step)]
+    by_column += [*_arrays_of(recipe), *_arrays_of(metric)]
+    by_cluster = [groups.sizes, groups.radii, *groups.facts.by_cluster().values()]
+    shapes: list[tuple[Any, tuple[int, ...]]] = [
+        *((array, (width,)) for array in by_column),
+        *((array, (k,)) for array in by_cluster),
+        (groups.centers, (k, width)),
+        (assigner.sites, (site_count, site_width)),
+        (assigner.cluster_of_site, (site_count,)),
+        (metric.kinds, (width * metric.definition.mixed,)),
+        (range(len(recipe.layout.encodings)), (len(recipe.features),)),
+        (range(len(parts.naming.color_keys)), (k,)),
+    ]
+    if parts.baseline.sizes is not None:
+        shapes.append((parts.baseline.sizes[0], (width,)))
+    if not k * width * site_count or any(np.shape(array) != shape for array, shape in shapes):
+        raise ValueError("the shape of an array")
+    if not 0 <= assigner.cluster_of_site.min() <= assigner.cluster_of_site.max() < k:
+        raise ValueError("cluster_of_site")
+
+
+def _arrays_of(record: Any) -> list[Any]:
+    values = (getattr(record, field.name) for field in dataclasses.fields(record))
+    return [value for value in values if isinstance(value, np.ndarray)]

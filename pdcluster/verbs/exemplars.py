@@ -1,0 +1,59 @@
+"""`exemplars`."""
+
+from typing import Any, Unpack
+
+from pdcluster import arguments
+from pdcluster.frames.libraries import wrap
+from pdcluster.prepare.options import Preparation
+from pdcluster.verbs.labelled import read_labelled
+from pdcluster.verbs.signatures import returns_frame
+
+
+@returns_frame
+def exemplars(
+    frame: Any,
+    labels: Any = None,
+    n: int = 3,
+    *,
+    metric: str | None = None,
+    p: float | None = None,
+    weights: Any = None,
+    **options: Unpack[Preparation],
+) -> Any:
+    """The `n` rows of each cluster that lie nearest its centre.
+
+    Where a mean is unlike any row (Gower's, Jaccard's and Bray-Curtis' distances, skipped gaps,
+    or `Distances`), they are those with the least mean distance to the cluster's rows. That takes
+    time in the square of a cluster's size.
+
+    Parameters
+    ----------
+    labels, metric, p, weights
+        As in `silhouette`.
+
+    Returns
+    -------
+    Those rows of the frame, by cluster and then by ``distance`` (in scaled units), with that and
+    ``cluster`` as columns. If the frame has a ``distance`` of its own, ours is ``distance_``.
+
+    Examples
+    --------
+    >>> arrests = pdcluster.datasets.usarrests()
+    >>> arrests.cluster.exemplars(arrests.cluster.cutree(3), n=1).index.tolist()
+    ['New Mexico', 'Missouri', 'Maine']
+    """
+    from pdcluster.core.statistics.groups import nearest_in_each
+
+    most = arguments.whole_number("n", n)
+    rows, rowset, (codes, naming), prepared, _ = read_labelled(
+        frame, labels, options, metric, p, weights
+    )
+    distances = rowset.remoteness(codes, len(naming))
+    nearest = nearest_in_each(distances, codes, len(naming), most)
+    clusters = naming.values(rows.library, codes[nearest])
+    if prepared is None:
+        columns = {"cluster": clusters, "distance": distances[nearest]}
+        return rows.library.keyed_table(rows.title, rows.native_labels(nearest), columns)
+    table = wrap(frame)
+    added = {"cluster": clusters, table.unused_name("distance"): distances[nearest]}
+    return table.take(rows.in_frame(nearest), added)
