@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import RowSet
+from pdcluster.results.facts import Facts
 from pdcluster.results.partition import Partition
 
 
@@ -27,6 +28,11 @@ class Method(ABC):
     takes_weights: ClassVar[bool] = False
     takes_distances: ClassVar[bool] = True
     takes_float32: ClassVar[bool] = False
+
+    @classmethod
+    @abstractmethod
+    def behind(cls, facts: Facts) -> Self | None:
+        """The method, with its options, that left those facts; None if another did."""
 
     def check(self, metric: Metric, missing: str) -> None:  # noqa: B027
         """Raise, before any row is read, for a metric or a policy that it cannot follow."""

@@ -4,7 +4,10 @@ from pdcluster import arguments
 from pdcluster.methods.base import Method
 from pdcluster.methods.hclust import Linkage
 from pdcluster.methods.kmeans import KMeans
+from pdcluster.results.facts import Facts
 from pdcluster.results.linkages import LINKAGES, linkage_method
+
+_KINDS: tuple[type[Method], ...] = (KMeans, Linkage)
 
 
 def method_named(name: object, kmeans: KMeans, on_distances: bool = False) -> Method:
@@ -20,3 +23,8 @@ def method_named(name: object, kmeans: KMeans, on_distances: bool = False) -> Me
             "linkage, such as 'average'."
         )
     return method
+
+
+def method_behind(facts: Facts) -> Method:
+    methods = (kind.behind(facts) for kind in _KINDS)
+    return next(method for method in methods if method is not None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.results.assigners import averaging_metric
+from pdcluster.results.cuts import Cut, large_counts
+from pdcluster.results.facts import CutFacts, Facts
 from pdcluster.results.fit import FittedRows
 from pdcluster.results.partition import Partition, cut_of
 from pdcluster.results.preclusters import Preclusters
@@ -32,6 +34,11 @@ class Linkage(Method):
     """Cuts of one tree."""
 
     name: str
+    min_size: int = 1
+
+    @classmethod
+    def behind(cls, facts: Facts) -> Self | None:
+        return cls(facts.linkage, facts.min_size) if isinstance(facts, CutFacts) else None
 
     def most_clusters(self, rows: RowSet, k: int) -> int:
         return min(k, len(rows))
@@ -40,7 +47,10 @@ class Linkage(Method):
         return 4 * min(count, _MOST_ROWS_WITH_A_MATRIX) ** 2 + count * (8 * width + _BYTES_PER_ROW)
 
     def fit(self, rows: RowSet, k: int, seed: int) -> Partition:
-        return cut_of(rows.tree(self.name), k, self.name, rows)
+        tree, facts = rows.tree(self.name), CutFacts(self.name, min_size=self.min_size)
+        if self.min_size > 1:  # a sample may lack the rows for so many large clusters
+            k = min(k, int(large_counts(tree, self.min_size).max()))
+        return cut_of(Cut("k", k, self.min_size).codes(tree, self.name), facts, rows)
 
     def sweep(self, rows: RowSet, ks: Sequence[int], seed: int, keep_codes: bool = False) -> Sweep:
         from pdcluster.core.linkage import cut

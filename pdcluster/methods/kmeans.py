@@ -18,7 +18,7 @@ from pdcluster.frames.lazy.source import Source
 from pdcluster.messages import listed
 from pdcluster.methods.base import Method, Sweep
 from pdcluster.results.assigners import NearestCenter
-from pdcluster.results.facts import KMeansFacts
+from pdcluster.results.facts import Facts, KMeansFacts
 from pdcluster.results.partition import Groups, Partition
 
 if TYPE_CHECKING:
@@ -50,6 +50,12 @@ class KMeans(Method):
             arguments.whole_number("iter_max", iter_max),
             arguments.real_number("tol", tol, least=0),
         )
+
+    @classmethod
+    def behind(cls, facts: Facts) -> Self | None:
+        if not isinstance(facts, KMeansFacts):
+            return None
+        return cls(facts.nstart, facts.algorithm, facts.iter_max, facts.tol)
 
     def check(self, metric: Metric, missing: str) -> None:
         if not metric.definition.has_means:
@@ -102,6 +108,9 @@ class KMeans(Method):
             int(clustering.iterations),
             bool(clustering.converged),
             self.algorithm,
+            self.nstart,
+            self.iter_max,
+            self.tol,
         )
         radii = assigner.distances(clustering.farthest, clusters, metric)
         return Partition(

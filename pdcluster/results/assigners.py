@@ -18,7 +18,7 @@ class Assigner(ABC):
     """
 
     sites: Floats
-    cluster_of_site: Ints
+    cluster_of_site: Ints  # -1 for a site in no cluster
     kind: ClassVar[str]  # its name in a saved model
     holds_rows: ClassVar[bool] = False  # whether the sites are the user's own rows
 

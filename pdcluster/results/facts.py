@@ -36,6 +36,9 @@ class KMeansFacts(Facts):
     iterations: int
     converged: bool
     algorithm: str
+    nstart: int = 10
+    iter_max: int = 300
+    tol: float = 0.0
     kind = "kmeans"
     title = "K-means clustering"
     table_title = "Within cluster sum of squares by cluster"
@@ -68,6 +71,7 @@ class KMeansFacts(Facts):
 class CutFacts(Facts):
     linkage: str
     preclusters: int | None = None  # the leaves of an approximate tree
+    min_size: int = 1
     kind = "cut"
     title = "Cut of a tree"
 
@@ -75,4 +79,6 @@ class CutFacts(Facts):
         facts = {"Method": f"{self.linkage} ({CONVENTIONS[self.linkage]})"}
         if self.preclusters is not None:
             facts["Leaves"] = f"{counted(self.preclusters, 'k-means centre')}, so it is approximate"
+        if self.min_size > 1:
+            facts["Least size"] = f"{self.min_size:,}; rows in smaller branches have no label"
         return facts

@@ -19,7 +19,7 @@ from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.slabs import Extremes
 from pdcluster.results.model import Model, Parts, model_of
-from pdcluster.results.partition import Partition
+from pdcluster.results.partition import Partition, recoded
 
 
 def rows_of(prepared: Prepared[Matrix]) -> RowSet:
@@ -105,7 +105,7 @@ class Fit:
 
     @classmethod
     def of(cls, library: type[Frame], codes: Ints, naming: Naming, *rest: Any) -> Self:
-        return cls(library, codes.astype(np.min_scalar_type(-len(naming))), naming, *rest)
+        return cls(library, codes.astype(np.min_scalar_type(-len(naming) - 1)), naming, *rest)
 
     @cached_property
     def model(self) -> Model[Any, Any]:
@@ -121,8 +121,7 @@ class Fit:
         return self.naming.series(self.library, "cluster", self.codes, index)
 
     def renamed(self, order: Ints, naming: Naming) -> Self:
-        new_code = np.append(order.argsort(), -1).astype(self.codes.dtype)
-        fit = replace(self, codes=new_code[self.codes], naming=naming)
+        fit = replace(self, codes=recoded(self.codes, order), naming=naming)
         return fit.with_model(self.model._renamed(order, naming))
 
     def __getstate__(self) -> dict[str, Any]:

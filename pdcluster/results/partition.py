@@ -1,7 +1,7 @@
 """What any method finds: each row's cluster, and what there is to know about the clusters."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.rowsets import PointSet, RowSet
 from pdcluster.results.assigners import Assigner, NearestRow
 from pdcluster.results.facts import CutFacts, Facts
-
-if TYPE_CHECKING:
-    from pdcluster.core.linkage import Dendrogram
 
 Numbering: TypeAlias = Literal["appearance", "size", "center"]
 
@@ -34,7 +31,7 @@ class Groups:
         """With cluster `order[0]` first, and so on."""
         assigner = self.assigner
         if assigner is not None:
-            assigner = replace(assigner, cluster_of_site=order.argsort()[assigner.cluster_of_site])
+            assigner = replace(assigner, cluster_of_site=recoded(assigner.cluster_of_site, order))
         return type(self)(
             self.sizes[order],
             self.facts.reordered(order),
@@ -44,24 +41,39 @@ class Groups:
         )
 
 
+def recoded(codes: Ints, order: Ints) -> Ints:
+    """The codes once cluster `order[0]` is first, and so on. -1 stays."""
+    return np.append(order.argsort(), -1).astype(codes.dtype).take(codes)
+
+
 class Partition(NamedTuple):
-    codes: Ints  # each row's cluster from 0; empty if the rows were streamed
+    codes: Ints  # each row's cluster from 0, or -1 for none; empty if the rows were streamed
     groups: Groups
+
+    def _members(self, rows: RowSet) -> tuple[RowSet, Ints]:
+        """The rows that are in a cluster, and their codes."""
+        if self.codes.min() >= 0:
+            return rows, self.codes
+        members = np.flatnonzero(self.codes >= 0)
+        return rows.subset(members), self.codes[members]
 
     def with_centers(self, rows: RowSet | None) -> "Partition":
         """With the centres of the rows, unless the method gave its own."""
-        if self.groups.centers is not None or rows is None:
+        if self.groups.centers is not None or not isinstance(rows, PointSet):
             return self
-        centers = rows.centers(self.codes, len(self.groups.sizes))
+        members, codes = self._members(rows)
+        centers = members.centers(codes, len(self.groups.sizes))
         return self._replace(groups=replace(self.groups, centers=centers))
 
     def with_radii(self, rows: RowSet | None) -> "Partition":
-        codes, groups = self.with_centers(rows)
+        groups = self.with_centers(rows).groups
         if groups.radii is None and groups.centers is not None and isinstance(rows, PointSet):
+            members, codes = self._members(rows)
+            assert isinstance(members, PointSet)
             radii = np.zeros(len(groups.sizes))
-            np.fmax.at(radii, codes, rows.distances_to(groups.centers, codes))
+            np.fmax.at(radii, codes, members.distances_to(groups.centers, codes))
             groups = replace(groups, radii=radii)
-        return Partition(codes, groups)
+        return Partition(self.codes, groups)
 
     def numbered(self, numbering: str, rows: RowSet | None) -> "Partition":
         """Methods number their clusters by first appearance, or as their start did."""
@@ -78,7 +90,7 @@ class Partition(NamedTuple):
         order = np.arange(len(sizes)) if groups.centers is None else order_by_center(groups.centers)
         if numbering == "size":
             order = order[np.argsort(-sizes[order], kind="stable")]
-        return Partition(order.argsort()[codes], groups.reordered(order))
+        return Partition(recoded(codes, order), groups.reordered(order))
 
 
 def checked_numbering(numbering: object) -> str:
@@ -95,9 +107,7 @@ def order_by_center(centers: Floats) -> Ints:
     return np.lexsort(places.T[::-1])
 
 
-def cut_of(dendrogram: "Dendrogram", k: int, linkage: str, rows: RowSet | None) -> Partition:
-    from pdcluster.core.linkage import cut
-
-    codes = cut(dendrogram, k)
+def cut_of(codes: Ints, facts: CutFacts, rows: RowSet | None) -> Partition:
+    """From each row's cluster in a tree."""
     assigner = NearestRow(rows.points, codes) if isinstance(rows, PointSet) else None
-    return Partition(codes, Groups(np.bincount(codes), CutFacts(linkage), assigner))
+    return Partition(codes, Groups(np.bincount(codes + 1)[1:], facts, assigner))

@@ -1,6 +1,6 @@
 """The leaves of a preclustered tree, which are groups of rows, and how a cut reaches every row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,11 +25,11 @@ class Preclusters:
     placed: tuple[Rows, Ints] | None = None
     lazy_frame: Any = None
 
-    def partition(self, codes: Ints, linkage: str) -> Partition:
+    def partition(self, codes: Ints, facts: CutFacts) -> Partition:
         """From the cluster of each leaf."""
-        sizes = np.bincount(codes, self.cells.sizes).astype(np.int64)
+        sizes = np.bincount(codes + 1, self.cells.sizes)[1:].astype(np.int64)
         assigner = NearestCell(self.cells.sites, codes[self.cells.cell_of_site])
-        groups = Groups(sizes, CutFacts(linkage, len(codes)), assigner)
+        groups = Groups(sizes, replace(facts, preclusters=len(codes)), assigner)
         return Partition(codes, groups).with_radii(self.leaves)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class Predictor:
         if (source := lazy_source(new)) is not None:
             features = self.recipe.features
             source.empty.positions(features, "The fit uses")
-            return source.labelled(features, self.table, nullable=self.policy != "raise")
+            return source.labelled(features, self.table, nullable=self._leaves_rows_out)
         frame = wrap(new)
         columns = self._columns(frame, None, is_batch=False)
         return (
@@ -53,6 +53,10 @@ class Predictor:
             if list(columns) == ["cluster"]
             else frame.table(columns, frame.index)
         )
+
+    @property
+    def _leaves_rows_out(self) -> bool:
+        return self.policy != "raise" or any(codes.min() < 0 for codes, _ in self.outputs.values())
 
     def table(self, batch: Frame, names_position: int | None = None) -> Any:
         return batch.table(self._columns(batch, names_position, is_batch=True), batch.index)
@@ -65,11 +69,14 @@ class Predictor:
         if matrix.count:
             with matrix.rows.naming_faults():
                 sites, distances = self.assigner.nearest(matrix.points, metric, self.details)
-        if self.assigner.holds_rows and (sites < 0).any():
-            matrix.keep(sites >= 0)
-            sites = sites[sites >= 0]
-        codes_of = {name: clusters.take(sites) for name, (clusters, _) in self.outputs.items()}
+        codes_of = {name: _codes(clusters, sites) for name, (clusters, _) in self.outputs.items()}
         codes = next(iter(codes_of.values()))
+        if len(codes_of) == 1 and codes.min(initial=0) < 0:
+            has_cluster = codes >= 0
+            matrix.keep(has_cluster)
+            distances = None if distances is None else distances[has_cluster]
+            codes = codes[has_cluster]
+            codes_of = dict.fromkeys(codes_of, codes)
         # A batch of a sorted column is a narrow slice, which may well lie between 0 and 1.
         if self.groups.centers is not None and not (is_batch and matrix.layout.width == 1):
             self.baseline.refuse_raw_shares(matrix.points, self.groups.centers, codes)
@@ -101,3 +108,8 @@ class Predictor:
                 f"{describe_doubts(doubts)} Check the units. To label raw rows, fit with "
                 "scale=True and log=, not on a frame that was scaled by hand."
             )
+
+
+def _codes(cluster_of_site: Ints, sites: Ints) -> Ints:
+    """A row that has no site has no cluster."""
+    return np.append(cluster_of_site, -1).take(sites)

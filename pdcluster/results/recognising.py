@@ -55,12 +55,15 @@ def recognised_rows(
             found = Fingerprint.of(in_fitted_order, *matrix.extremes)
     if not found.has_values_of(expected):
         return None
-    if not found.has_order_of(expected) or not matrix.rows.select(has_label).all():
+    is_labelled = matrix.rows.select(has_label)
+    # A label on a row that the fit dropped shows that such rows alone have moved.
+    if not found.has_order_of(expected) or is_labelled.sum() < has_label.sum():
         raise _slipped("labels")
     if not found.has_units_of(expected):
         step = Rescale("standard", *found.scaling_to(expected))
         matrix.apply(step.apply)
         recipe = replace(recipe, steps=(*recipe.steps, step))
+    matrix.keep(is_labelled)
     return Prepared(matrix, recipe, with_gaps_of(metric, matrix))
 
 

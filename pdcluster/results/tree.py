@@ -10,6 +10,7 @@ from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import run_blocks
+from pdcluster.frames.naming import Naming
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted
 from pdcluster.results.base import Series, Table
@@ -100,7 +101,12 @@ class Tree(Generic[Series, Table]):
 
     @overload
     def cutree(
-        self, k: int | None = None, h: float | None = None, *, numbering: Numbering = ...
+        self,
+        k: int | None = None,
+        h: float | None = None,
+        *,
+        min_size: int = 1,
+        numbering: Numbering = ...,
     ) -> Series: ...
     @overload
     def cutree(
@@ -108,10 +114,16 @@ class Tree(Generic[Series, Table]):
         k: Iterable[int] | None = None,
         h: Iterable[float] | None = None,
         *,
+        min_size: int = 1,
         numbering: Numbering = ...,
     ) -> Table: ...
     def cutree(
-        self, k: object = None, h: object = None, *, numbering: Numbering = "appearance"
+        self,
+        k: object = None,
+        h: object = None,
+        *,
+        min_size: int = 1,
+        numbering: Numbering = "appearance",
     ) -> Any:
         """Label the rows from 1.
 
@@ -121,6 +133,9 @@ class Tree(Generic[Series, Table]):
             The number of clusters, which is always met exactly: the last k - 1 merges are undone.
         h
             A height instead: the merges above it are undone.
+        min_size
+            Rows in branches of fewer rows get a null label. With `k`, the cut is the highest that
+            has k branches of at least this size, so that outliers use up no cluster.
         numbering
             As in `kmeans`.
 
@@ -137,10 +152,15 @@ class Tree(Generic[Series, Table]):
         >>> tree.cutree(h=150).nunique()
         3
         """
-        return self._labels(check_cuts(k, h), checked_numbering(numbering))
+        return self._labels(check_cuts(k, h, min_size), checked_numbering(numbering))
 
     def model(
-        self, k: int | None = None, h: float | None = None, *, numbering: Numbering = "appearance"
+        self,
+        k: int | None = None,
+        h: float | None = None,
+        *,
+        min_size: int = 1,
+        numbering: Numbering = "appearance",
     ) -> Model[Series, Table]:
         """The model of one cut, which the labels of a lazy frame cannot carry.
 
@@ -149,7 +169,7 @@ class Tree(Generic[Series, Table]):
         >>> pdcluster.datasets.usarrests().cluster.hclust().model(5).sizes.tolist()
         [14, 14, 10, 2, 10]
         """
-        partition = self._partition(check_one_cut(k, h), checked_numbering(numbering))
+        partition = self._partition(check_one_cut(k, h, min_size), checked_numbering(numbering))
         return build_model(self._rows.library, self._fitted, partition)
 
     def _labels(self, cuts: dict[Hashable, Cut], numbering: str) -> Any:
@@ -165,7 +185,11 @@ class Tree(Generic[Series, Table]):
         }
         if "cluster" in cuts:
             return labels_for(rows, self._fitted, partitions["cluster"], codes["cluster"])
-        return rows.table({name: each + 1 for name, each in codes.items()})
+        namings = {
+            name: Naming.numbers(len(each.groups.sizes)) for name, each in partitions.items()
+        }
+        columns = {name: rows.label_series(str(name), codes[name], namings[name]) for name in cuts}
+        return rows.library.table(columns, rows.index)
 
     def _lazy_labels(self, lazy_frame: Any, partitions: dict[Hashable, Partition]) -> Any:
         if lazy_frame is None:
@@ -183,11 +207,12 @@ class Tree(Generic[Series, Table]):
     def _partition(self, cut: Cut, numbering: str) -> Partition:
         """Of the leaves."""
         rows = None if self._fitted is None else self._fitted.rows
-        leaf = "row" if self._preclusters is None else "centre"
-        count = cut.cluster_count(self._dendrogram.heights, self.method, leaf)
-        partition = cut_of(self._dendrogram, count, self.method, rows)
-        if self._preclusters is not None:
-            partition = self._preclusters.partition(partition.codes, self.method)
+        tree, facts = self._dendrogram, CutFacts(self.method, min_size=cut.min_size)
+        if self._preclusters is None:
+            partition = cut_of(cut.codes(tree, self.method), facts, rows)
+        else:
+            codes = cut.codes(tree, self.method, self._preclusters.cells.sizes)
+            partition = self._preclusters.partition(codes, facts)
         return partition.numbered(numbering, rows)
 
     def to_linkage(self) -> Floats:

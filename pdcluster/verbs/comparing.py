@@ -15,6 +15,7 @@ from pdcluster.frames.naming import Naming
 from pdcluster.frames.per_row import Column, Labelling, labels_in, require_one_for_each
 from pdcluster.frames.rows import shared_positions
 from pdcluster.results.labels import fit_of
+from pdcluster.results.partition import recoded
 from pdcluster.results.recognising import check_same_order
 from pdcluster.results.relabelling import color_numbers
 
@@ -94,7 +95,7 @@ def match(labels: Any, reference: Any) -> Any:
     order, naming = _matched_naming(pair.second, best_partners(*pair.shared, *pair.counts))
     if fit_of(labels) is not None:
         return labels._renamed(order, naming)
-    codes = np.append(order.argsort(), -1)[pair.first.codes]
+    codes = recoded(pair.first.codes, order)
     renamed = naming.series(type(pair.frame), "cluster", codes, pair.frame.index)
     return renamed if is_series(labels) else np.asarray(renamed)
 

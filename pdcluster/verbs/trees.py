@@ -92,6 +92,7 @@ def cutree(
     *,
     p: float | None = None,
     precluster: int | None = None,
+    min_size: int = 1,
     numbering: Numbering = "appearance",
     seed: int | None = 0,
     **options: Unpack[Preparation],
@@ -102,7 +103,7 @@ def cutree(
 
     Parameters
     ----------
-    k, h, numbering
+    k, h, min_size, numbering
         As in `Tree.cutree`.
     method, metric, p, precluster, seed
         As in `hclust`.
@@ -112,6 +113,7 @@ def cutree(
     >>> pdcluster.datasets.usarrests().cluster.cutree(5).sizes.tolist()
     [14, 14, 10, 2, 10]
     """
-    cuts, ordering = check_cuts(k, h), checked_numbering(numbering)  # before the work, not after it
+    # Before the work, not after it.
+    cuts, ordering = check_cuts(k, h, min_size), checked_numbering(numbering)
     tree = hclust(frame, method, metric, p=p, precluster=precluster, seed=seed, **options)
     return tree._labels(cuts, ordering)
