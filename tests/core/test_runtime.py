@@ -1,5 +1,6 @@
 """Settings, memory, threads and progress bars."""
 
+import gc
 import itertools
 import subprocess
 import sys
@@ -7,10 +8,11 @@ import threading
 import time
 from pathlib import Path
 
+import numba
 import pytest
 
 import pdcluster
-from pdcluster.core.runtime import hot, memory, progress, settings, threads
+from pdcluster.core.runtime import compiler, hot, jit, memory, progress, settings, threads
 
 
 def test_config_is_a_context_manager_and_a_setter():
@@ -101,3 +103,25 @@ def test_work_is_compiled_once_it_has_cost_time(monkeypatch):
     assert [work() for _ in range(7)] == ["interpreted"] * 5 + ["compiled"] * 2
     with hot.forced(False):
         assert work() == "interpreted"
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "wanted", "notices"), [(True, "auto", 1), (True, False, 0), (False, True, 0)]
+)
+def test_compiling_is_announced_once(is_terminal, wanted, notices, monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(compiler, "_has_given_notice", False)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+
+    def new_kernel():
+        return jit.bare_kernel(lambda value: value + value)
+
+    with pdcluster.config(progress=wanted):
+        double = new_kernel()
+        assert (double(1), double(1.5)) == (2, 3)
+        assert capsys.readouterr().err.count("is compiling") == notices
+        monkeypatch.setattr(compiler, "_has_given_notice", False)
+        assert new_kernel()(2) == 4  # from the disk
+    assert capsys.readouterr() == ("", "")
+    assert gc.isenabled()

@@ -12,6 +12,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # One call counts for at most this share of the patience, because a first call also spends time on
 # loading or compiling the kernels that it calls.
 _LARGEST_SHARE_OF_A_CALL = 1 / 4
+# And for at least this share: fifty calls are a loop, in which even microseconds add up.
+_LEAST_SHARE_OF_A_CALL = 1 / 50
 
 _forced: ContextVar[bool | None] = ContextVar("forced", default=None)
 
@@ -34,18 +36,19 @@ def switch_when_hot(
     The two must give the same bits.
     """
     compiled = cache(compile)
-    spent = 0.0
+    share_spent = 0.0
 
     def call(*arguments: Any) -> Any:
-        nonlocal spent
+        nonlocal share_spent
         is_hot = _forced.get()
         if is_hot is None:
-            is_hot = spent > patience
+            is_hot = share_spent > 1
         if is_hot:
             return compiled()(*arguments)
         start = time.perf_counter()
         result = interpreted(*arguments)
-        spent += min(time.perf_counter() - start, _LARGEST_SHARE_OF_A_CALL * patience)
+        share = (time.perf_counter() - start) / patience
+        share_spent += min(max(share, _LEAST_SHARE_OF_A_CALL), _LARGEST_SHARE_OF_A_CALL)
         return result
 
     return cast(Function, call)

@@ -10,15 +10,31 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
+from pdcluster.core.runtime.compiler import KernelCompiler, SubroutineCompiler, collector_paused
 from pdcluster.core.runtime.hot import switch_when_hot
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it reorders sums and assumes away NaN, and R's ties depend on the last bit.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+_SHARED = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = _SHARED | {"pipeline_class": KernelCompiler}
+_INLINED = _SHARED | {
+    "pipeline_class": SubroutineCompiler,
+    "no_cpython_wrapper": True,
+    "forceinline": True,
+}
+# Loading a compiled loop takes about this long, and one small fit stays well under it.
 _SECONDS_UNTIL_HOT = 0.05
+# The interpreter takes about a hundredth of a second for these, and the compiler a tenth.
+_MOST_VALUES_INTERPRETED = 20_000
+
+if numba.config.DISABLE_JIT:
+    raise RuntimeError(
+        "NUMBA_DISABLE_JIT is set, but pdcluster's kernels use vector instructions and cannot run "
+        "in the interpreter. Unset it."
+    )
 
 
 def kernel(function: Function) -> Function:
@@ -44,12 +60,38 @@ def compiled_when_hot(function: Function, compile: Callable[[Function], Function
     return switch_when_hot(function, lambda: compiled, _SECONDS_UNTIL_HOT)
 
 
+def light_kernel(function: Function) -> Function:
+    """A bare kernel without vectors, which is interpreted for small work until that gets hot.
+
+    The size of its first argument must tell how much work it has. Only Python may call it.
+    """
+    compiled = bare_kernel(function)
+    at_first = with_stand_in(compiled, function)
+
+    def call(first: Any, *others: Any) -> Any:
+        is_small = first.size <= _MOST_VALUES_INTERPRETED
+        return (at_first if is_small else compiled)(first, *others)
+
+    return cast(Function, call)
+
+
+def with_stand_in(compiled: Function, stand_in: Function) -> Function:
+    """`stand_in`, which needs no compiling and gives the same bits, until it has cost time."""
+
+    def quietly(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):  # as compiled code is
+            return stand_in(*arguments)
+
+    return switch_when_hot(cast(Function, quietly), lambda: compiled, _SECONDS_UNTIL_HOT)
+
+
 def _cached(function: Function, options: dict[str, Any]) -> Function:
     # Numba names the cache file after the function, and would miss an edit to a callee in
     # another file, or a change of bounds checking.
     stamp = _source_stamp(function.__module__)
     function.__qualname__ += f"_{stamp:x}_{numba.config.BOUNDSCHECK or 0}"
     compiled = numba.njit(**options)(function)
+    compiled.compile = collector_paused()(compiled.compile)
     with contextlib.suppress(RuntimeError):  # no directory is writable
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -10,16 +10,19 @@ from typing import Any, Self
 from pdcluster.core.runtime import settings
 from pdcluster.core.runtime.threads import checkpoint
 
-_SECONDS_BEFORE_SHOWING = 2.0
+_SECONDS_BEFORE_SHOWING = 2.0  # a bar for shorter work would only flicker
 
 _inside_another: ContextVar[bool] = ContextVar("inside_another", default=False)
 
 
-def _is_wanted() -> bool:
-    chosen = settings.current().progress
-    if chosen is not None:
-        return chosen
+def is_watched() -> bool:
+    """Whether this is a notebook, or the error stream is a terminal."""
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def is_wanted() -> bool:
+    chosen = settings.current().progress
+    return is_watched() if chosen is None else chosen
 
 
 class Progress:
@@ -54,7 +57,7 @@ class Progress:
                 self._show()
 
     def _show(self) -> None:
-        if not _is_wanted():
+        if not is_wanted():
             self._silent = True
             return
         # tqdm warns in a notebook without widgets, where its text bar serves as well.

@@ -44,7 +44,7 @@ class config:
         it starts. By default, the memory that the process can still get.
     progress
         Whether work that takes over two seconds shows a bar. By default, it does in a terminal or
-        a notebook.
+        a notebook. ``False`` also silences the notice that code is being compiled.
 
     Examples
     --------
