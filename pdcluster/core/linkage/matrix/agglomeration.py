@@ -180,7 +180,7 @@ def _update_column(
     p, q = slots.weights[low], slots.weights[high]
     position = waiting = 0
     while live[np.uint64(position)] < low:
-        other = live[np.uint64(position)]
+        other = int(np.int64(live[np.uint64(position)]))
         ahead = origins[live[np.uint64(position + _PREFETCH_AHEAD)]]
         simd.prefetch(values, ahead + low)
         simd.prefetch(values, ahead + high)

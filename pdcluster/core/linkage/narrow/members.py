@@ -1,5 +1,6 @@
 """The rows of each cluster side by side, and the heights that take every pair of them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Members(NamedTuple):
 def room_for(points: Floats) -> Members:
     """Members to be filled in by `regroup`."""
     count, width = points.shape
-    panels = -(-count // LANES)
+    panels = math.ceil(count / LANES)
     return Members(
         points=np.zeros((panels * LANES, width)),
         panels=aligned((panels, width, LANES), 0.0),

@@ -54,7 +54,7 @@ def fold_row(
 ) -> None:
     """Fold `strip[line]` into `folded`, which starts afresh at a cluster's first row."""
     lanes = strip.shape[1]
-    for lane in range(0, lanes, LANES):
+    for lane in range(0, min(lanes, len(folded)), LANES):
         values = simd.load(strip, line * lanes + lane)
         so_far = simd.splat(0.0) if is_first else simd.load(folded, lane)
         if formula == COMPLETE:

@@ -1,5 +1,6 @@
 """The condensed matrix between clusters, from one pass over the pairs of their rows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +63,8 @@ def over_pairs_of_rows(
         start, stop, earlier_places = grouping.starts[[first, end, end - 1]].tolist()
         # A block ends with a whole cluster, so it is seldom as long as was asked.
         parts = max(round((stop - start) / _MOST_LANES), 1)
-        step = -(-(stop - start) // parts)
-        folded = aligned((step + LANES,), 0.0)
+        step = math.ceil((stop - start) / parts)
+        folded = aligned((math.ceil(step / LANES) * LANES,), 0.0)
         for place in range(start, stop, step):
             target = _Target(place, min(place + step, stop), folded, origins, matrix)
             include(points, grouping, criterion, earlier_places, target, progress)

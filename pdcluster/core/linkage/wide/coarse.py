@@ -5,6 +5,7 @@ bounds. If rounding moved two rows by e and f and left them g apart, then for an
 true squared distance is at least (1 − t) g² − 2 (e² + f²) / t.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from pdcluster.core.arrays import Floats, Ints, aligned_empty
 from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
 from pdcluster.core.linkage.subtrees.grouping import TILE_ROWS
 from pdcluster.core.linkage.subtrees.summaries import Subtrees
-from pdcluster.core.linkage.wide.integers import PAIR_LANES, add_pair_products, as_floats
+from pdcluster.core.linkage.wide.integers import PAIR_LANES, as_floats, as_halves
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES, Vector
@@ -45,9 +46,8 @@ class CoarseRows(NamedTuple):
 def coarse_rows(subtrees: Subtrees, slots: Ints) -> CoarseRows:
     """The centres in these slots, or the rows if no centres are kept."""
     width = subtrees.anchors.shape[1]
-    # One panel more lets a strip run past the last row.
-    shape = (-(-len(slots) // PAIR_LANES) + 1, -(-width // 2), PAIR_LANES)
-    panels = aligned_empty(shape[0] * shape[1] * shape[2], np.int32).reshape(shape)
+    shape = (math.ceil(len(slots) / PAIR_LANES), math.ceil(width / 2), PAIR_LANES)
+    panels = aligned_empty(math.prod(shape), np.int32).reshape(shape)
     panels.fill(0)
     coarse = CoarseRows(panels, np.zeros(shape[0] * PAIR_LANES), np.zeros(shape[0] * PAIR_LANES))
     sample = subtrees.anchors[slots[:: len(slots) // _ROWS_FOR_ORIGIN + 1]]
@@ -106,11 +106,11 @@ def bound_strip(
         other = first_lane + lane
         a = b = c = d = simd.splat(np.int32(0))
         for offset in range(0, pairs * PAIR_LANES, PAIR_LANES):
-            others = simd.load(panels, other * pairs + offset)
-            a = add_pair_products(a, simd.broadcast(panels, own + offset), others)
-            b = add_pair_products(b, simd.broadcast(panels, own + offset + 1), others)
-            c = add_pair_products(c, simd.broadcast(panels, own + offset + 2), others)
-            d = add_pair_products(d, simd.broadcast(panels, own + offset + 3), others)
+            others = as_halves(simd.load(panels, other * pairs + offset))
+            a = simd.add_products(as_halves(simd.broadcast(panels, own + offset)), others, a)
+            b = simd.add_products(as_halves(simd.broadcast(panels, own + offset + 1)), others, b)
+            c = simd.add_products(as_halves(simd.broadcast(panels, own + offset + 2)), others, c)
+            d = simd.add_products(as_halves(simd.broadcast(panels, own + offset + 3)), others, d)
         sums = (a, b, c, d)
         for line in range(TILE_ROWS):
             first, second = as_floats(sums[line])

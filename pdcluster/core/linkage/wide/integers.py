@@ -1,4 +1,4 @@
-"""Vector operations on 16-bit integers, which are stored in pairs, as lanes of int32."""
+"""Conversions for 16-bit integers that are stored in pairs, so that a pair can be broadcast."""
 
 from typing import Any
 
@@ -18,19 +18,14 @@ def _lanes_at(builder: Any, vector: Any, positions: range) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _add_pair_products(typing_context: Any, sums: Any, a: Any, b: Any) -> Any:
-    """`sums` plus, in each lane, the dot product of the pairs there. On x86 it is `pmaddwd`."""
+def _as_halves(typing_context: Any, pairs: Any) -> Any:
+    """The same bits as a vector of int16."""
+    halves = VectorType(types.int16, 2 * PAIR_LANES)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        count = 2 * PAIR_LANES
-        halves, widened = ir.VectorType(ir.IntType(16), count), ir.VectorType(_INT32, count)
-        left, right = (builder.sext(builder.bitcast(each, halves), widened) for each in values[1:])
-        products = builder.mul(left, right)
-        even = _lanes_at(builder, products, range(0, count, 2))
-        odd = _lanes_at(builder, products, range(1, count, 2))
-        return builder.add(values[0], builder.add(even, odd))
+        return builder.bitcast(values[0], context.get_value_type(halves))
 
-    return sums(sums, a, b), emit
+    return halves(pairs), emit
 
 
 def _as_floats(typing_context: Any, sums: Any) -> Any:
@@ -45,5 +40,5 @@ def _as_floats(typing_context: Any, sums: Any) -> Any:
     return types.UniTuple(floats, 2)(sums), emit
 
 
-add_pair_products = intrinsic(_add_pair_products)
+as_halves = intrinsic(_as_halves)
 as_floats = intrinsic(_as_floats)

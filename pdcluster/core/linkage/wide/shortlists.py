@@ -7,6 +7,7 @@ Blocks of clusters meet as in a round-robin tournament. So two threads never wri
 and each list gets its offers in one order, whatever the number of threads.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -118,7 +119,7 @@ def _entrants(forest: Forest, slots: Ints, teams: Ints, is_exact: bool) -> _Entr
 
 def _match_against(first: int, end: int, starts: list[int]) -> _Match:
     first_lane = starts[first] // PAIR_LANES * PAIR_LANES
-    lanes = -(-(starts[end] - first_lane) // PAIR_LANES) * PAIR_LANES
+    lanes = math.ceil((starts[end] - first_lane) / PAIR_LANES) * PAIR_LANES
     strip, folded = aligned((TILE_ROWS, lanes), 0.0), aligned((lanes + LANES,), 0.0)
     return _Match(first, end, first_lane, strip, folded)
 
