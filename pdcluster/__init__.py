@@ -17,8 +17,9 @@ from pdcluster.verbs.kmeans import kmeans
 from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
 from pdcluster.verbs.profiling import profile
 from pdcluster.verbs.scaling import scale
+from pdcluster.verbs.stability import stability
 from pdcluster.verbs.trees import cutree, hclust
-from pdcluster.verbs.validating import silhouette, stability
+from pdcluster.verbs.validating import silhouette
 
 __version__ = "0.1.0"
 

@@ -13,6 +13,7 @@ from pdcluster.verbs import (
     plotting,
     profiling,
     scaling,
+    stability,
     trees,
     validating,
 )
@@ -27,7 +28,7 @@ VERBS: dict[str, Callable[..., Any]] = {
     "elbow": choosing_k.elbow,
     "gap": choosing_k.gap,
     "silhouette": validating.silhouette,
-    "stability": validating.stability,
+    "stability": stability.stability,
     "profile": profiling.profile,
     "exemplars": exemplars.exemplars,
     "plot_heatmap": plotting.plot_heatmap,
