@@ -36,7 +36,7 @@ class FrameKind:
 def values(series):
     """A list, with None for every missing value."""
     items = series.to_pylist() if hasattr(series, "to_pylist") else series.to_list()
-    return [None if pd.isna(item) else item for item in items]
+    return [None if pd.isna(item) is True else item for item in items]
 
 
 def columns(table):

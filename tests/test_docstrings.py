@@ -33,3 +33,12 @@ def test_example(public, tmp_path, monkeypatch):
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
     assert attempted
     assert not failed
+
+
+@pytest.mark.parametrize("name", ["kmeans", "cutree", "dist", "silhouette", "plot_heatmap"])
+def test_the_preparation_shows_in_every_signature_and_help(name, arrests):
+    for verb in (getattr(pdcluster, name), getattr(arrests.cluster, name)):
+        parameters = inspect.signature(verb).parameters
+        for argument in ("columns", "exclude", "row_names", "log", "scale", "column_weights"):
+            assert argument in parameters
+            assert f"\n{argument}\n" in inspect.getdoc(verb)

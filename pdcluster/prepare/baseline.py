@@ -19,6 +19,7 @@ _MOST_COLUMNS_WITH_OWN_UNITS = 100
 _LEAST_ROWS_OF_A_BATCH = 10  # fewer have no distribution to speak of
 _FAR_OUTSIDE = 0.25  # of the fitted range
 _LEAST_UNIT_FACTOR = 5  # days to weeks is the smallest common change that the range may hide
+_STEPS_OF_A_SIZE = 64  # about two digits
 _SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 # How far from 0 and 1 the moments of standardised columns may lie: not at all, or by what
 # dropping or filling rows afterwards does to them.
@@ -42,7 +43,9 @@ class Baseline:
     def of(cls, recipe: Recipe, matrix: Matrix) -> Self:
         sizes = None
         if recipe.layout.width <= _MOST_COLUMNS_WITH_OWN_UNITS:
-            sizes = _sizes(recipe.undone(_spaced(matrix.sample())))
+            # Rounded, since exact quantiles would be values from the user's rows.
+            fractions, exponents = np.frexp(_sizes(recipe.undone(_spaced(matrix.sample()))))
+            sizes = np.ldexp(np.rint(fractions * _STEPS_OF_A_SIZE) / _STEPS_OF_A_SIZE, exponents)
         return cls(sizes, _were_scaled(recipe, matrix))
 
     def doubts(self, recipe: Recipe, new: Matrix) -> dict[Hashable, str]:
@@ -77,7 +80,7 @@ class Baseline:
             feature = layout.feature_of_column[column]
             if not isinstance(layout.encodings[feature], Dates):
                 doubts[layout.features[feature]] = (
-                    f"is typically {new_median[column]:.4g}, but was {median[column]:.4g}"
+                    f"is typically {new_median[column]:.4g}, but was {median[column]:.2g}"
                 )
         return doubts
 

@@ -9,8 +9,6 @@ import fastcluster
 import numpy as np
 import pandas as pd
 import polars as pl
-from pdcluster.frames.features import prepare
-from pdcluster.frames.selection import select
 from scipy.cluster import hierarchy
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import pdist

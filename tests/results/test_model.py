@@ -48,7 +48,7 @@ def test_a_batch_in_other_units_gets_a_warning(make, arrests):
     fit = arrests.cluster.kmeans(3, scale=True)
     with pytest.warns(UserWarning, match="far outside the fitted data in column 'UrbanPop'"):
         fit.predict(make(arrests.assign(UrbanPop=arrests.UrbanPop / 100)))
-    with pytest.raises(ValueError, match="'Assault', 'UrbanPop'.*scale=True"):
+    with pytest.raises(ValueError, match=r"'Assault', 'UrbanPop'.*scale=True"):
         arrests.cluster.scale().cluster.kmeans(3).predict(make(arrests))
     fit.predict(make(pd.concat([arrests, arrests.head(5) * 100])))
 

@@ -45,7 +45,7 @@ def test_series_are_aligned(arrests):
     labels = arrests.cluster.cutree(4)
     assert pdcluster.agreement(labels, labels.sort_values()) == 1
     assert pdcluster.match(5 - labels, labels.sort_values()).equals(labels)
-    with pytest.raises(ValueError, match="No row has a label in both a and b.*index"):
+    with pytest.raises(ValueError, match=r"No row has a label in both a and b.*index"):
         pdcluster.agreement(labels, pd.Series(labels.to_numpy()))
 
 

@@ -109,7 +109,7 @@ def test_one_row_is_no_tree(make):
 def test_constant_rows_under_correlation_are_counted_or_dropped(make):
     rows = {"name": list("abcd"), "x": [1, 1, 4, 2], "y": [1, 2, 4, 1], "z": [1, 3, 4, 7]}
     options = {"metric": "correlation", "row_names": "name"}
-    with pytest.raises(ValueError, match="undefined for 2 of the rows.*rows 'a', 'c'.*'drop'"):
+    with pytest.raises(ValueError, match=r"undefined for 2 of the rows.*rows 'a', 'c'.*'drop'"):
         pdcluster.hclust(make(rows), **options)
     assert values(pdcluster.cutree(make(rows), 2, missing="drop", **options)) == [None, 1, None, 2]
 

@@ -32,6 +32,10 @@ class Labels(labels.Labels[pl.Series, pl.DataFrame], pl.Series):
     def _plain(self) -> pl.Series:
         return self.clone()
 
+    def __getattr__(self, name: str) -> Any:
+        """polars' own would replace the message of a property that raises AttributeError."""
+        return object.__getattribute__(self, name)
+
     def __str__(self) -> str:
         return str(self.clone())
 
