@@ -14,13 +14,18 @@ from pdcluster.core.runtime.threads import run_blocks
 Summary = TypeVar("Summary")
 Combine: TypeAlias = Callable[[Summary, Summary], Summary]
 
-_VALUES_PER_BATCH = 1 << 22
-_ROWS_PER_BLOCK = 1 << 14
-_ROWS_PER_SAMPLE = 1 << 17
+_VALUES_PER_BATCH = 1 << 22  # 34 MB: small beside any memory, and large beside a batch's overhead
+_ROWS_PER_BLOCK = 1 << 14  # with a few columns, a block stays in a core's cache
+_ROWS_PER_SAMPLE = 1 << 17  # its centres are within about a hundredth of a deviation of the true
+# A fit holds several buffers at once: batches being read, two samples, close calls and copies.
+_BUFFERS_AT_ONCE = 8
+_WORKING_BYTES_PER_ROW = 48  # its number, weight, label, distance and the like
+# Even under a tiny limit on memory, a sample must have rows to spare for every cluster.
+_LEAST_SAMPLE, _LEAST_SAMPLE_PER_CLUSTER = 100, 20
 
 
 class Block(NamedTuple):
-    rows: Ints  # (n,) ascending row numbers in the whole source
+    rows: Ints  # (n,) row numbers in the whole source; ascending in the blocks of a pass
     columns: Floats  # (d, n), C-order
     weights: Floats | None = None
 
@@ -74,8 +79,8 @@ def fold_of(points: Floats, rows: Ints) -> Fold:
 
 def affordable_rows(width: int, most_values: int) -> int:
     """How many rows one buffer may hold. Free memory is not asked, so that results repeat."""
-    allowed = (settings.current().max_memory or 2**63) // 8
-    return max(1, min(most_values // width, allowed // (8 * width + 48)))
+    allowed = (settings.current().max_memory or 2**63) // _BUFFERS_AT_ONCE
+    return max(1, min(most_values // width, allowed // (8 * width + _WORKING_BYTES_PER_ROW)))
 
 
 def rows_per_batch(width: int) -> int:
@@ -84,14 +89,15 @@ def rows_per_batch(width: int) -> int:
 
 def sample_size(width: int, k: int) -> int:
     """The number of rows on which to look for `k` centres."""
-    return max(min(_ROWS_PER_SAMPLE, rows_per_batch(width)), 100 + 20 * k)
+    least = _LEAST_SAMPLE + _LEAST_SAMPLE_PER_CLUSTER * k
+    return max(min(_ROWS_PER_SAMPLE, rows_per_batch(width)), least)
 
 
 def hashed(numbers: Ints, seed: int = 0) -> NDArray[np.uint64]:
     """The outputs of SplitMix64 at those positions: Steele, Lea and Flood (2014), OOPSLA."""
-    state: NDArray[np.uint64] = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    state = numbers.astype(np.uint64)
+    state += np.uint64(1)
+    state *= np.uint64(0x9E3779B97F4A7C15)
     state += np.uint64(seed % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state ^= state >> np.uint64(shift)
@@ -102,7 +108,8 @@ def hashed(numbers: Ints, seed: int = 0) -> NDArray[np.uint64]:
 
 def sampled(share: float, seed: int, block: Block) -> list[Block]:
     """That share of the rows, chosen by their numbers alone and so alike in any partitioning."""
-    return [block.take(hashed(block.rows, seed) <= np.uint64(min(int(share * 2**64), 2**64 - 1)))]
+    highest_hash = np.uint64(min(int(share * 2**64), 2**64 - 1))
+    return [block.take(hashed(block.rows, seed) <= highest_hash)]
 
 
 def sampling_share(size: int, height: int, usable: int) -> float:

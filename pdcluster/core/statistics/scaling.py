@@ -76,6 +76,8 @@ class InMemory:
         """`_describe` for each run of rows, (4, d, runs), from one reading of the values."""
         width, height = self.columns.shape
         group_size = _VALUES_PER_TASK // min(height, _VALUES_PER_RUN)
+        if height <= _VALUES_PER_RUN and width <= group_size:
+            return _describe(self.columns)[..., None]
 
         def describe_run(start: int, stop: int) -> Floats:
             run = self.columns[:, start:stop]
@@ -129,6 +131,11 @@ def fit_scaling(
     column's result does not depend on the others, nor on the layout.
     """
     width, height = columns.shape
+    # The threads share the rows of a long table, and the columns of a short one.
+    group_size = width if height > _VALUES_PER_RUN else _VALUES_PER_TASK // height
+    if group_size >= width:
+        offset, divisor = scaling_from(InMemory(columns), low, high, method, center, precision)
+        return offset, divisor
 
     def fit_group(start: int, stop: int) -> Floats:
         group = slice(start, stop)
@@ -136,8 +143,6 @@ def fit_scaling(
         statistics = InMemory(columns[group])
         return scaling_from(statistics, low[group], high[group], method, center, own_precision)
 
-    # The threads share the rows of a long table, and the columns of a short one.
-    group_size = width if height > _VALUES_PER_RUN else _VALUES_PER_TASK // height
     offset, divisor = np.concatenate(run_blocks(fit_group, width, group_size), axis=1)
     return offset, divisor
 

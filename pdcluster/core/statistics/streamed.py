@@ -11,6 +11,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import Block, Fold, rows_per_batch
 from pdcluster.core.statistics.scaling import InMemory, interpolated_quantiles, safe_unit
 
+# Under any limit on memory, a pass then narrows a bracket at least eightfold.
 _LEAST_VALUES_KEPT = 1024
 
 
@@ -34,7 +35,9 @@ class Moments(NamedTuple):
     def merged(self, other: "Moments") -> "Moments":
         """Chan, Golub and LeVeque (1983), The American Statistician 37."""
         counts = self.counts + other.counts
-        own, others = self.counts / np.maximum(counts, 1), other.counts / np.maximum(counts, 1)
+        own = self.counts / np.maximum(counts, 1)
+        others = other.counts / np.maximum(counts, 1)
+        # Halved, because the whole difference of two means may overflow.
         half_step = other.means / 2 - self.means / 2
         within = np.hypot(self.spreads * np.sqrt(own), other.spreads * np.sqrt(others))
         spreads = np.hypot(within, half_step * (2 * np.sqrt(own * others)))
@@ -76,11 +79,13 @@ class Streamed:
         most = max(_LEAST_VALUES_KEPT, rows_per_batch(ranks.size // 2))
         ordered = np.sort(self.sample.columns, axis=1)
         found = np.full(ranks.shape, np.nan)
-        searches: dict[tuple[int, ...], _Search] = {}
+        searches: dict[tuple[int, ...], _RankSearch] = {}
         for place, rank in np.ndenumerate(ranks):
             column = int(place[-1])
             if count := int(self.moments.counts[column]):
-                search = _Search(column, int(rank), self.low[column], self.high[column], 0, count)
+                search = _RankSearch(
+                    column, int(rank), self.low[column], self.high[column], 0, count
+                )
                 searches[place] = search.guessing(ordered[column], most)
         while True:
             for place, search in list(searches.items()):
@@ -89,9 +94,9 @@ class Streamed:
             if not searches:
                 return found
             brackets = {search.guess for search in searches.values()}
-            reports = self.fold(partial(_report, brackets), _merge_reports)
+            findings = self.fold(partial(_look_into, brackets), _merge_findings)
             searches = {
-                place: search.narrowed(reports[search.guess], most)
+                place: search.narrowed(findings[search.guess], most)
                 for place, search in searches.items()
             }
 
@@ -103,12 +108,12 @@ class _Bracket(NamedTuple):
     stride: int  # of the values strictly inside, one in this many is kept
 
 
-class _Report(NamedTuple):
+class _Findings(NamedTuple):
     counts: Ints  # the values below `low`, up to `low`, below `high`, and up to `high`
     inside: list[Floats]
 
 
-class _Search(NamedTuple):
+class _RankSearch(NamedTuple):
     """The value of `rank` lies from `low` to `high`; ranks `start` to `stop` are still in play."""
 
     column: int
@@ -119,22 +124,24 @@ class _Search(NamedTuple):
     stop: int
     guess: _Bracket = _Bracket(0, 0, 0, 0)
 
-    def guessing(self, sample: Floats, most: int) -> "_Search":
+    def guessing(self, sample: Floats, most: int) -> "_RankSearch":
         """With the bracket that an ordered `sample` of the ranks in play suggests."""
-        sample, count = sample[~np.isnan(sample)], self.stop - self.start
+        sample = sample[~np.isnan(sample)]
+        count = self.stop - self.start
         if len(sample) == count:
             return self._at(sample[self.rank - self.start])
-        # Four standard deviations of a rank in the sample.
-        middle, reach = (self.rank - self.start) * len(sample) // count, 2 * math.isqrt(len(sample))
+        middle = (self.rank - self.start) * len(sample) // count
+        reach = 2 * math.isqrt(len(sample))  # four standard deviations of a rank in the sample
         first, last = middle - reach - 1, middle + reach + 1
         low = sample[first] if first >= 0 else self.low
         high = sample[last] if last < len(sample) else self.high
         expected = count * min(1, (last - first) / max(len(sample), 1))
         return self._replace(guess=_Bracket(self.column, low, high, math.ceil(expected / most)))
 
-    def narrowed(self, report: _Report, most: int) -> "_Search":
-        (_, low, high, _), nothing = self.guess, np.empty(0)
-        below_low, to_low, below_high, to_high = report.counts.tolist()
+    def narrowed(self, findings: _Findings, most: int) -> "_RankSearch":
+        low, high = self.guess.low, self.guess.high
+        nothing = np.empty(0)
+        below_low, to_low, below_high, to_high = findings.counts.tolist()
         if self.rank < below_low:
             return self._replace(high=low, stop=below_low).guessing(nothing, most)
         if self.rank >= to_high:
@@ -142,28 +149,29 @@ class _Search(NamedTuple):
         if not to_low <= self.rank < below_high:
             return self._at(low if self.rank < to_low else high)
         inner = self._replace(low=low, high=high, start=to_low, stop=below_high)
-        return inner.guessing(np.sort(np.concatenate(report.inside)), most)
+        return inner.guessing(np.sort(np.concatenate(findings.inside)), most)
 
-    def _at(self, value: float) -> "_Search":
+    def _at(self, value: float) -> "_RankSearch":
         return self._replace(low=value, high=value)
 
 
-def _report(brackets: set[_Bracket], block: Block) -> dict[_Bracket, _Report]:
-    ordered, reports = np.sort(block.columns, axis=1), {}
+def _look_into(brackets: set[_Bracket], block: Block) -> dict[_Bracket, _Findings]:
+    ordered = np.sort(block.columns, axis=1)
+    findings = {}
     for bracket in brackets:
         values, ends = ordered[bracket.column], [bracket.low, bracket.high]
         counts = np.ravel([values.searchsorted(ends), values.searchsorted(ends, "right")], "F")
         inside = values[counts[1] : counts[2]]
         # A random first value, or blocks with few values inside would all give their lowest.
         first = np.random.default_rng(block.rows[:1]).integers(bracket.stride)
-        reports[bracket] = _Report(counts, [inside[first :: bracket.stride].copy()])
-    return reports
+        findings[bracket] = _Findings(counts, [inside[first :: bracket.stride].copy()])
+    return findings
 
 
-def _merge_reports(
-    first: dict[_Bracket, _Report], second: dict[_Bracket, _Report]
-) -> dict[_Bracket, _Report]:
+def _merge_findings(
+    first: dict[_Bracket, _Findings], second: dict[_Bracket, _Findings]
+) -> dict[_Bracket, _Findings]:
     return {
-        bracket: _Report(counts + second[bracket].counts, inside + second[bracket].inside)
+        bracket: _Findings(counts + second[bracket].counts, inside + second[bracket].inside)
         for bracket, (counts, inside) in first.items()
     }
