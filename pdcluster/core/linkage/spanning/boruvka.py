@@ -6,6 +6,9 @@ the two are joined, and the old distance is a lower bound after that, so most ro
 Threads share each component's best distance so far, without a lock: whatever a race leaves there
 is the length of a real edge, so it only changes how much is pruned. Edges are ranked by length and
 then by their slots, and under a strict order the spanning tree is unique.
+
+Core distances make ties too common to rank. The tree is then any one of the minimum spanning trees,
+which all join the same rows at each height.
 """
 
 from typing import NamedTuple
@@ -49,29 +52,49 @@ class _Components(NamedTuple):
 
 def spanning_edges(points: Floats, formula: int, progress: Progress) -> Edges:
     """The edges in no order. `formula` is SQUARES, MANHATTAN or MAXIMUM."""
-    tree, count = build(points), len(points)
+    tree = build(points)
+    pairs, lengths = edges_between_slots(tree, formula, progress)
+    return Edges(tree.rows[pairs], lengths)
+
+
+def edges_between_slots(
+    tree: KdTree,
+    formula: int,
+    progress: Progress,
+    cores: Floats | None = None,
+    known: Ints | None = None,  # for each slot, another at just its core distance, or NOBODY
+) -> Edges:
+    """As `spanning_edges`, for a tree that exists already. Everything goes by slot."""
+    count = len(tree.rows)
     state = _Components(
         components=np.arange(count),
         labels=np.arange(len(tree.points), dtype=np.float64),
-        neighbors=np.full(count, NOBODY),
-        distances=np.zeros(count),
+        neighbors=np.full(count, NOBODY) if known is None else known.copy(),
+        distances=np.zeros(count) if cores is None else cores.copy(),
         shortest=np.full(count, FAR),
         sizes=np.ones(count, np.int64),
         exits=np.full(count, NOBODY),
     )
     pairs, lengths = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
-    waiting, waiting_count, joined = np.arange(count), count, 0
+    waiting, joined = np.arange(count), 0
+    waiting_count = np.count_nonzero(state.neighbors == NOBODY)
+    waiting[:waiting_count] = np.flatnonzero(state.neighbors == NOBODY)
     while joined < count - 1:
-        _find_neighbors(tree, formula, state, waiting[:waiting_count], progress)
+        _find_neighbors(tree, formula, cores, state, waiting[:waiting_count], progress)
         added = _join(state, pairs[joined:], lengths[joined:])
         waiting_count = _start_round(state, waiting)
         joined += added
         progress.advance(added)
-    return Edges(tree.rows[pairs], lengths)
+    return Edges(pairs, lengths)
 
 
 def _find_neighbors(
-    tree: KdTree, formula: int, state: _Components, queries: Ints, progress: Progress
+    tree: KdTree,
+    formula: int,
+    cores: Floats | None,
+    state: _Components,
+    queries: Ints,
+    progress: Progress,
 ) -> None:
     labels = state.labels[: len(state.components)]
     highest, lowest = over_nodes(tree, np.maximum, labels), over_nodes(tree, np.minimum, labels)
@@ -80,7 +103,7 @@ def _find_neighbors(
     def search(block: Ints, regions: Regions) -> int:
         progress.advance(0)
         limits = np.full(len(block), FAR)
-        return _search(tree, tags, formula, state, block, regions, limits, new_scratch())
+        return _search(tree, tags, formula, cores, state, block, regions, limits, new_scratch())
 
     search_blocks(tree, queries, search)
 
@@ -90,6 +113,7 @@ def _search(
     tree: KdTree,
     tags: Tags,
     formula: int,
+    cores: Floats | None,
     state: _Components,
     queries: Ints,
     regions: Regions,
@@ -109,13 +133,21 @@ def _search(
             elif limit > excess * to_beat:
                 limit, neighbor = excess * to_beat, NOBODY
             walk = Walk(root, -1, tiles)
-            while distances[query] <= limit:
+            while True:
                 reach = Reach(limit, 0.0, float(component))
+                if cores is not None and neighbor != NOBODY:  # a tie would be no better
+                    reach = Reach(np.nextafter(limit, -np.inf), 0.0, float(component))
+                if distances[query] > reach.base:
+                    break
                 other, distance, walk = next_candidate(
                     tree, tags, formula, query, reach, walk, scratch
                 )
                 if other == NOBODY:
                     break
+                if cores is not None:
+                    distance = max(distance, cores[query], cores[other])
+                    if distance > reach.base:
+                        continue
                 if distance < limit or neighbor == NOBODY or other < neighbor:
                     limit, neighbor = distance, other
             limits[index], neighbors[query], tiles = limit, neighbor, walk.tiles

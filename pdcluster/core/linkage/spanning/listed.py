@@ -19,8 +19,8 @@ from pdcluster.core.runtime.progress import Progress
 _LIST_LENGTH = 8
 
 
-def spanning_edges(points: Floats, progress: Progress) -> Edges:
-    """The edges in no order, with their squared Euclidean lengths."""
+def spanning_edges(points: Floats, progress: Progress, cores: Floats | None = None) -> Edges:
+    """The edges in no order, with their squared Euclidean lengths. `cores` are squares too."""
     count = len(points)
     forest = unmerged(points, np.ones(count), CLOSEST_ROWS)
     edges = Edges(np.empty((count - 1, 2), np.int64), np.empty(count - 1))
@@ -28,7 +28,7 @@ def spanning_edges(points: Floats, progress: Progress) -> Edges:
     while found < count - 1:
         # With its rows side by side, the scan can skip the pairs within a component.
         rows = np.argsort(components, kind="stable")
-        lists = scan(forest, rows, components[rows], _LIST_LENGTH, True, progress)
+        lists = scan(forest, rows, components[rows], _LIST_LENGTH, True, progress, cores)
         while found < count - 1:
             exits, lengths = np.full((count, 2), VACANT), np.full(count, np.inf)
             floors = np.full(count, np.inf)

@@ -37,7 +37,7 @@ class _Screen(NamedTuple):
     factor: float
 
 
-def spanning_edges(space: Space, progress: Progress) -> Edges:
+def spanning_edges(space: Space, progress: Progress, cores: Floats | None = None) -> Edges:
     """The edges in no order."""
     space = space._replace(panels=to_panels(space.points))  # these are used up
     count, lanes = len(space.points), np.arange(len(space.panels) * LANES)
@@ -45,9 +45,13 @@ def spanning_edges(space: Space, progress: Progress) -> Edges:
     edges = Edges(np.empty((count - 1, 2), np.int64), np.empty(count - 1))
     block = _WORK_PER_TASK // (pair_cost(space) * LANES) + 1
     screen, lane = _screen_for(space), 0
+    # By lane. That of the tree's newest row comes last, after those of the panels.
+    cores = None if cores is None else np.pad(cores, (0, len(lanes) + 1 - count))
     for left in range(count - 1, 0, -1):
         newest = _remove(space.panels, outside, lane, left)
-        relax = partial(_relax, space, screen, newest, outside)
+        if cores is not None:
+            cores[-1], cores[lane] = cores[lane], cores[left]
+        relax = partial(_relax, space, screen, cores, newest, outside)
         distance, lane = min(run_blocks(relax, -(-left // LANES), block))
         if distance == _UNDEFINED:
             raise nothing_in_common(newest, int(outside.rows[lane]), space)
@@ -80,7 +84,13 @@ def _remove(panels: Floats, outside: _Outside, lane: int, last: int) -> int:
 
 @bare_kernel
 def _relax(
-    space: Space, screen: _Screen | None, newest: int, outside: _Outside, start: int, stop: int
+    space: Space,
+    screen: _Screen | None,
+    cores: Floats | None,
+    newest: int,
+    outside: _Outside,
+    start: int,
+    stop: int,
 ) -> tuple[float, int]:
     """Let some panels know of the tree's `newest` row; give their least distance and its lane."""
     _, distances, sources = outside
@@ -93,6 +103,9 @@ def _relax(
                 least = simd.minimum(known, least)
                 continue
         new = tile(space, rows, panels)[0]
+        if cores is not None:
+            least_lengths = simd.maximum(simd.splat(cores[-1]), simd.load(cores, panel * LANES))
+            new = simd.maximum(least_lengths, new)
         new = simd.where(new == new, new, simd.splat(_UNDEFINED))
         own, old = simd.splat(float(newest)), simd.load(sources, panel * LANES)
         simd.store(sources, panel * LANES, simd.where(new < known, own, old))

@@ -57,6 +57,7 @@ class _Entrants(NamedTuple):
     lightness: Floats
     teams: Floats  # clusters of one team do not list each other
     is_exact: bool
+    cores: Floats  # by slot; no exact height is below that of either cluster
 
 
 class _Match(NamedTuple):
@@ -70,7 +71,13 @@ class _Match(NamedTuple):
 
 
 def scan(
-    forest: Forest, slots: Ints, teams: Ints, length: int, is_exact: bool, progress: Progress
+    forest: Forest,
+    slots: Ints,
+    teams: Ints,
+    length: int,
+    is_exact: bool,
+    progress: Progress,
+    cores: Floats | None = None,
 ) -> Shortlists:
     """Lists of that `length` for the clusters in `slots`, of which large ones should come first.
 
@@ -80,7 +87,8 @@ def scan(
     count, width = len(slots), forest.subtrees.anchors.shape[1]
     grouping = grouping_of(forest, slots)
     coarse = coarse_rows(forest.subtrees, grouping.rows)
-    entrants = _entrants(forest, slots, teams, is_exact)
+    cores = np.zeros(len(forest.weights)) if cores is None else cores
+    entrants = _entrants(forest, slots, teams, is_exact, cores)
     lists = Shortlists(
         others=np.full((count, length), VACANT),
         bounds=np.full((count, length), np.inf),
@@ -104,7 +112,7 @@ def scan(
     return lists
 
 
-def _entrants(forest: Forest, slots: Ints, teams: Ints, is_exact: bool) -> _Entrants:
+def _entrants(forest: Forest, slots: Ints, teams: Ints, is_exact: bool, cores: Floats) -> _Entrants:
     count, (formula, _, by_centers) = len(slots), forest.criterion
     shifts, lightness, padded_teams = np.zeros((3, count + LANES))
     lightness[:count] = 1 / forest.subtrees.sizes[slots] if formula == WARD else 1.0
@@ -114,7 +122,7 @@ def _entrants(forest: Forest, slots: Ints, teams: Ints, is_exact: bool) -> _Entr
     elif formula != WARD and by_centers:
         shifts[:count] = forest.subtrees.spreads[slots]
     padded_teams[:count] = teams
-    return _Entrants(slots, shifts, lightness, padded_teams, is_exact)
+    return _Entrants(slots, shifts, lightness, padded_teams, is_exact, cores)
 
 
 def _match_against(first: int, end: int, starts: list[int]) -> _Match:
@@ -177,7 +185,7 @@ def _make_offers(
     lists: Shortlists,
 ) -> None:
     """Offer `own` and each of the clusters first..end to one another's lists."""
-    slots, shifts, lightness, teams, is_exact = entrants
+    slots, shifts, lightness, teams, is_exact, cores = entrants
     own_shift, own_lightness = simd.splat(shifts[own]), simd.splat(lightness[own])
     for start in range(first, end, LANES):
         gaps = simd.load(values, origin + start) + (own_shift + simd.load(shifts, start))
@@ -195,6 +203,7 @@ def _make_offers(
             other, bound = start + lane, simd.lane(bounds, lane)
             if is_exact:
                 bound = height_between(forest, slots[own], slots[other])
+                bound = max(bound, cores[slots[own]], cores[slots[other]])
             offer(lists, own, other, bound)
             offer(lists, other, own, bound)
 
