@@ -98,6 +98,8 @@ class Frame(ABC):
 
     def positions(self, names: Sequence[Hashable], asked_by: str) -> list[int]:
         """Where the named columns are. `asked_by` starts the error for those that are absent."""
+        if isinstance(names, tuple) and list(names) == self.names and not self.has_duplicate_names:
+            return list(range(len(self.names)))
         if odd := [name for name in names if not is_hashable(name)]:
             raise TypeError(f"{asked_by} columns by their names; got {type(odd[0]).__name__}.")
         if absent := [name for name in names if name not in self]:
@@ -123,8 +125,12 @@ class Frame(ABC):
     def unused_name(self, name: str) -> str:
         return self.unused_name(f"{name}_") if name in self else name
 
+    @property
+    def has_duplicate_names(self) -> bool:
+        return len(set(self.names)) < len(self.names)
+
     def refuse_duplicates(self, names: Sequence[Hashable]) -> None:
-        if len(set(self.names)) == len(self.names):
+        if not self.has_duplicate_names:
             return
         repeats = {
             name for at, name in enumerate(self.names) if self._positions_by_name[name] != at
@@ -245,10 +251,6 @@ class Frame(ABC):
     @abstractmethod
     def vectors(cls, matrix: Floats) -> Any:
         """Each row as one vector, as values for `series` or `table`. A row of NaN is missing."""
-
-    @classmethod
-    @abstractmethod
-    def have_equal_values(cls, column: Any, other: Any) -> bool: ...
 
     @classmethod
     @abstractmethod

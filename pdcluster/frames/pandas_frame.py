@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
+from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -79,13 +80,16 @@ class PandasFrame(Frame):
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
-        frame = cls(column.to_frame("" if column.name is None else column.name))
+        # Making a real frame of it would take longer than reading a few thousand labels.
+        frame = cls(column)
+        frame.names = ["" if column.name is None else column.name]
         frame._extracted[0], frame._dtypes = column, [column.dtype]
         return frame
 
     @cached_property
     def _dtypes(self) -> list[Any]:
-        return list(self.native.dtypes.values)
+        # `.dtypes` builds a Series, which takes a quarter as long as a whole small fit.
+        return list(self.native._mgr.get_dtypes())
 
     def _kind(self, position: int) -> Kind:
         dtype = self._dtypes[position]
@@ -120,10 +124,12 @@ class PandasFrame(Frame):
         if (arrow := self._as_arrow(position)) is not None:
             return arrow.float_bits([0])[0]
         dtype = self._dtypes[position]
-        if self.kinds[position] is Kind.VECTOR:
+        if dtype.kind == "O" and self.kinds[position] is Kind.VECTOR:
             cells = self._series(position).to_numpy()[self.vector_lengths(position) > 0]
-            dtypes = {getattr(cell, "dtype", np.dtype(float)) for cell in cells}
-            dtype = np.result_type(*dtypes)
+            try:
+                dtype = np.result_type(*set(map(attrgetter("dtype"), cells)))
+            except AttributeError:  # a list
+                return 64
         return 8 * np.dtype(dtype.type).itemsize if dtype.kind == "f" else 64
 
     def reader(self, position: int) -> Reader:
@@ -216,6 +222,9 @@ class PandasFrame(Frame):
         return array.copy() if rows is None else array.take(rows, allow_fill=True)
 
     def values(self, position: int, rows: Ints) -> list[Any]:
+        if type(self._dtypes[position]) in self._PLAIN_KINDS:
+            numbers = self._series(position).to_numpy()[rows].tolist()
+            return [None if number != number else number for number in numbers]
         chosen = self._series(position).take(rows)
         pairs = zip(chosen.tolist(), chosen.isna().tolist(), strict=True)
         return [None if is_missing else value for value, is_missing in pairs]
@@ -252,10 +261,6 @@ class PandasFrame(Frame):
         cells = np.fromiter(matrix, object, len(matrix))
         cells[np.isnan(matrix).all(axis=1)] = None
         return cells
-
-    @classmethod
-    def have_equal_values(cls, column: Any, other: Any) -> bool:
-        return column.dtype == other.dtype and bool(column.array.equals(other.array))
 
     @classmethod
     def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:

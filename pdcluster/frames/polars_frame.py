@@ -171,10 +171,6 @@ class PolarsFrame(Frame):
         )
 
     @classmethod
-    def have_equal_values(cls, column: Any, other: Any) -> bool:
-        return bool(column.equals(other))
-
-    @classmethod
     def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
         column = pl.Series(name, values, nan_to_null=True)
         if null is not None and null.any():

@@ -161,10 +161,6 @@ class ArrowFrame(Frame):
         return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1], mask=is_missing)
 
     @classmethod
-    def have_equal_values(cls, column: Any, other: Any) -> bool:
-        return bool(column.equals(other))
-
-    @classmethod
     def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
         if isinstance(values, pa.Array | pa.ChunkedArray):
             return values

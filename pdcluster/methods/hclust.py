@@ -108,5 +108,5 @@ def _as_blocks(matrix: HeldMatrix, metric: Metric, most: int, seed: int) -> tupl
     fold = fold_of(points, matrix.rows.in_frame(np.arange(matrix.count)))
     share = sampling_share(sample_size(points.shape[1], most), matrix.height, matrix.count)
     sample = joined(fold(partial(sampled, share, seed), add))
-    low, high = metric.embed(np.array(matrix.extremes[:2]))
+    low, high = metric.embed(matrix.extremes.ends)
     return BlockedRows(fold, matrix.count, sample, low, high), points

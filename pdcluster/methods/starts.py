@@ -16,6 +16,7 @@ from pdcluster.prepare.encodings import Dates, Encoding, Indicators, Ranks
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.recipe import Recipe, refuse_large_values
+from pdcluster.prepare.slabs import Extremes
 
 
 def seeding(init: object) -> str:
@@ -59,7 +60,7 @@ def given_centers(init: Any, k: int, recipe: Recipe) -> Floats:
         )
     with np.errstate(over="ignore"):
         centers = recipe.applied(centers)
-    refuse_large_values(layout, np.abs(centers).max(axis=0))
+    refuse_large_values(layout, Extremes.of(centers))
     return centers
 
 

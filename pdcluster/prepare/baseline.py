@@ -13,7 +13,7 @@ from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.recipe import Recipe
 from pdcluster.prepare.steps import Rescale
 
-_ROWS_SAMPLED = 256  # their quartiles are far closer than the factors that are looked for
+_ROWS_SAMPLED = 128  # their quartiles are far closer than the factors that are looked for
 # Wider matrices are genes, pixels or embeddings, whose columns change units together if at all.
 _MOST_COLUMNS_WITH_OWN_UNITS = 100
 _LEAST_ROWS_OF_A_BATCH = 10  # fewer have no distribution to speak of
@@ -67,6 +67,10 @@ class Baseline:
         if self.sizes is None or self.were_scaled:
             return {}
         lowest, lower, median, upper, highest = self.sizes
+        sizes = np.abs(sample)
+        is_usual = (sizes >= lowest) & (sizes <= highest)
+        if 2 * np.add.reduce(is_usual).min() > len(sample):  # and so is every median
+            return {}
         _, new_lower, new_median, new_upper, _ = _sizes(sample)
         factors = new_median / median
         has_moved = (factors >= _LEAST_UNIT_FACTOR) & (new_median > highest)
@@ -133,7 +137,7 @@ def _were_scaled(recipe: Recipe, matrix: Matrix) -> bool:
     varies = recipe.low < recipe.high
     if not (recipe.low[varies] < 0).all() or "log" in recipe.arguments():
         return False
-    means, spreads = matrix.moments()
+    means, spreads = matrix.means(), np.sqrt(matrix.variances())
     if rescale is not None:
         means, spreads = means * rescale.divisor + rescale.offset, spreads * rescale.divisor
     slack = _ROUNDING if recipe.missing == "raise" else _EFFECT_OF_GAPS
@@ -146,7 +150,7 @@ def _far_outside(recipe: Recipe, new: Matrix, sample: Floats) -> dict[Hashable, 
     low, high, _ = new.extremes
     margin = _FAR_OUTSIDE * (recipe.high - recipe.low)
     floor, ceiling = recipe.low - margin, recipe.high + margin
-    suspects = np.flatnonzero((low < floor) | (high > ceiling))
+    suspects = np.nonzero((low < floor) | (high > ceiling))[0]
     if not len(suspects):
         return {}
     values = sample[:, suspects]

@@ -1,7 +1,7 @@
 """Preparing a frame for the first time, and preparing other rows in the same way."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ from pdcluster.prepare.recipe import (
     refuse_large_values,
     require_workable_range,
 )
-from pdcluster.prepare.steps import STEPS
+from pdcluster.prepare.steps import STEPS, Step
 
 AnyMatrix = TypeVar("AnyMatrix", bound=Matrix, covariant=True)
 
@@ -53,15 +53,18 @@ def prepare(origin: Origin, options: Options, metric: Metric) -> Prepared[Matrix
     measuring.require_suitable_features(metric, matrix.layout, options["missing"])
     notes.append(resolve_fitted_gaps(matrix, options["missing"]))
     measuring.require_suitable_values(metric, matrix)
-    recipe = fit_steps(selection, matrix, options)
+    low, high, _ = matrix.extremes
+    steps = fit_steps(matrix, options)
     require_workable_range(matrix)
     metric = measuring.fitted_metric(metric, matrix, options.get("column_weights"))
     resolve_undefined(matrix, metric, options["missing"])
     if not matrix.count:
         raise ValueError(f"No row has a {metric.name} distance. Choose another metric.")
-    if options.get("scale") is None:
-        recipe = replace(recipe, largest_share=_largest_share(matrix, metric))
-        notes.append(_swamping_note(recipe.largest_share))
+    largest = _largest_share(matrix, metric) if options.get("scale") is None else None
+    notes.append(_swamping_note(largest))
+    recipe = Recipe(
+        matrix.layout, selection.left_out, options["missing"], low, high, steps, largest
+    )
     weights = _weights(origin, matrix)
     warn_of(notes)
     return Prepared(matrix, recipe, metric, weights, origin.weights_name, origin.is_weighted)
@@ -99,7 +102,7 @@ def read_features(
     if matrix.count == len(matrix.sample()):
         refuse_square_as_data(matrix.sample())
     narrowed = selection.without(_unwanted(selection, matrix))
-    if narrowed.positions != selection.positions:
+    if narrowed is not selection and narrowed.positions != selection.positions:
         del matrix  # before the next copy is made
         selection, matrix = narrowed, read(narrowed)
     return selection, matrix, [selection.note(), *_signs_of_misreading(matrix)]
@@ -111,9 +114,9 @@ def require_rows(height: int) -> None:
 
 
 def _refuse_empty_features(matrix: Matrix) -> None:
-    is_empty = np.isnan(matrix.extremes.low)
-    if is_empty.any():
-        empty = matrix.layout.features_in(is_empty)
+    if not matrix.extremes.has_any_gap:
+        return
+    if empty := matrix.layout.features_in(np.isnan(matrix.extremes.low)):
         raise ValueError(
             f"Every value is missing in {named('column', empty)}. Take what is empty out of "
             "columns=."
@@ -122,9 +125,9 @@ def _refuse_empty_features(matrix: Matrix) -> None:
 
 def _unwanted(selection: Selection, matrix: Matrix) -> dict[int, str]:
     """The features that turn out to be empty, or to count the rows."""
-    layout, (low, high, has_gaps) = matrix.layout, matrix.extremes
+    layout, (low, high, _) = matrix.layout, matrix.extremes
     reasons = {}
-    if has_gaps.any():
+    if matrix.extremes.has_any_gap:
         reasons = dict.fromkeys(layout.features_in(np.isnan(low)), EMPTY)
     for column in identifiers.possible_counters(matrix.count, low, high):
         feature = layout.feature_of_column[column]
@@ -144,7 +147,7 @@ def _signs_of_misreading(matrix: Matrix) -> list[str]:
     last, label_of_last = matrix.last_row()
 
     def sums() -> Floats:
-        return matrix.moments()[0] * (matrix.count - matrix.gap_counts())
+        return matrix.means() * (matrix.count - matrix.gap_counts())
 
     if misread.ends_in_totals(matrix.count, last, high, sums):
         notes.append(
@@ -159,32 +162,30 @@ def _signs_of_misreading(matrix: Matrix) -> list[str]:
     return notes
 
 
-def fit_steps(selection: Selection, matrix: Matrix, options: Options) -> Recipe:
+def fit_steps(matrix: Matrix, options: Options) -> tuple[Step, ...]:
     """Fit each step that the options ask for, and apply it to the matrix."""
-    low, high, _ = matrix.extremes
     steps = []
     for kind in STEPS:
         step = kind.fit(matrix, options)
         if step is not None:
             matrix.apply(step.apply)
             steps.append(step)
-    policy = options.get("missing", "pairwise")
-    return Recipe(matrix.layout, selection.left_out, policy, low, high, tuple(steps))
+    return tuple(steps)
 
 
 def _largest_share(matrix: Matrix, metric: Metric) -> LargestShare | None:
     definition, layout = metric.definition, matrix.layout
     if not definition.scalable or definition.on_sphere or len(layout.features) < 2:
         return None
-    variances = matrix.moments()[1] ** 2
-    if metric.weights is not None:
-        variances *= metric.weights
+    variances = (
+        matrix.variances() if metric.weights is None else matrix.variances() * metric.weights
+    )
     # Scaling would not help a column that is alone in varying.
     if np.count_nonzero(variances) < 2:
         return None
     column = variances.argmax()
     feature = layout.features[layout.feature_of_column[column]]
-    return LargestShare(feature, float(variances[column] / variances.sum()))
+    return LargestShare(feature, float(variances[column] / np.add.reduce(variances)))
 
 
 def _swamping_note(largest: LargestShare | None) -> str | None:
@@ -209,7 +210,7 @@ def finish(recipe: Recipe, metric: Metric, matrix: HeldMatrix, policy: str) -> M
     """Take rows from `Recipe.read` through the fitted steps. It returns the metric for them."""
     measuring.require_suitable_values(metric, matrix)
     recipe.apply_to(matrix)
-    refuse_large_values(matrix.layout, matrix.extremes.magnitude)
+    refuse_large_values(matrix.layout, matrix.extremes)
     metric = measuring.with_gaps_of(metric, matrix)
     resolve_undefined(matrix, metric, policy)
     return metric

@@ -21,16 +21,15 @@ def _is_blank(points: Floats) -> Bools:
 
 def resolve_gaps(matrix: Matrix, policy: str) -> None:
     """Drop the rows that the policy leaves unlabelled, or raise. Other gaps stay."""
-    has_gaps = matrix.extremes.has_gaps
-    if not has_gaps.any():
+    if not matrix.extremes.has_any_gap:
         return
     if policy == "drop":
         matrix.drop(_is_incomplete)
         return
     # The gap of a single feature may be anything, but a row that lacks several is a blank line.
-    if has_gaps.all() and (policy != "raise" or len(matrix.layout.features) > 1):
+    if matrix.extremes.has_gaps.all() and (policy != "raise" or len(matrix.layout.features) > 1):
         matrix.drop(_is_blank)
-    if policy == "raise" and matrix.extremes.has_gaps.any():
+    if policy == "raise" and matrix.extremes.has_any_gap:
         names = matrix.layout.features_in(matrix.extremes.has_gaps)
         raise ValueError(
             f"There are missing values in {named('column', names)}, at "
@@ -42,7 +41,7 @@ def resolve_gaps(matrix: Matrix, policy: str) -> None:
 def resolve_fitted_gaps(matrix: Matrix, policy: str) -> str | None:
     """As `resolve_gaps`, for rows to be fitted. It returns a note if most of them are lost."""
     before = matrix.count
-    is_at_stake = policy == "drop" and matrix.extremes.has_gaps.any()
+    is_at_stake = policy == "drop" and matrix.extremes.has_any_gap
     gap_counts = matrix.gap_counts() if is_at_stake else None
     resolve_gaps(matrix, policy)
     if not matrix.count:

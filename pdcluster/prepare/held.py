@@ -14,15 +14,13 @@ from pdcluster.frames.base import Frame
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import MOST_LISTED, counted
 from pdcluster.prepare.layout import Layout
-from pdcluster.prepare.matrix import FoundRows, Matrix, RowTest, Transform, precision_of
+from pdcluster.prepare.matrix import FoundRows, Matrix, RowTest, Transform
 from pdcluster.prepare.slabs import (
     LARGEST_EXACT_INTEGER,
     Extremes,
     map_slabs,
     refuse_rounded_integers,
 )
-
-_FLOAT32_PRECISION = np.finfo(np.float32).eps
 
 
 class HeldMatrix(Matrix):
@@ -43,14 +41,15 @@ class HeldMatrix(Matrix):
     ) -> None:
         self.layout, self.library, self.height = layout, type(frame), frame.height
         self.rows = Rows.of(frame, names_position)
-        self.precision = precision_of(frame, positions, layout)
-        is_float32 = keeps_float32 and np.all(self.precision == _FLOAT32_PRECISION)
-        dtype = np.float32 if is_float32 else np.float64
-        memory.require(
-            np.dtype(dtype).itemsize * frame.height * layout.width,
-            f"Copying {counted(frame.height, 'row')} of {counted(layout.width, 'column')}",
-            "Use fewer rows or columns, or a polars LazyFrame, which k-means reads in batches.",
-        )
+        self.float_bits = frame.float_bits(positions)
+        dtype = np.float32 if keeps_float32 and set(self.float_bits) == {32} else np.float64
+        needed = np.dtype(dtype).itemsize * frame.height * layout.width
+        if not memory.fits(needed):
+            memory.require(
+                needed,
+                f"Copying {counted(frame.height, 'row')} of {counted(layout.width, 'column')}",
+                "Use fewer rows or columns, or a polars LazyFrame, which k-means reads in batches.",
+            )
         self.points: Floats = np.empty((frame.height, layout.width), dtype, order)
 
         def copy_slab(start: int, slab: Floats) -> Extremes:
@@ -58,7 +57,7 @@ class HeldMatrix(Matrix):
             block[:] = slab
             # NumPy reduces quickly only where the contiguous axis is the long one.
             extremes = Extremes.of(slab if len(slab) > layout.width else block)
-            if (extremes.magnitude >= LARGEST_EXACT_INTEGER).any():
+            if extremes.magnitude >= LARGEST_EXACT_INTEGER:
                 refuse_rounded_integers(frame, positions, layout, start, slab)
             return extremes
 
@@ -119,8 +118,11 @@ class HeldMatrix(Matrix):
     def gap_counts(self) -> Ints:
         return np.asarray(np.isnan(self.points).sum(axis=0))
 
-    def moments(self) -> tuple[Floats, Floats]:
-        return self.fingerprint.means, self.fingerprint.spreads
+    def means(self) -> Floats:
+        return self.fingerprint.means
+
+    def variances(self) -> Floats:
+        return self.fingerprint.variances
 
     def medians(self) -> Floats:
         medians: Floats = quantiles(self.points.T.astype(np.float64, copy=False), (0.5,))[0]

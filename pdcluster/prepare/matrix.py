@@ -39,7 +39,7 @@ class Matrix(ABC):
     layout: Layout
     library: type[Frame]
     height: int  # of the frame
-    precision: Floats | float  # the machine epsilon of the type that each column came in
+    float_bits: list[int]  # of the type that each feature came in
 
     @property
     @abstractmethod
@@ -71,8 +71,11 @@ class Matrix(ABC):
     def gap_counts(self) -> Ints: ...
 
     @abstractmethod
-    def moments(self) -> tuple[Floats, Floats]:
-        """Each column's mean, and its root mean square about that."""
+    def means(self) -> Floats: ...
+
+    @abstractmethod
+    def variances(self) -> Floats:
+        """Each column's mean square about its mean."""
 
     @abstractmethod
     def medians(self) -> Floats: ...
@@ -81,23 +84,32 @@ class Matrix(ABC):
     def scaling(self, method: str | None, center: bool) -> tuple[Floats, Floats]:
         """What to subtract from each column, and what to divide it by."""
 
+    @property
+    def precision(self) -> Floats | float:
+        """The machine epsilon of the type that each column came in."""
+        if min(self.float_bits) >= 64:
+            return FLOAT64_PRECISION
+        by_feature = [_PRECISIONS.get(bits, FLOAT64_PRECISION) for bits in self.float_bits]
+        return np.array(by_feature)[self.layout.feature_of_column]
+
     def apply(self, transform: Transform) -> None:
         low, high, has_gaps = self.extremes
-        ends = np.array([low, high, np.where(has_gaps, np.nan, 0)])
+        # What it does to the extremes, and to a gap, it does to the columns.
+        ends = np.array([low, high, np.where(has_gaps, np.nan, low)])
         with np.errstate(over="ignore", invalid="ignore"):
             transform(ends)
-        overflows = np.isinf(ends[:2]).any(axis=0)
-        if overflows.any():
+        extremes = Extremes(ends[0], ends[1], np.isnan(ends[2]) & has_gaps)
+        if extremes.magnitude == np.inf:
+            names = self.layout.features_in(np.isinf(extremes.magnitudes))
             raise ValueError(
-                f"The values of {named('column', self.layout.features_in(overflows))} are too far "
-                "apart to subtract. Divide them by a constant first."
+                f"The values of {named('column', names)} are too far apart to subtract. Divide "
+                "them by a constant first."
             )
-        self._transform(transform, Extremes(ends[0], ends[1], np.isnan(ends[2])))
+        self._transform(transform, extremes)
 
     def refuse_infinity(self) -> None:
-        is_infinite = np.isinf(self.extremes.magnitude)
-        if is_infinite.any():
-            names = self.layout.features_in(is_infinite)
+        if self.extremes.magnitude == np.inf:
+            names = self.layout.features_in(np.isinf(self.extremes.magnitudes))
             raise ValueError(
                 f"There are infinite values in {named('column', names)}, at "
                 f"{self.find(_has_infinity).describe()}. Replace them with numbers or with "
@@ -107,12 +119,3 @@ class Matrix(ABC):
 
 def _has_infinity(points: Floats) -> Bools:
     return np.asarray(np.isinf(points).any(axis=1))
-
-
-def precision_of(frame: Frame, positions: Sequence[int], layout: Layout) -> Floats | float:
-    bits = frame.float_bits(positions)
-    if min(bits) == 64:
-        return FLOAT64_PRECISION
-    return np.array([_PRECISIONS.get(each, FLOAT64_PRECISION) for each in bits])[
-        layout.feature_of_column
-    ]

@@ -85,7 +85,7 @@ def require_suitable_values(metric: Metric, matrix: Matrix) -> None:
 
 def with_gaps_of(metric: Metric, matrix: Matrix) -> Metric:
     """Skipping gaps rules out the faster algorithms, so only rows that have gaps pay for it."""
-    if metric.pairwise or metric.definition.mixed or not matrix.extremes.has_gaps.any():
+    if metric.pairwise or metric.definition.mixed or not matrix.extremes.has_any_gap:
         return metric
     return replace(metric, pairwise=True)
 
@@ -99,7 +99,7 @@ def fitted_metric(metric: Metric, matrix: Matrix, column_weights: object) -> Met
         metric = replace(metric, weights=by_feature[layout.feature_of_column])
     if metric.definition.mixed:
         kinds = ["interval" if each is None else each.gower_kind for each in layout.encodings]
-        ends = np.array(matrix.extremes[:2])
+        ends = matrix.extremes.ends
         metric = metric.fitted(ends, [kinds[at] for at in layout.feature_of_column])
     return with_gaps_of(metric, matrix)
 

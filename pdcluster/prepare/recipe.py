@@ -14,6 +14,7 @@ from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.options import missing_policy
+from pdcluster.prepare.slabs import Extremes
 from pdcluster.prepare.steps import Fill, Step
 
 OneStep = TypeVar("OneStep", bound=Step)
@@ -103,9 +104,9 @@ class Recipe:
             matrix.apply(step.apply)
 
 
-def refuse_large_values(layout: Layout, magnitude: Floats) -> None:
-    is_large = magnitude > _LARGEST_VALUE
-    if is_large.any():
+def refuse_large_values(layout: Layout, extremes: Extremes) -> None:
+    if extremes.magnitude > _LARGEST_VALUE:
+        is_large = extremes.magnitudes > _LARGEST_VALUE
         raise ValueError(
             f"The values of {named('column', layout.features_in(is_large))} are too large (above "
             f"{_LARGEST_VALUE:g}): their squares overflow. Pass scale=True, or divide them by a "
@@ -115,9 +116,9 @@ def refuse_large_values(layout: Layout, magnitude: Floats) -> None:
 
 def require_workable_range(matrix: Matrix) -> None:
     """Raise if squared distances between the rows would overflow or vanish."""
-    refuse_large_values(matrix.layout, matrix.extremes.magnitude)
+    refuse_large_values(matrix.layout, matrix.extremes)
     low, high, _ = matrix.extremes
-    if 0 < (high - low).max() < _SMALLEST_RANGE:
+    if 0 < np.maximum.reduce(high - low) < _SMALLEST_RANGE:
         raise ValueError(
             f"The values of {named('column', matrix.layout.features_in(high > low))} differ by "
             f"too little (under {_SMALLEST_RANGE:g}): their squares vanish. Pass scale=True, or "

@@ -1,7 +1,7 @@
 """Reading a frame's features as numbers, a slab of rows at a time."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,33 +21,46 @@ _VALUES_PER_SLAB = 1 << 17  # stays in a core's cache while it is checked and tr
 _LEAST_VALUES_PER_READ = 4000
 
 
-class Extremes(NamedTuple):
-    """Of each column of a matrix."""
+class Extremes:
+    """Of each column of a matrix. It unpacks into `low, high, has_gaps`.
 
-    low: Floats  # NaN for a column without values
-    high: Floats
-    has_gaps: Bools
+    Nearly every check asks about all columns at once first, so those answers are kept too.
+    """
+
+    __slots__ = ("has_any_gap", "has_gaps", "high", "low", "magnitude")
+
+    def __init__(self, low: Floats, high: Floats, has_gaps: Bools) -> None:
+        self.low, self.high, self.has_gaps = low, high, has_gaps  # NaN for a column without values
+        self.has_any_gap = np.count_nonzero(has_gaps) > 0
+        self.magnitude = float(np.fmax.reduce(np.fmax(-low, high)))
 
     @classmethod
     def of(cls, points: NDArray[Any]) -> Self:
         if not len(points):
             low, high = np.full((2, points.shape[1]), np.nan)
             return cls(low, high, np.zeros(len(low), np.bool_))
-        low = points.min(axis=0)
+        low = np.minimum.reduce(points)
         has_gaps = np.isnan(low)
-        if has_gaps.any():
-            low = np.fmin.reduce(points, axis=0)
-        high = np.fmax.reduce(points, axis=0)
+        if np.count_nonzero(has_gaps):
+            low = np.fmin.reduce(points)
+        high = np.fmax.reduce(points)
         return cls(
             low.astype(np.float64, copy=False), high.astype(np.float64, copy=False), has_gaps
         )
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.low, self.high, self.has_gaps))
 
     def merged(self, other: "Extremes") -> "Extremes":
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         return Extremes(low, high, self.has_gaps | other.has_gaps)
 
     @property
-    def magnitude(self) -> Floats:
+    def ends(self) -> Floats:
+        return np.array([self.low, self.high])
+
+    @property
+    def magnitudes(self) -> Floats:
         return np.fmax(-self.low, self.high)
 
 

@@ -71,7 +71,7 @@ class Fill(Step):
             return None
         values = matrix.medians()
         for span in matrix.layout.spans_of(Indicators):
-            shares = matrix.moments()[0][span]
+            shares = matrix.means()[span]
             # Rounded, so that equally common levels tie however their shares were summed.
             values[span] = np.arange(len(shares)) == shares.round(12).argmax()
         return cls(values)
@@ -135,7 +135,7 @@ class Balance(Step):
         if not spans:
             return None
         # From whole counts, so that neither the order of the rows nor a stream changes a bit.
-        counts = np.rint(matrix.moments()[0] * matrix.count)
+        counts = np.rint(matrix.means() * matrix.count)
         variances = counts * (matrix.count - counts) / matrix.count / max(matrix.count - 1, 1)
         divisor = np.ones(matrix.layout.width)
         for span in spans:

@@ -43,6 +43,7 @@ class FittedRows:
     def __init__(self, prepared: Prepared[Matrix]) -> None:
         self.recipe, self.metric = prepared.recipe, prepared.metric
         self.is_weighted, self.weights_column = prepared.is_weighted, prepared.weights_name
+        self.size = prepared.matrix.count * prepared.recipe.layout.width
         self._prepared: Prepared[Matrix] | None = prepared
 
     @property
@@ -119,6 +120,11 @@ class Fit:
 
     def series(self, index: Any = None) -> Any:
         return self.naming.series(self.library, "cluster", self.codes, index)
+
+    @cached_property
+    def unchanged(self) -> Any:
+        """The labels as they were made, to compare with those that the user holds."""
+        return self.series()
 
     def renamed(self, order: Ints, naming: Naming) -> Self:
         fit = replace(self, codes=recoded(self.codes, order), naming=naming)

@@ -1,6 +1,7 @@
 """What any method finds: each row's cluster, and what there is to know about the clusters."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -99,6 +100,11 @@ def checked_numbering(numbering: object) -> str:
 
 def order_by_center(centers: Floats) -> Ints:
     """By the first column, then the next, and so on."""
+    first = centers[:, 0].tolist()
+    order = sorted(range(len(first)), key=first.__getitem__)
+    least_step = 10.0 ** (1 - _DIGITS_OF_A_CENTER) * max(map(abs, first))
+    if all(first[b] - first[a] > least_step for a, b in pairwise(order)):
+        return np.array(order)
     lowest = np.fmin.reduce(centers, axis=0)
     reach = np.fmax.reduce(centers, axis=0) - lowest
     # Against the size of the values too, or a column on which all agree would be all noise.

@@ -38,7 +38,7 @@ def recognised_rows(
     assert expected is not None
     policy = "drop" if recipe.missing == "raise" else recipe.missing
     matrix = recipe.read(frame, policy, names_position)
-    if policy == "median" and matrix.extremes.has_gaps.any():
+    if policy == "median" and matrix.extremes.has_any_gap:
         # The fitted rows have the fitted medians anyway, and those in other units need their own.
         fill = Fill.fit(matrix, {"missing": policy})
         steps = (fill if fill and isinstance(step, Fill) else step for step in recipe.steps)
@@ -53,8 +53,8 @@ def recognised_rows(
         if order is not None:
             in_fitted_order = matrix.points[matrix.rows.select(order).argsort()]
             found = Fingerprint.of(in_fitted_order, *matrix.extremes)
-    if not found.has_values_of(expected):
-        return None
+        if not found.has_values_of(expected):
+            return None
     is_labelled = matrix.rows.select(has_label)
     # A label on a row that the fit dropped shows that such rows alone have moved.
     if not found.has_order_of(expected) or is_labelled.sum() < has_label.sum():
@@ -76,11 +76,7 @@ def check_same_order(
     (own, _), (others, _) = labelled.fingerprints, other.fingerprints
     if own is None or others is None or labelled.recipe.features != other.recipe.features:
         return
-    if (
-        own.ends.shape == others.ends.shape
-        and own.has_values_of(others)
-        and not own.has_order_of(others)
-    ):
+    if own.has_values_of(others) and not own.has_order_of(others):
         raise _slipped("labels")
 
 

@@ -311,7 +311,8 @@ def plot_heatmap(
     # Z-scores show the columns as they were clustered, with any logarithms.
     cells = prepared.matrix.points.copy() if z_scores else recipe.undone(prepared.matrix.points)
     if z_scores:
-        apply_scaling(cells, *fit_scaling(cells.T, *Extremes.of(cells)[:2], "standard"))
+        low, high, _ = Extremes.of(cells)
+        apply_scaling(cells, *fit_scaling(cells.T, low, high, "standard"))
     column_tree = None
     if cells.shape[1] > 1:
         # A gap says nothing about a column, and so takes its mean.

@@ -10,10 +10,11 @@ from pdcluster.messages import named
 from pdcluster.prepare.encodings import Indicators, Vectors
 from pdcluster.prepare.fitting import fit_steps, read_features, warn_of
 from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.measuring import EUCLIDEAN
 from pdcluster.prepare.options import Scale, Transformation, scaling_method
 from pdcluster.prepare.origins import EagerOrigin, LazyOrigin, Origin
-from pdcluster.prepare.recipe import Recipe
+from pdcluster.prepare.steps import Step
 from pdcluster.verbs.signatures import returns_frame
 
 
@@ -58,18 +59,19 @@ def scale(
             f"scale keeps the frame's columns, and {named('column', names)} would become one for "
             "each level. Name categories in columns= of the verb that clusters, with scale=True."
         )
-    recipe = fit_steps(selection, matrix, asked)
+    steps = fit_steps(matrix, asked)
     warn_of(notes)
     if source is not None:
-        return source.transformed(recipe.features, partial(_scaled_batch, recipe))
+        return source.transformed(selection.names, partial(_scaled_batch, matrix.layout, steps))
     assert isinstance(matrix, HeldMatrix)
     return _replaced(origin.preview, selection.positions, matrix)
 
 
-def _scaled_batch(recipe: Recipe, batch: Frame) -> Any:
-    positions = batch.positions(recipe.features, "Scaling uses")
-    matrix = HeldMatrix(batch, positions, recipe.layout, order="F")
-    recipe.apply_to(matrix)
+def _scaled_batch(layout: Layout, steps: tuple[Step, ...], batch: Frame) -> Any:
+    positions = batch.positions(layout.features, "Scaling uses")
+    matrix = HeldMatrix(batch, positions, layout, order="F")
+    for step in steps:
+        matrix.apply(step.apply)
     return _replaced(batch, positions, matrix)
 
 

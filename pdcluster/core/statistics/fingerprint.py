@@ -1,7 +1,7 @@
 """A few numbers for each column, by which the same rows are known again without keeping them."""
 
 import math
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,67 +9,94 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats
 from pdcluster.core.runtime.threads import run_blocks
 
-_VALUES_PER_BLOCK = 1 << 16  # stays in a core's cache for the three sums
+# It stays in a core's cache, and BLAS does not wake its own threads for so small a product.
+_VALUES_PER_BLOCK = 1 << 16
 _MOST_ROWS_PER_BLOCK = 1 << 13
-# A number for each place in a block, which no order that rows are sorted into resembles.
-_MARKS = np.cos(np.arange(_MOST_ROWS_PER_BLOCK) ** 2.0)
+# For each place in a block: 1, and a mark, which no order that rows are sorted into resembles.
+_ONES_AND_MARKS = np.cos(np.outer([0, 1], np.arange(_MOST_ROWS_PER_BLOCK) ** 2.0))
 # In standard deviations. Values that passed through float32 or a CSV file of six digits are the
 # same values, while two rows that changed places show among a hundred million.
 _ROUNDING = 1e-4
 
 
-@dataclass(frozen=True, eq=False)
 class Fingerprint:
-    count: int
-    means: Floats
-    spreads: Floats  # the root mean square about the mean
-    # The rest is in spreads from the mean, and so does not change with a column's unit.
-    ends: Floats  # (2, d) the lowest and highest value, which no order of the rows changes
-    marked: Floats  # the sum of the values times their rows' marks, which every other order does
+    """Sums over the rows of each column, measured from its lowest value. NaN is skipped."""
+
+    def __init__(self, count: int, low: Floats, high: Floats, sums: Floats) -> None:
+        self.count, self._low, self._high = count, low, high
+        # Over the rows that have a value: of ones and of marks, then both times the values, and
+        # of the values' squares.
+        self._present, self._marks, self._totals, self._marked, self._squares = sums
 
     @classmethod
     def of(cls, points: Floats, low: Floats, high: Floats, has_gaps: Bools) -> Self:
-        """Of `points` (n, d) with those extremes. NaN is skipped."""
+        """Of `points` (n, d) with those extremes."""
         count, width = points.shape
-        block_size = min(_VALUES_PER_BLOCK // width + 1, _MOST_ROWS_PER_BLOCK)
-        skips_gaps = has_gaps.any()
+        skips_gaps = np.count_nonzero(has_gaps) > 0
 
         def sum_block(start: int, stop: int) -> Floats:
+            factors, sums = _ONES_AND_MARKS[:, : stop - start], np.empty((5, width))
             # NumPy is quick only along a long axis that is contiguous.
-            block = points[start:stop].T
-            values = np.subtract(block, low[:, None], order="C" if stop - start > width else "F")
-            # A factor of its own for each block, or whole blocks could change places unseen.
-            marks = _MARKS[: stop - start] * (1.5 + math.cos(start) / 2)
-            sums = np.empty((5, width))
+            values = np.subtract(
+                points[start:stop], low, order="F" if stop - start > width else "C"
+            )
             if skips_gaps:
-                is_present = ~np.isnan(values)
-                values[~is_present] = 0
-                sums[0] = is_present.sum(axis=1)
-                np.einsum("ij,j->i", is_present, marks, out=sums[1])
+                is_gap = np.isnan(values)
+                values[is_gap] = 0
+                sums[:2] = factors @ ~is_gap
             else:
-                sums[0], sums[1] = stop - start, marks.sum()
-            values.sum(axis=1, out=sums[2])
-            np.einsum("ij,ij->i", values, values, out=sums[3])
-            np.einsum("ij,j->i", values, marks, out=sums[4])
+                sums[0], sums[1] = stop - start, np.add.reduce(factors[1])
+            np.matmul(factors, values, out=sums[2:4])
+            np.einsum("ij,ij->j", values, values, out=sums[4])
+            if start:  # or whole blocks could change places unseen
+                sums[1::2] *= 1.5 + math.cos(start) / 2
             return sums
 
-        present, marks, totals, squares, marked = sum(run_blocks(sum_block, count, block_size))  # type: ignore[misc]
-        present = np.maximum(present, 1)
-        rise = totals / present  # from the lowest value to the mean
-        spreads = np.sqrt(np.maximum(squares / present - rise**2, 0))
-        unit = np.where(spreads > 0, spreads, np.inf)
-        ends = np.array([-rise, high - low - rise]) / unit
-        return cls(count, low + rise, spreads, ends, (marked - rise * marks) / unit)
+        block_size = min(_VALUES_PER_BLOCK // width + 1, _MOST_ROWS_PER_BLOCK)
+        first, *others = run_blocks(sum_block, count, block_size)
+        return cls(count, low, high, sum(others, first))
+
+    @property
+    def _rise(self) -> Floats:
+        """From the lowest value to the mean."""
+        rise: Floats = self._totals / np.maximum(self._present, 1)
+        return rise
+
+    @property
+    def means(self) -> Floats:
+        return self._low + self._rise
+
+    @property
+    def variances(self) -> Floats:
+        present = np.maximum(self._present, 1)
+        variances: Floats = np.maximum(self._squares - self._totals**2 / present, 0) / present
+        return variances
+
+    @cached_property
+    def spreads(self) -> Floats:
+        return np.sqrt(self.variances)
+
+    @cached_property
+    def _standardised(self) -> Floats:
+        """In spreads from the mean, and so the same in any unit: the lowest and the highest value,
+        which no order of the rows changes, and the marked sum, which every other order does."""
+        rise, unit = self._rise, np.where(self.spreads > 0, self.spreads, np.inf)
+        marked = self._marked - rise * self._marks
+        reach = np.fmax(self._high - self._low, 0)  # NaN for a column without values
+        standardised: Floats = np.array([-rise, reach - rise, marked]) / unit
+        return standardised
 
     def has_values_of(self, other: "Fingerprint") -> bool:
         """Whether the rows are the same, in any order and any units."""
-        if self.count != other.count:
+        if (self.count, len(self._low)) != (other.count, len(other._low)):
             return False
-        return np.allclose(self.ends, other.ends, _ROUNDING, _ROUNDING, equal_nan=True)
+        ends, expected = self._standardised[:2], other._standardised[:2]
+        return bool((np.abs(ends - expected) <= _ROUNDING * (1 + np.abs(expected))).all())
 
     def has_order_of(self, other: "Fingerprint") -> bool:
         """Of rows that have the same values."""
-        return bool((np.abs(self.marked - other.marked) <= _ROUNDING * math.sqrt(self.count)).all())
+        misses = np.abs(self._standardised[2] - other._standardised[2])
+        return bool((misses <= _ROUNDING * math.sqrt(self.count)).all())
 
     def has_units_of(self, other: "Fingerprint") -> bool:
         """Of rows that have the same values."""

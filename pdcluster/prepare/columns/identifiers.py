@@ -128,9 +128,11 @@ def possible_counters(height: int, low: Floats, high: Floats) -> list[int]:
     if height < _LEAST_ROWS_OF_A_COUNTER:
         return []
     # Half of a counter's rows may be blank.
-    is_near = (high >= low + height // 2) & (high < low + _MOST_NUMBERS_PER_ROW * height)
-    suspects = np.flatnonzero(is_near)
-    return list(suspects[low[suspects] == np.floor(low[suspects])])
+    suspects = np.nonzero(high >= low + height // 2)[0]
+    if not len(suspects):
+        return []
+    low, high = low[suspects], high[suspects]
+    return list(suspects[(low == np.floor(low)) & (high < low + _MOST_NUMBERS_PER_ROW * height)])
 
 
 def is_counter(values: Floats, low: float, high: float) -> bool:

@@ -32,7 +32,7 @@ _MOST_LEFT_OUT_NAMED = 30  # a whole questionnaire, so that the names can be cop
 _LATITUDE, _LONGITUDE = (re.compile(word, re.IGNORECASE) for word in ("lat", "lon|lng"))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Selection:
     frame: Frame
     positions: list[int]
@@ -51,9 +51,11 @@ class Selection:
 
     def without(self, reasons: dict[int, str]) -> Self:
         """Without the features that their values rule out, unless no other would be left."""
-        positions = [position for position in self.positions if position not in reasons]
-        narrowed = replace(self, positions=positions, reasons=self.reasons | reasons)
-        if positions:
+        narrowed = self
+        if reasons:
+            positions = [position for position in self.positions if position not in reasons]
+            narrowed = replace(self, positions=positions, reasons=self.reasons | reasons)
+        if narrowed.positions and Kind.VECTOR.value in narrowed.reasons.values():
             narrowed.refuse_vectors_beside_features()
         return narrowed.with_last_resort()
 
@@ -171,7 +173,8 @@ def select(
             reasons[position] = why
     positions = [position for position in everyone if position not in reasons]
     selection = Selection(frame, positions, reasons, names_position, False).with_last_resort()
-    frame.refuse_duplicates(selection.names)
+    if frame.has_duplicate_names:
+        frame.refuse_duplicates(selection.names)
     return selection
 
 
@@ -212,7 +215,8 @@ def described_columns(
             if position in used
             or (frame.kinds[position] not in NUMERIC and frame.names[position] not in passed_over)
         ]
-    frame.refuse_duplicates([frame.names[position] for position in positions])
+    if frame.has_duplicate_names:
+        frame.refuse_duplicates([frame.names[position] for position in positions])
     return positions, names_position
 
 

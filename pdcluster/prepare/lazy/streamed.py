@@ -18,7 +18,7 @@ from pdcluster.frames.lazy.source import Summary
 from pdcluster.frames.per_row import invalid_weights, require_top_weight
 from pdcluster.messages import MOST_LISTED
 from pdcluster.prepare.lazy.reading import Reading, Slab
-from pdcluster.prepare.matrix import FoundRows, Matrix, RowTest, Transform, precision_of
+from pdcluster.prepare.matrix import FoundRows, Matrix, RowTest, Transform
 from pdcluster.prepare.slabs import LARGEST_EXACT_INTEGER, Extremes, refuse_rounded_integers
 
 
@@ -100,10 +100,10 @@ def _survey(share: float, seed: int, check: Callable[..., None] | None, slab: Sl
     block, count = slab.block, len(slab.block.rows)
     points = block.columns.T
     extremes = Extremes.of(points)
-    if check is not None and (extremes.magnitude >= LARGEST_EXACT_INTEGER).any():
+    if check is not None and extremes.magnitude >= LARGEST_EXACT_INTEGER:
         check(slab.batch, start=block.rows[0] - slab.first_row, slab=points)
     present = np.full(points.shape[1], count)
-    if extremes.has_gaps.any():
+    if extremes.has_any_gap:
         present -= np.isnan(points).sum(axis=0)
     with np.errstate(invalid="ignore"):
         moments = Moments.of(block.columns, extremes.low, extremes.high, present)
@@ -139,7 +139,7 @@ class StreamedMatrix(Matrix):
     ) -> None:
         self.layout, self.library = reading.layout, reading.source.adapter
         self.height = reading.source.height
-        self.precision = precision_of(preview, positions, self.layout)
+        self.float_bits = preview.float_bits(positions)
         self._passes, self._sample_size, self._seed = Passes(reading), sample_size, seed
         features = range(len(self.layout.features))
         self._survey(partial(refuse_rounded_integers, positions=features, layout=self.layout))
@@ -187,9 +187,11 @@ class StreamedMatrix(Matrix):
     def gap_counts(self) -> Ints:
         return self.count - self._statistics().moments.counts
 
-    def moments(self) -> tuple[Floats, Floats]:
-        _, means, spreads = self._statistics().moments
-        return means, spreads
+    def means(self) -> Floats:
+        return self._statistics().moments.means
+
+    def variances(self) -> Floats:
+        return self._statistics().moments.spreads ** 2
 
     def medians(self) -> Floats:
         medians: Floats = self._statistics().quantiles((0.5,))[0]

@@ -15,6 +15,10 @@ from pdcluster.results.fit import Fit, FittedRows, build_model
 from pdcluster.results.labels import KMeansResult, Labels
 from pdcluster.results.partition import Partition
 
+# Labels keep no copy of the data alive that their model does not need, unless it is this small.
+# Then the model can wait until it is asked for, which among thousands of groups is never.
+_MOST_VALUES_KEPT = 1 << 16
+
 
 @cache
 def _carriers_in(library: str) -> ModuleType:
@@ -42,8 +46,8 @@ def labels_for(
     make_model = partial(build_model, rows.library, fitted, partition)
     spread = rows.spread_codes(partition.codes if codes is None else codes)
     fit = Fit.of(rows.library, spread, naming, fitted, make_model)
-    if fitted is not None and groups.assigner is not None and not groups.assigner.holds_rows:
-        # Nothing will need the rows again, and labels should not keep a copy of the data alive.
+    needs_rows = groups.assigner is None or groups.assigner.holds_rows
+    if fitted is not None and not needs_rows and fitted.size > _MOST_VALUES_KEPT:
         fit = fit.with_model(make_model())
         fitted.release()
     kind = KMeansResult if isinstance(groups.facts, KMeansFacts) else Labels

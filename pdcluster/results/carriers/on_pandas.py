@@ -5,9 +5,11 @@ None overrides `_constructor`, so whatever is derived from one is a plain Series
 
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from pdcluster.results import curves, labels
+from pdcluster.results.fit import Fit
 
 if TYPE_CHECKING:
     Series = pd.Series[Any]
@@ -30,12 +32,19 @@ class Labels(labels.Labels[Series, pd.DataFrame], _Series):
 
     @classmethod
     def _carry(cls, native: Series, payload: object) -> Self:
-        result = cls(native)
+        result: Any = native
+        result.__class__ = cls  # it is ours alone, and a second Series would take as long again
         result._payload = payload
-        return result
+        return result  # type: ignore[no-any-return]
 
     def _plain(self) -> Series:
         return self.copy(deep=False)
+
+    def _has_values_of(self, fit: Fit) -> bool:
+        values, expected = self._values, fit.unchanged._values
+        if isinstance(values, np.ndarray):
+            return isinstance(expected, np.ndarray) and np.array_equal(values, expected)
+        return bool(values.dtype == expected.dtype and values.equals(expected))
 
     def _row_index(self) -> Any:
         return self.index

@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from pdcluster.results import curves, labels
+from pdcluster.results.fit import Fit
 
 
 class Labels(labels.Labels[pl.Series, pl.DataFrame], pl.Series):
@@ -31,6 +32,9 @@ class Labels(labels.Labels[pl.Series, pl.DataFrame], pl.Series):
 
     def _plain(self) -> pl.Series:
         return self.clone()
+
+    def _has_values_of(self, fit: Fit) -> bool:
+        return self.equals(fit.unchanged)
 
     def __getattr__(self, name: str) -> Any:
         """polars' own would replace the message of a property that raises AttributeError."""
