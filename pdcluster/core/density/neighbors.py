@@ -1,0 +1,165 @@
+"""Core distances and the nearest rows within them: by a k-d tree, by shortlists or by a scan.
+
+Equal rows all count. They cost nothing extra, since no search looks for a tie with what it has.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances.matrix import pair_cost, rectangle, row_origins
+from pdcluster.core.distances.space import Space
+from pdcluster.core.kdtree.tree import KdTree
+from pdcluster.core.kdtree.walk import FAR, NOBODY, Reach, Tags, Walk, new_scratch, next_candidate
+from pdcluster.core.linkage.subtrees.criterion import CLOSEST_ROWS
+from pdcluster.core.linkage.wide.forest import unmerged
+from pdcluster.core.linkage.wide.shortlists import Shortlists, offer, scan
+from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.threads import run_blocks
+
+# Memory must not grow with `min_samples`, and so many rows nearly always include a denser one.
+MOST_LISTED = 16
+# What a task holds at once: 1 MB of distances stays in the second-level cache.
+VALUES_PER_TASK = 1 << 17
+# In units of `pair_cost`: a second or so even if nothing is pruned, after which Ctrl-C is heard.
+_MOST_WORK_PER_TASK = 5_000_000_000
+# Enough to be worth a call, and few enough to keep the threads level.
+_USUAL_QUERIES_PER_TASK = 2000
+# One tile of rows.
+_LEAST_ROWS_PER_SCAN = 4
+
+
+class Neighbors(NamedTuple):
+    """Each row's list has its nearest rows in no order, itself perhaps among them.
+
+    Which of several rows at the list's greatest distance it names is left open.
+    """
+
+    cores: Floats  # (n,)
+    others: Ints  # (n, the lesser of `min_samples` and `MOST_LISTED`)
+    distances: Floats  # the same shape
+
+    @classmethod
+    def empty(cls, count: int, min_samples: int) -> "Neighbors":
+        shape = (count, min(min_samples, MOST_LISTED))
+        return cls(np.empty(count), np.empty(shape, np.int64), np.empty(shape))
+
+    def record(self, start: int, others: Ints, distances: Floats, cores: Floats) -> None:
+        """Take in the `min_samples` nearest of consecutive rows."""
+        rows, length = slice(start, start + len(others)), self.others.shape[1]
+        if others.shape[1] > length:
+            nearest = distances.argpartition(length - 1, axis=1)[:, :length]
+            others = np.take_along_axis(others, nearest, axis=1)
+            distances = np.take_along_axis(distances, nearest, axis=1)
+        self.cores[rows], self.others[rows], self.distances[rows] = cores, others, distances
+
+
+def by_tree(
+    tree: KdTree, formula: int, queries: Floats, min_samples: int, progress: Progress
+) -> Neighbors:
+    """The slots that are nearest to each of `queries`. `formula` is as in `next_candidate`."""
+    found = Neighbors.empty(len(queries), min_samples)
+    tags = Tags(np.zeros(len(tree.points)), np.zeros(LANES * len(tree.lows)))
+    affordable = min(_MOST_WORK_PER_TASK // tree.points.size, VALUES_PER_TASK // min_samples) + 1
+    # The queries take the place of the tree's own rows, which a walk does not read.
+    tree = tree._replace(points=queries)
+
+    def search(start: int, stop: int) -> None:
+        shape = (stop - start, min_samples)
+        lists = Shortlists(np.full(shape, NOBODY), np.full(shape, FAR), np.full(shape[0], FAR))
+        _search(tree, tags, formula, start, lists, new_scratch())
+        found.record(start, *lists)
+        progress.advance(stop - start)
+
+    run_blocks(search, len(queries), min(affordable, _USUAL_QUERIES_PER_TASK))
+    return found
+
+
+@bare_kernel
+def _search(
+    tree: KdTree, tags: Tags, formula: int, start: int, lists: Shortlists, scratch: Floats
+) -> None:
+    for index in range(len(lists.floors)):
+        walk = Walk(0, -1, 0)
+        while lists.floors[index] > 0:
+            reach = Reach(np.nextafter(lists.floors[index], 0.0), 0.0, -1.0)
+            other, distance, walk = next_candidate(
+                tree, tags, formula, start + index, reach, walk, scratch
+            )
+            if other == NOBODY:
+                break
+            offer(lists, index, other, distance)
+
+
+def by_shortlists(points: Floats, min_samples: int, progress: Progress) -> Neighbors:
+    """In squared Euclidean distances, for wide rows. `min_samples` is at least 2."""
+    rows = np.arange(len(points))
+    forest = unmerged(points, np.ones(len(points)), CLOSEST_ROWS)
+    lists = scan(forest, rows, rows, min_samples - 1, True, progress)
+    others = np.column_stack([rows, lists.others])
+    distances = np.column_stack([np.zeros(len(points)), lists.bounds])
+    found = Neighbors.empty(len(points), min_samples)
+    found.record(0, others, distances, lists.floors[: len(points)])
+    progress.advance(len(points))
+    return found
+
+
+def by_scan(
+    space: Space, count: int, min_samples: int, is_own: bool, progress: Progress
+) -> Neighbors:
+    """From `space.points` to the `count` rows in its panels, which are the same if `is_own`."""
+
+    def measure(rows: range) -> Floats:
+        distances = rectangle(space, rows, range(count))
+        if is_own:  # where gaps are skipped, a row may have nothing in common even with itself
+            np.fill_diagonal(distances[:, rows.start :], 0)
+        return distances
+
+    pairs = min(VALUES_PER_TASK, _MOST_WORK_PER_TASK // pair_cost(space))
+    return _select(measure, len(space.points), pairs // count, min_samples, progress)
+
+
+def in_condensed(condensed: Floats, count: int, min_samples: int, progress: Progress) -> Neighbors:
+    origins = row_origins(count)
+
+    def read(rows: range) -> Floats:
+        distances = np.zeros((len(rows), count))
+        for line, row in zip(distances, rows, strict=True):
+            line[:row] = condensed.take(origins[:row] + row)
+            line[row + 1 :] = condensed[origins[row] + row + 1 : origins[row] + count]
+        return distances
+
+    return _select(read, count, VALUES_PER_TASK // count, min_samples, progress)
+
+
+def _select(
+    measure: Callable[[range], Floats], count: int, step: int, min_samples: int, progress: Progress
+) -> Neighbors:
+    """From the distances that `measure` gives for `step` rows at a time."""
+    found = Neighbors.empty(count, min_samples)
+
+    def select(start: int, stop: int) -> None:
+        shape = (stop - start, min_samples)
+        lists = Shortlists(
+            np.full(shape, NOBODY), np.full(shape, np.inf), np.full(shape[0], np.inf)
+        )
+        _offer_all(measure(range(start, stop)), lists)
+        found.record(start, *lists)
+        progress.advance(stop - start)
+
+    run_blocks(select, count, max(step, _LEAST_ROWS_PER_SCAN))
+    return found
+
+
+@bare_kernel
+def _offer_all(distances: Floats, lists: Shortlists) -> None:
+    for index in range(len(distances)):
+        floor = lists.floors[index]
+        for other, distance in enumerate(distances[index]):
+            if distance < floor:  # never true of a pair without a distance
+                offer(lists, index, other, distance)
+                floor = lists.floors[index]
