@@ -18,9 +18,11 @@ from pdcluster.core.kmeans.rows import (
     WorkingRows,
     ceil_div,
     distance,
+    fetch_row,
     load_row,
     padded,
     place_of,
+    rows_ahead,
     rows_per_block,
     weight_of,
 )
@@ -37,6 +39,7 @@ WITHINSS, FARTHEST, OUTLIER = range(3)
 # If less than this share of a cluster's mass would stay, the rest is lost to rounding.
 LEAST_MASS_LEFT = 1e-9
 
+_FLAGGED_AHEAD = 8  # to move so many rows takes as long as a trip to memory
 _MOST_PARTIAL_SUMS = 16  # enough for the cores that memory can feed
 _ROWS_PER_PARTIAL_SUM = 16  # for each cluster, so that partial sums are small beside their rows
 
@@ -94,6 +97,24 @@ def add_row(
         simd.store(clusters.sums, at, simd.load(clusters.sums, at) + values * simd.splat(weight))
 
 
+@subroutine
+def fetch_flagged(
+    rows: WorkingRows, flags: NDArray[np.uint32], tile: int, lead: int
+) -> tuple[int, int]:
+    """Start to fetch flagged rows from `tile` on, until enough are on their way.
+
+    `lead` counts those that were fetched but not yet used. Returns both, as they then stand.
+    """
+    while lead < _FLAGGED_AHEAD and tile < len(flags):
+        left = np.int64(flags[np.uint64(tile)])
+        while left:
+            fetch_row(rows, tile * TILE + simd.first_bit(left))
+            left &= left - 1
+            lead += 1
+        tile += 1
+    return tile, lead
+
+
 def _rows_per_part(rows: WorkingRows, k: int) -> int:
     """The rows in each partial sum. The thread count has no say, so it cannot change a bit."""
     count = len(rows.places)
@@ -137,7 +158,9 @@ def _sum_rows(rows: WorkingRows, clusters: WorkingClusters, k: int, start: int, 
         clusters.mass[cluster] = 0.0
     for at in range(0, k * width, LANES):
         simd.store(clusters.sums, at, simd.splat(0.0))
+    ahead = rows_ahead(rows)
     for row in range(start, stop):
+        fetch_row(rows, row + ahead)
         add_row(rows, clusters, row, clusters.labels[np.uint64(row)], 1)
     filled = 0
     for cluster in range(k):
@@ -195,7 +218,9 @@ def _measure_rows(
     spread, total = clusters.spread, 0.0
     for cluster in range(k):
         spread[WITHINSS, cluster] = spread[FARTHEST, cluster] = spread[OUTLIER, cluster] = 0.0
+    ahead = rows_ahead(rows)
     for row in range(start, stop):
+        fetch_row(rows, row + ahead)
         own, place = clusters.labels[np.uint64(row)], place_of(rows, row)
         square = distance(rows.points, place, clusters.centers, own)
         if takes_notes:

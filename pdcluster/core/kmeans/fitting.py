@@ -22,7 +22,7 @@ from pdcluster.core.kmeans.rows import (
 )
 from pdcluster.core.kmeans.runs import Job, best_run, run_from
 from pdcluster.core.kmeans.scanning.codes import code_bytes
-from pdcluster.core.kmeans.scanning.elkan import ledger_bytes
+from pdcluster.core.kmeans.scanning.ledger import ledger_bytes
 from pdcluster.core.kmeans.scanning.scan import dataset_of
 from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improve
 from pdcluster.core.kmeans.searching.search import search

@@ -24,6 +24,9 @@ SCALED_RANGE_EXPONENT = 30  # leaves room in float32 both above and below for sq
 
 _NO_SHARES = np.empty(0, np.float32)
 _VALUES_PER_BLOCK = 2**18  # a task of some 0.2 ms, which is worth waking a thread for
+_CACHE_LINE = 64  # bytes
+_VALUES_IN_CACHE = 2**17  # 1 MB, a second-level cache
+_VALUES_AHEAD = 384  # to sum so many takes as long as a trip to memory
 _MIDDLE_SAMPLE = 32  # a median of so many lies within a quarter of a deviation of the true one
 _LARGEST_SCALE_EXPONENT = 500  # the square of the scale must be finite
 _LEAST_WEIGHT = 1e-300  # no weight may round to 0, or a cluster could have members but no mass
@@ -193,6 +196,8 @@ def fill_tiles(rows: WorkingRows, start: int, stop: int) -> None:
         # Unsigned indices spare Numba's test for negative ones.
         tile = np.uint64(first // TILE)
         present = np.uint64(stop - first if stop - first < TILE else TILE)
+        for row in range(first + TILE, first + 2 * TILE):
+            fetch_row(rows, row)
         for column in range(np.uint64(len(rows.middle))):
             middle = rows.middle[column]
             for lane in range(present):
@@ -205,6 +210,26 @@ def fill_tiles(rows: WorkingRows, start: int, stop: int) -> None:
 @subroutine
 def place_of(rows: WorkingRows, row: int) -> Any:
     return np.int64(rows.places[np.uint64(row)])
+
+
+@subroutine
+def fetch_row(rows: WorkingRows, row: int) -> None:
+    """Start to bring a row from memory, if there is such a row and it is not in the cache anyway.
+
+    The processor cannot foresee an order of places, and would wait for each row in turn.
+    """
+    if rows.points.size > _VALUES_IN_CACHE and row < len(rows.places):
+        width = len(rows.middle)
+        first = place_of(rows, row) * width
+        for at in range(first, first + width, _CACHE_LINE // rows.points.itemsize):
+            simd.prefetch(rows.points, at)
+        simd.prefetch(rows.points, first + width - 1)
+
+
+@subroutine
+def rows_ahead(rows: WorkingRows) -> int:
+    """How many rows to fetch ahead, so that they arrive in time."""
+    return 1 + _VALUES_AHEAD // len(rows.origin)
 
 
 @subroutine

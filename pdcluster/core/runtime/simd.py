@@ -267,6 +267,12 @@ def first_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.cttz(values[0], cgutils.false_bit)
 
 
+@_operation(lambda integer: types.int64)
+def count_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`count_bits(integer)`: the number of set bits of an int64."""
+    return builder.ctpop(values[0])
+
+
 @_operation(lambda a, b: a)
 def minimum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`minimum(a, b)`, lane by lane; `b` where either is NaN."""

@@ -9,7 +9,7 @@ import pdcluster
 from pdcluster.core import kmeans
 from pdcluster.core.kmeans.distinct import first_distinct
 from pdcluster.core.kmeans.rows import subset
-from pdcluster.core.kmeans.scanning import codes, elkan
+from pdcluster.core.kmeans.scanning import codes, ledger
 from pdcluster.core.kmeans.searching import search
 from pdcluster.core.kmeans.tally import advance, tally
 from pdcluster.core.runtime import hot, progress
@@ -336,7 +336,7 @@ class TestLargeFits:
 @pytest.mark.parametrize("algorithm", ["auto", "lloyd"])
 def test_float32_gives_the_bits_of_float64_without_a_copy(algorithm, monkeypatch):
     monkeypatch.setattr(codes, "_MOST_BYTES_FOR_FLOAT32", 0)
-    monkeypatch.setattr(elkan, "_MOST_BYTES", 2**19)  # four entries for each tile
+    monkeypatch.setattr(ledger, "_MOST_BYTES", 2**19)  # four entries for each tile
     points = large_points("normal", 40_000, 150).astype(np.float32)
     options = DEFAULTS | {"algorithm": algorithm, "nstart": 1}
     expected = kmeans.fit(points.astype(np.float64), 5, **options)

@@ -3,8 +3,15 @@
 import numpy as np
 
 from pdcluster.core.arrays import Floats
-from pdcluster.core.kmeans.clusters import WorkingClusters, add_row, move_centers, recenter, recount
-from pdcluster.core.kmeans.rows import TILE, WorkingRows
+from pdcluster.core.kmeans.clusters import (
+    WorkingClusters,
+    add_row,
+    fetch_flagged,
+    move_centers,
+    recenter,
+    recount,
+)
+from pdcluster.core.kmeans.rows import TILE, ZERO, WorkingRows
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.scan import Bounds, scan
 from pdcluster.core.runtime import simd
@@ -61,11 +68,13 @@ def lloyd(
 def _move_rows(rows: WorkingRows, clusters: WorkingClusters) -> tuple[bool, bool]:
     """Carry out the proposals. Were there any, and did a cluster lose nearly all its weight?"""
     moved = is_worn = False
+    fetched = lead = ZERO
     for tile in range(len(clusters.flags)):
         flags = np.int64(clusters.flags[tile])
         while flags:
             row = tile * TILE + simd.first_bit(flags)
             flags &= flags - 1
+            fetched, lead = fetch_flagged(rows, clusters.flags, fetched, lead - 1)
             source, target = clusters.labels[row], clusters.proposals[row]
             mass = clusters.mass[source]
             add_row(rows, clusters, row, source, -1)

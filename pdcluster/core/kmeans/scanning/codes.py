@@ -13,38 +13,42 @@ from numpy.typing import NDArray
 from pdcluster.core.arrays import Floats, aligned_empty
 from pdcluster.core.kmeans.rows import (
     Points,
+    Singles,
     WorkingRows,
+    fetch_row,
     load_row,
     padded,
     place_of,
+    rows_ahead,
     rows_per_block,
 )
-from pdcluster.core.kmeans.scanning.tiles import FAR, UNDERFLOW
+from pdcluster.core.kmeans.scanning.tiles import FAR, UNDERFLOW, repeated
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
-from pdcluster.core.runtime.simd import LANES, LANES_INT16
+from pdcluster.core.runtime.simd import LANES, LANES_INT16, Vector
 from pdcluster.core.runtime.threads import run_blocks
 
-STEP, SQUARE, LENGTH, RESIDUAL = range(4)
+FIGURES = 4
+_STEP, _SQUARE, _LENGTH, _RESIDUAL = range(FIGURES)
 
 # The length of a code. No column then overflows int16, and no product int32.
 _STEPS = 32_000
 _ROUNDER = 1.5 * 2.0**52  # a sum with it has no bits left for a fraction
-_ROUNDING = 1e-10  # of a length: more than float64 loses in a sum over a million columns
+_ROUNDING = 2.0**-19  # of the two squared lengths: more than float32 loses in `estimate`
 # Rows of float32 keep their codes only up to this size, so that large ones need no second matrix.
 _MOST_BYTES_FOR_FLOAT32 = 2**26
 
 
 class Codes(NamedTuple):
     integers: NDArray[np.int16]  # (n, d padded with zeros)
-    figures: Floats  # (n, 4): STEP, SQUARE of the length, LENGTH, and the length of the RESIDUAL
+    figures: Singles  # (n, FIGURES): the step, the squared length, the length, the residual's
 
 
 def blank_codes(count: int, width: int) -> Codes:
     stride = padded(width, LANES_INT16)
     integers = aligned_empty(count * stride, np.int16).reshape(count, stride)
     integers[:, width:] = 0
-    return Codes(integers, np.empty((count, 4)))
+    return Codes(integers, np.empty((count, FIGURES), np.float32))
 
 
 def code_bytes(points: Points, count: int) -> int:
@@ -66,6 +70,7 @@ def codes_of(rows: WorkingRows) -> Codes:
 @bare_kernel
 def _encode_rows(rows: WorkingRows, codes: Codes, start: int, stop: int) -> None:
     for row in range(start, stop):
+        fetch_row(rows, row + rows_ahead(rows))
         encode(rows.points, place_of(rows, row), rows.middle, rows.scale, codes, row)
 
 
@@ -91,11 +96,11 @@ def encode(
         simd.store_integers(codes.integers, slot * codes.integers.shape[1] + start, whole)
         residuals += (steps - whole) * (steps - whole)
     step = length / _STEPS
-    residual = step * math.sqrt(simd.total(residuals)) + _ROUNDING * length
-    codes.figures[slot, STEP] = step
-    codes.figures[slot, SQUARE] = square
-    codes.figures[slot, LENGTH] = length + residual  # of the row and of its code alike
-    codes.figures[slot, RESIDUAL] = np.inf if is_far else residual
+    residual = step * math.sqrt(simd.total(residuals))
+    codes.figures[slot, _STEP] = step
+    codes.figures[slot, _SQUARE] = square
+    codes.figures[slot, _LENGTH] = length + residual  # of the row and of its code alike
+    codes.figures[slot, _RESIDUAL] = np.inf if is_far else residual + UNDERFLOW
 
 
 @subroutine
@@ -111,9 +116,9 @@ def multiply(
     center_codes: Codes,
     listed: NDArray[np.uint32],
     count: int,
-    products: NDArray[np.int32],
+    products: Singles,
 ) -> None:
-    """The products of one row with `count` listed centres. It reads on to a multiple of four."""
+    """Put a row's products with `count` listed centres at their numbers. It reads on to a four."""
     row, centers = row_codes.integers, center_codes.integers
     stride = row.shape[1]
     for first in range(0, count, 4):
@@ -128,4 +133,24 @@ def multiply(
             b = simd.add_products(values, simd.load(centers, at_b + start), b)
             c = simd.add_products(values, simd.load(centers, at_c + start), c)
             d = simd.add_products(values, simd.load(centers, at_d + start), d)
-        simd.store(products, first, simd.four_totals(a, b, c, d))
+        totals = simd.four_totals(a, b, c, d)
+        for lane in range(4):
+            products[listed[np.uint64(first + lane)]] = simd.lane(totals, lane)
+
+
+@subroutine
+def estimate(
+    row_codes: Codes, slot: int, center_figures: Singles, first: int, products: Vector
+) -> tuple[Vector, Vector]:
+    """A row's squared distances to the centres from `first` on, and bounds on their errors."""
+    stride, at = center_figures.shape[1], slot * FIGURES
+    row_step = simd.broadcast(row_codes.figures, at + _STEP)
+    row_square = simd.broadcast(row_codes.figures, at + _SQUARE)
+    row_length = simd.broadcast(row_codes.figures, at + _LENGTH)
+    row_residual = simd.broadcast(row_codes.figures, at + _RESIDUAL)
+    steps = simd.load(center_figures, _STEP * stride + first)
+    squares = simd.load(center_figures, _SQUARE * stride + first) + row_square
+    blur = row_residual * simd.load(center_figures, _LENGTH * stride + first)
+    blur += row_length * simd.load(center_figures, _RESIDUAL * stride + first)
+    errors = blur + blur + squares * repeated(_ROUNDING) + repeated(UNDERFLOW)
+    return squares - products * steps * (row_step + row_step), errors

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Ints
 from pdcluster.core.kmeans.clusters import WorkingClusters
-from pdcluster.core.kmeans.rows import TILE, ZERO, Singles, WorkingRows, ceil_div, fill_tiles
+from pdcluster.core.kmeans.rows import TILE, ZERO, Singles, WorkingRows, ceil_div
 from pdcluster.core.kmeans.scanning.tiles import present_rows, repeated, scan_tiles
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
@@ -20,7 +20,8 @@ from pdcluster.core.runtime.simd import LANES_FLOAT32
 TILES_PER_BATCH = 64
 ROUNDED_UP = 1 + 2.0**-21  # covers the rounding of a few sums in float32
 
-_GATHERING_COST = 24  # to gather a row costs about as much as to scan it against so many centres
+_ROWS_AHEAD = 24  # time for a row to arrive from memory
+_GATHERING_COST = 36  # to gather a row costs about as much as to scan it against so many centres
 
 
 @subroutine
@@ -48,7 +49,7 @@ def scan_due_tiles(
     members, places = np.empty(size, np.int64), np.empty(size, rows.places.dtype)
     weights = np.empty(size if len(rows.weights) else 0)
     shares = np.zeros(len(weights), np.float32)
-    tiles = np.empty((TILES_PER_BATCH, width, TILE), np.float32)
+    tiles = np.zeros((TILES_PER_BATCH, width, TILE), np.float32)
     frame = rows.origin, rows.middle, rows.scale, rows.tie
     shared = clusters[:6]
     costs = np.empty(len(clusters.costs), np.float32)
@@ -66,7 +67,6 @@ def scan_due_tiles(
         elif count:
             batch = WorkingRows(rows.points, places[:count], weights, shares, tiles, *frame)
             _gather(rows, clusters, members, batch, gathered)
-            fill_tiles(batch, ZERO, count)
             scan_tiles(batch, gathered, k, transfers, spent, ZERO, ceil_div(count, TILE))
             _scatter(gathered, members, count, clusters)
             scanned += count
@@ -96,10 +96,18 @@ def _gather(
     batch: WorkingRows,
     gathered: WorkingClusters,
 ) -> None:
+    tile, width = np.uint64(TILE), np.uint64(len(rows.middle))
     for slot in range(np.uint64(len(batch.places))):
         row = np.uint64(members[slot])
         batch.places[slot] = rows.places[row]
         gathered.labels[slot] = clusters.labels[row]
+        coming = members[min(slot + np.uint64(_ROWS_AHEAD), np.uint64(len(batch.places) - 1))]
+        at = coming // TILE * TILE * len(rows.middle) + coming % TILE
+        for column in range(width):
+            simd.prefetch(rows.tiles, at)
+            at += TILE
+            value = rows.tiles[row // tile, column, row % tile]
+            batch.tiles[slot // tile, column, slot % tile] = value
         if len(rows.weights):
             batch.weights[slot] = rows.weights[row]
             batch.shares[slot] = rows.shares[row]

@@ -10,7 +10,6 @@ from pdcluster.core.kmeans.clusters import WorkingClusters
 from pdcluster.core.kmeans.pacing import LEAST_SHARED_WORK, is_small, scan_work, tick
 from pdcluster.core.kmeans.rows import (
     SCALED_RANGE_EXPONENT,
-    TILE,
     ZERO,
     Singles,
     WorkingRows,
@@ -20,13 +19,14 @@ from pdcluster.core.kmeans.rows import (
 )
 from pdcluster.core.kmeans.scanning import elkan
 from pdcluster.core.kmeans.scanning.codes import Codes, codes_of
+from pdcluster.core.kmeans.scanning.ledger import blank_ledger, clear_ledger
 from pdcluster.core.kmeans.scanning.margins import ROUNDED_UP, TILES_PER_BATCH, scan_due_tiles
 from pdcluster.core.kmeans.scanning.tiles import NO_MARGINS, coarsen, scan_tiles
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, when_compiled
 from pdcluster.core.runtime.threads import run_blocks, thread_count
 
-_LIKELY_FACTOR = 2.0
+_LIKELY_FACTOR = 4.0
 _MOST_LIKELY_SHARE = 0.5
 _WORK_PER_TASK = 250e6  # in units of `scan_work`: about 3 ms
 _MOST_WORK_PER_TASK = 8e9  # about 0.1 s, should every row be due after all
@@ -48,7 +48,10 @@ class Bounds:
 
     def __init__(self, dataset: Dataset, capacity: int) -> None:
         rows, self.codes = dataset
-        self.ledger = None if self.codes is None else elkan.blank_ledger(rows, capacity)
+        self.ledger = None if self.codes is None else blank_ledger(len(rows.places), capacity)
+        self.centers = (
+            None if self.codes is None else elkan.blank_centers(capacity, len(rows.middle))
+        )
         self.travel = np.zeros(capacity, np.float32) if self.ledger is None else self.ledger.travel
         self.earlier_centers = np.zeros((capacity, len(rows.origin)))
         self.spent = 0.0  # see `margins`
@@ -71,7 +74,7 @@ class Bounds:
         self.last_work = math.inf
         self.travel.fill(0)
         if self.ledger is not None:
-            elkan.forget_bounds(self.ledger)
+            clear_ledger(self.ledger)
 
 
 def bounds_for(dataset: Dataset, k: int, capacity: int) -> Bounds | None:
@@ -128,14 +131,14 @@ def _scan_due_rows(
         task = rows, clusters, k, transfers, bounds.spent, start, stop
         if codes is None or ledger is None:
             return scan_work(scan_due_tiles(*task), width, k)
-        space = elkan.workspace_for(ledger, width)
-        distances = elkan.scan_due_codes(*task, codes, ledger, space)
-        return 3 * distances * width + (stop - start) * TILE * 8 * k
+        space = elkan.workspace_for(bounds.centers, codes, width)
+        scanned, distances = elkan.scan_due_codes(*task, bounds.centers, ledger, space)
+        return distances * width + scanned * 4000
 
     if ledger is None:
         coarsen(rows, clusters, k, transfers)
     else:
-        elkan.encode_centers(rows, clusters, k, transfers, ledger)
+        elkan.encode_centers(rows, clusters, k, transfers, bounds.centers)
     full_work = scan_work(len(rows.places), width, k)
     tasks = _task_count(min(bounds.last_work, full_work), full_work)
     block = ceil_div(len(clusters.flags), tasks)

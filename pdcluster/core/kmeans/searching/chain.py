@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats
-from pdcluster.core.kmeans.clusters import WITHINSS, WorkingClusters, allocate, copy
+from pdcluster.core.kmeans.clusters import WITHINSS, WorkingClusters, allocate, copy, measure
 from pdcluster.core.kmeans.pacing import tick
-from pdcluster.core.kmeans.rows import Points, WorkingRows, distance
+from pdcluster.core.kmeans.rows import ZERO, Points, WorkingRows, distance
 from pdcluster.core.kmeans.scanning.scan import Bounds, Dataset, bounds_for
 from pdcluster.core.kmeans.searching.transfers import TIE, improve_by_transfers
 from pdcluster.core.kmeans.starts.plus_plus import allocate_odds
@@ -24,8 +24,6 @@ from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, compiled_when_hot
 from pdcluster.core.runtime.simd import LANES
 
-_MOST_BREATHS = 100  # only a safeguard: patience ends a chain long before
-_PASSES = 100  # likewise: the slack ends a descent
 _ROWS_FOR_FORECASTS = 500  # with fewer, the gain of one pass says nothing about the next
 _SLACK_AFTER_INHALING = 1e-3  # the centres are merged next, so they need only be roughly in place
 
@@ -33,6 +31,7 @@ _SLACK_AFTER_INHALING = 1e-3  # the centres are merged next, so they need only b
 class Effort(NamedTuple):
     starts: int = 1
     swaps: int = 0
+    breaths: int = 0  # at most
     depth: int = 0  # the centres that the first breath adds; each failure takes a quarter off
     patience: int = 0  # how many breaths of a single centre may fail
     # Shares of the sum of squares, both well below the 0.1% that anybody would notice:
@@ -74,6 +73,7 @@ def _chain(
     given: int,
     starts: int,
     swaps: int,
+    breaths: int,
     depth: int,
     patience: int,
     slack: float,
@@ -81,8 +81,10 @@ def _chain(
     stream: int,
 ) -> float:
     k, width, lowest = len(best), len(rows.middle), np.inf
+    copy(clusters.centers, 0, rows.middle, 0, width)
+    whole = measure(rows, clusters, ZERO + 1, False)  # all rows begin in the first cluster
     has_forecasts = len(rows.places) >= _ROWS_FOR_FORECASTS
-    for trial in range(starts + swaps + _MOST_BREATHS):
+    for trial in range(starts + swaps + breaths):
         is_breath = trial >= starts + swaps
         is_hopeless = trial > 0 and not 0 < lowest < np.inf
         if is_hopeless or (is_breath and patience == 0):
@@ -91,6 +93,8 @@ def _chain(
         have = want = k
         if is_breath:
             want = k + depth
+            if trial == 0:
+                have = given
         elif trial >= starts:
             row = int(uniform(stream, trial) * len(rows.places))
             place = int(rows.places[row])
@@ -102,7 +106,7 @@ def _chain(
             is_inhaled = want > k
             enough = _SLACK_AFTER_INHALING if is_inhaled else slack
             rival = lowest if has_forecasts and not is_inhaled else np.inf
-            total = improve_by_transfers(rows, clusters, bounds, want, _PASSES, enough, rival)
+            total = improve_by_transfers(rows, clusters, bounds, want, whole, enough, rival)
             if not is_inhaled or total == np.inf:
                 break
             _merge_cheapest(clusters, want, k)

@@ -1,53 +1,110 @@
-"""How much to search, and on which rows."""
+"""Chains side by side, and the choice between their results.
+
+On many rows each chain has a small sample of its own. A sample cannot rank close rivals, so the
+results then go through rounds on ever larger samples, each of which keeps the best few.
+"""
 
 from collections.abc import Callable
+from functools import partial
 
-from pdcluster.core.kmeans.pacing import scan_work
-from pdcluster.core.kmeans.rows import Points, subset
-from pdcluster.core.kmeans.scanning.scan import Dataset, dataset_of
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.kmeans.clusters import measure, starting_at
+from pdcluster.core.kmeans.rows import Points, Singles, WorkingRows, subset
+from pdcluster.core.kmeans.scanning.assigning import assign
+from pdcluster.core.kmeans.scanning.scan import Dataset, bounds_for, dataset_of
 from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improve
+from pdcluster.core.kmeans.searching.planning import SAMPLE_SLACK, breathing, plan_search
 from pdcluster.core.kmeans.starts.randomness import substream
 from pdcluster.core.kmeans.starts.sampling import draw_rows
 from pdcluster.core.runtime.threads import run_tasks
 
-_STARTS_PER_CHAIN = 5
-_DEEPEST_BREATH = 16
-_SWAP_WORK_PER_START = 4e5  # in units of `scan_work`
-_LEAST_SAMPLE = 2**16
-_SAMPLE_PER_CLUSTER = 400
-_TINY_WORK = 1e5  # below this, a short chain takes little longer than setting it up
+_GROWTH = 5  # of the sample in a round, which more than halves its noise
+_RIVALS_PER_SURVIVOR = 3  # fewer than the growth, or a close call would be made too early
+_BREATHS_IN_A_ROUND = 2  # mend what the smaller sample misjudged; further ones seldom succeed
+_ROUGHLY = Effort(slack=1e-2)  # enough to tell which rows lie far out
+_MOST_MERGED_WIDTH = 16  # rows of more columns are seldom equal
 
 
 def search(
     dataset: Dataset, k: int, nstart: int, stream: int, seedings: Callable[[int], Points] | None
 ) -> Found:
-    """The best of `nstart` starts, improved. They are k-means++, or else `seedings(number)`."""
-    rows = dataset.rows
-    size = max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * k)
-    sample = (
-        dataset_of(subset(rows, *draw_rows(rows, size, None, stream)))
-        if len(rows.places) > 2 * size
-        else dataset
-    )
-    work = scan_work(len(sample.rows.places), len(rows.middle), k)
-    swaps_per_start = min(k * k / 9, _SWAP_WORK_PER_START // work) if k > 3 else 0
-    is_tiny = work < _TINY_WORK
-    chains = -(-nstart // _STARTS_PER_CHAIN) if not is_tiny else 1 if nstart * k <= 40 else 2
-    depth = min(_DEEPEST_BREATH, 1 + k // 5)
+    """The best of some starts, improved. They are k-means++, or else `seedings(number)`."""
+    count = len(dataset.rows.places)
+    size, efforts = plan_search(count, len(dataset.rows.middle), k, nstart)
+    importance = _importance(dataset, k, size, stream) if size < count else None
 
     def run_chain(chain: int) -> Found:
-        numbers, own = range(chain, nstart, chains), substream(stream, chain)
-        swaps, patience = int(swaps_per_start * len(numbers)), min(len(numbers), _STARTS_PER_CHAIN)
+        effort, own = efforts[chain], substream(stream, chain)
+        sample = _sample(dataset, size, importance, own)
         if seedings is None:
-            # With many clusters the seedings differ little, and other trials gain far more.
-            starts = min(len(numbers), 1 + 100 // k)
-            return improve(sample, k, None, Effort(starts, swaps, depth, patience), own)
+            return improve(sample, k, None, effort, own)
+        numbers = range(chain, nstart, len(efforts))
         best = best_of(*(improve(sample, k, seedings(number), Effort(), own) for number in numbers))
-        return improve(sample, k, best.centers, Effort(1, swaps, depth, patience), own)
+        return improve(sample, k, best.centers, effort._replace(starts=1), own)
 
-    found = run_tasks(run_chain, range(min(chains, nstart)))
-    if sample is dataset:
-        return best_of(*found)
-    # A sample cannot rank close rivals, and may have missed a few rows far from the rest.
-    best = best_of(*(improve(dataset, k, chain.centers, Effort(), stream) for chain in found))
-    return improve(dataset, k, best.centers, Effort(1, 0, depth, min(nstart, 3)), stream)
+    rivals = run_tasks(run_chain, range(len(efforts)))
+    sample_size = size
+    while len(rivals) > 1 and size < count:
+        sample_size *= _GROWTH
+        own = substream(stream, sample_size)
+        sample = _sample(dataset, sample_size, importance, own)
+        rivals = run_tasks(partial(_refit, sample, Effort(slack=SAMPLE_SLACK), own), rivals)
+        if sample is dataset:
+            break
+        rivals = _best_few(rivals, len(rivals) // _RIVALS_PER_SURVIVOR)
+        if len(efforts) > _RIVALS_PER_SURVIVOR:  # a budget for few chains has none to spare
+            effort = breathing(k, 1, _BREATHS_IN_A_ROUND)
+            rivals = run_tasks(partial(_refit, sample, effort, own), rivals)
+    return best_of(*rivals)
+
+
+def _refit(sample: Dataset, effort: Effort, stream: int, found: Found) -> Found:
+    return improve(sample, len(found.centers), found.centers, effort, stream)
+
+
+def _best_few(rivals: list[Found], wanted: int) -> list[Found]:
+    kept = [best_of(*rivals)]
+    while len(kept) < wanted:
+        rivals = [rival for rival in rivals if rival is not kept[-1]]
+        kept.append(best_of(*rivals))
+    return kept
+
+
+def _importance(dataset: Dataset, k: int, size: int, stream: int) -> Singles:
+    """How much each row could matter: much if it is far from rough centres, or has few neighbours.
+
+    It is the bound of Bachem, Lucic and Krause (2018), with equal shares for the two terms.
+    """
+    rows = dataset.rows
+    rough = improve(_sample(dataset, size // 2, None, stream), k, None, _ROUGHLY, stream)
+    clusters = starting_at(rows, rough.centers)
+    assign(rows, clusters, bounds_for(dataset, k, k), k)
+    total = measure(rows, clusters, k, True) * rows.scale * rows.scale
+    # A cluster counts as at least one of the heaviest rows, which keeps the quotient in float32.
+    for_each_member = total / k / np.maximum(clusters.mass, 1.0)
+    importance = clusters.notes
+    importance += for_each_member.astype(np.float32).take(clusters.labels)
+    return importance
+
+
+def _sample(dataset: Dataset, size: int, importance: Singles | None, stream: int) -> Dataset:
+    """About `size` rows that stand for all; or all, if that would save less than half."""
+    rows = dataset.rows
+    if 2 * size > len(rows.places):
+        return dataset
+    chosen, weights = draw_rows(rows, size, importance, stream)
+    if len(weights) and len(rows.middle) <= _MOST_MERGED_WIDTH:
+        chosen, weights = _merge_equal_rows(rows, chosen, weights)
+    return dataset_of(subset(rows, chosen, weights))
+
+
+def _merge_equal_rows(rows: WorkingRows, chosen: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """As one heavy row, equal rows can move together. The canonical order has them side by side."""
+    points = rows.points.take(rows.places[chosen], axis=0)
+    is_first = np.ones(len(chosen), np.bool_)
+    is_first[1:] = (points[1:] != points[:-1]).any(axis=1)
+    firsts = np.flatnonzero(is_first)
+    merged = np.add.reduceat(weights, firsts)
+    return chosen[firsts], merged / merged.max()

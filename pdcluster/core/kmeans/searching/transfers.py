@@ -10,11 +10,12 @@ from pdcluster.core.kmeans.clusters import (
     LEAST_MASS_LEFT,
     WorkingClusters,
     add_row,
+    fetch_flagged,
     measure,
     recenter,
     recount,
 )
-from pdcluster.core.kmeans.rows import TILE, WorkingRows, load_row, place_of, weight_of
+from pdcluster.core.kmeans.rows import TILE, ZERO, WorkingRows, load_row, place_of, weight_of
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.scan import Bounds, scan, scan_every_row
 from pdcluster.core.runtime import simd
@@ -26,21 +27,27 @@ from pdcluster.core.runtime.simd import LANES
 TIE = 1e-11
 
 _PASSES_OF_HOPE = 15  # gains shrink, so the rest of a descent seldom adds up to more passes' worth
-_TRUSTED_REMAINDER = 1e-3  # a total that gains have cut below this share has lost three digits
+_MOST_PASSES = 100  # only a safeguard: the slack ends a descent
+_TRUSTED_REMAINDER = 1e-3  # a difference below this share of its terms has lost three digits
 # Large clusters creep for hundreds of passes, which must not use up `iter_max`.
 _ROWS_FOR_QUICK_PASSES = 8192
 _QUICK_PASSES = 200
 
 
 @bare_kernel
-def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[float, bool]:
-    """Make the proposed moves that still pay. Returns the gain, and whether any did."""
+def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[bool, float, float]:
+    """Make the proposed moves that still pay.
+
+    Returns whether any did, their gain, and the centres' own sum of squares about the middle.
+    """
     gain, moved, width = 0.0, False, len(rows.origin)
+    fetched = lead = ZERO
     for tile in range(len(clusters.flags)):
         flags = np.int64(clusters.flags[tile])
         while flags:
             row = tile * TILE + simd.first_bit(flags)
             flags &= flags - 1
+            fetched, lead = fetch_flagged(rows, clusters.flags, fetched, lead - 1)
             source, target = clusters.labels[row], clusters.proposals[row]
             place, weight = place_of(rows, row), weight_of(rows.weights, row)
             source_mass, target_mass = clusters.mass[source], clusters.mass[target]
@@ -65,7 +72,13 @@ def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[flo
             else:
                 clusters.notes[row] = 0.0  # its margin was that of the cluster it did not join
     recenter(rows, clusters, k)
-    return gain, moved
+    between = simd.splat(0.0)
+    for start in range(0, width, LANES):
+        middle = simd.load_doubles(rows.middle, start, len(rows.middle) - start)
+        for cluster in range(k):
+            gaps = simd.load(clusters.centers, cluster * width + start) - middle
+            between += gaps * gaps * simd.splat(clusters.mass[cluster])
+    return moved, gain, simd.total(between)
 
 
 @subroutine
@@ -74,25 +87,34 @@ def improve_by_transfers(
     clusters: WorkingClusters,
     bounds: Bounds | None,
     k: int,
-    passes: int,
+    whole: float,
     slack: float,
     rival: float,
 ) -> float:
     """Descend from the centres, and return the sum of squares: infinite if rows are too few.
 
     It stops when a pass gains less than the share `slack`, or too little to catch up with `rival`.
+    `whole` is the rows' sum of squares about the middle, which spares a pass to measure them.
     """
     if not assign(rows, clusters, bounds, k):
         return np.inf
     recenter(rows, clusters, k)
-    total = first = measure(rows, clusters, k, False)
-    for _ in range(passes):
-        scan(rows, clusters, bounds, k, True)
-        gain, _moved = _transfer(rows, clusters, k)
-        total -= gain
+    total = 0.0
+    for number in range(_MOST_PASSES):
+        if number == 0:
+            scan_every_row(rows, clusters, bounds, k, True)
+        else:
+            scan(rows, clusters, bounds, k, True)
+        _moved, gain, between = _transfer(rows, clusters, k)
+        if whole - between > _TRUSTED_REMAINDER * whole:
+            total = whole - between
+        elif total > 2 * gain:  # which loses at most a bit
+            total -= gain
+        else:
+            total = measure(rows, clusters, k, False)
         if gain <= slack * total or total - _PASSES_OF_HOPE * gain > rival:
             break
-    return total if total > _TRUSTED_REMAINDER * first else measure(rows, clusters, k, False)
+    return total
 
 
 def settle(
@@ -109,7 +131,7 @@ def settle(
 
     def moves_any() -> bool:
         scan(rows, clusters, bounds, k, True)
-        return _transfer(rows, clusters, k)[1]
+        return _transfer(rows, clusters, k)[0]
 
     for iteration in range(1, iter_max + 1):
         before = clusters.centers.copy()
@@ -124,7 +146,7 @@ def settle(
             elif is_fresh:
                 return iteration, True
             scan_every_row(rows, clusters, bounds, k, True)
-            if not _transfer(rows, clusters, k)[1]:
+            if not _transfer(rows, clusters, k)[0]:
                 return iteration, True
         is_fresh = False
         if shift_limit and ((clusters.centers - before) ** 2).sum() <= shift_limit:
