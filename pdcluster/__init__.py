@@ -13,6 +13,7 @@ from pdcluster.verbs.choosing_k import elbow, gap
 from pdcluster.verbs.comparing import agreement, match
 from pdcluster.verbs.distances import dist
 from pdcluster.verbs.exemplars import exemplars
+from pdcluster.verbs.hdbscan import hdbscan
 from pdcluster.verbs.kmeans import kmeans
 from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
 from pdcluster.verbs.profiling import profile
@@ -41,6 +42,7 @@ __all__ = [
     "exemplars",
     "gap",
     "hclust",
+    "hdbscan",
     "kmeans",
     "load",
     "match",

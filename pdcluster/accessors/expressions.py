@@ -13,7 +13,7 @@ from pdcluster.methods.starts import is_seeding
 from pdcluster.prepare.options import Missing
 from pdcluster.results.labels import Labels
 from pdcluster.results.model import Model
-from pdcluster.verbs import kmeans, scaling, trees
+from pdcluster.verbs import hdbscan, kmeans, scaling, trees
 
 
 def _options_of(verb: Callable[..., Any], *given: Any, **named: Any) -> dict[str, Any]:
@@ -80,6 +80,12 @@ class ExpressionAccessor:
         if any(arguments.is_several(options.get(name)) for name in ("k", "h")):
             raise TypeError("An expression cuts at one k or h. Write one expression for each.")
         return self._labels(trees.cutree, options, ignores_order=False)
+
+    @_like(hdbscan.hdbscan)
+    def hdbscan(self, *given: Any, **named: Any) -> pl.Expr:
+        """The labels of `pdcluster.hdbscan`, with the fields of a struct as the features."""
+        options = _options_of(hdbscan.hdbscan, *given, **named)
+        return self._labels(hdbscan.hdbscan, options, ignores_order=True)
 
     def predict(
         self,

@@ -9,7 +9,15 @@ import pandas as pd
 from pdcluster.accessors.accessor import VERBS, Accessor
 from pdcluster.results.distances import Distances
 
-_VERBS_OF_DISTANCES = ("hclust", "cutree", "elbow", "silhouette", "stability", "exemplars")
+_VERBS_OF_DISTANCES = (
+    "hclust",
+    "cutree",
+    "hdbscan",
+    "elbow",
+    "silhouette",
+    "stability",
+    "exemplars",
+)
 
 
 def _with_verbs(column: Any, frame: Any) -> Any:

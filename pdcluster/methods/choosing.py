@@ -3,17 +3,20 @@
 from pdcluster import arguments
 from pdcluster.methods.base import Method
 from pdcluster.methods.hclust import Linkage
+from pdcluster.methods.hdbscan import TAKES_NO_K, Hdbscan
 from pdcluster.methods.kmeans import KMeans
 from pdcluster.results.facts import Facts
 from pdcluster.results.linkages import LINKAGES, linkage_method
 
-_KINDS: tuple[type[Method], ...] = (KMeans, Linkage)
+_KINDS: tuple[type[Method], ...] = (KMeans, Linkage, Hdbscan)
 
 
 def method_named(name: object, kmeans: KMeans, on_distances: bool = False) -> Method:
     """By default `kmeans`, or on distances alone the default linkage."""
     if name is None:
         return Linkage("complete") if on_distances else kmeans
+    if isinstance(name, str) and name.lower() == "hdbscan":
+        raise ValueError(TAKES_NO_K)
     methods: dict[str, Method] = {"kmeans": kmeans}
     chosen = arguments.choice("method", name, (*methods, *LINKAGES))
     method = methods.get(chosen) or Linkage(linkage_method(chosen))

@@ -21,6 +21,7 @@ class Assigner(ABC):
     cluster_of_site: Ints  # -1 for a site in no cluster
     kind: ClassVar[str]  # its name in a saved model
     holds_rows: ClassVar[bool] = False  # whether the sites are the user's own rows
+    refuses_rows: ClassVar[bool] = False  # whether a row may be too far from every site
 
     @abstractmethod
     def nearest(self, points: Floats, metric: Metric, measure: bool) -> tuple[Ints, Floats | None]:
@@ -75,16 +76,18 @@ class NearestRow(Assigner):
     holds_rows = True
 
     def nearest(self, points: Floats, metric: Metric, measure: bool) -> tuple[Ints, None]:
+        return self._measured(points.astype(np.float64, copy=False), metric)[0], None
+
+    def _measured(self, points: Floats, metric: Metric) -> tuple[Ints, Floats]:
         from pdcluster.core.distances.nearest import nearest_rows
 
-        points = points.astype(np.float64, copy=False)
         sites, distances = nearest_rows(points, self.sites, metric)
         if metric.pairwise or metric.definition.mixed:
             # Skipping columns can put a row at distance 0 from rows other than itself.
             doubtful = np.flatnonzero(~(distances > 0))
             twins = _equal_rows(points[doubtful], self.sites)
             sites[doubtful] = np.where(twins < 0, sites[doubtful], twins)
-        return sites, None
+        return sites, distances
 
 
 def _equal_rows(points: Floats, others: Floats) -> Ints:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Distances(Generic[Series, Table]):
     """The distance between every two rows, from `dist`, `Tree.cophenetic` or `from_square`.
 
-    It has the verbs that need only distances: `hclust`, `cutree`, `elbow`, `silhouette`,
+    It has the verbs that need only distances: `hclust`, `cutree`, `hdbscan`, `elbow`, `silhouette`,
     `stability` and `exemplars`.
 
     Attributes
@@ -41,6 +41,7 @@ class Distances(Generic[Series, Table]):
     # Bound where the verbs are bound on frames.
     hclust: Callable[..., "Tree[Series, Table]"]
     cutree: Callable[..., Any]
+    hdbscan: Callable[..., Any]
     elbow: Callable[..., "ElbowTable[Table]"]
     silhouette: Callable[..., Table]
     stability: Callable[..., Table]

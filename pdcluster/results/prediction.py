@@ -56,7 +56,9 @@ class Predictor:
 
     @property
     def _leaves_rows_out(self) -> bool:
-        return self.policy != "raise" or any(codes.min() < 0 for codes, _ in self.outputs.values())
+        if self.policy != "raise" or self.assigner.refuses_rows:
+            return True
+        return any(codes.min() < 0 for codes, _ in self.outputs.values())
 
     def table(self, batch: Frame, names_position: int | None = None) -> Any:
         return batch.table(self._columns(batch, names_position, is_batch=True), batch.index)

@@ -92,6 +92,7 @@ returns_distances: "Returns[PandasDistances, PolarsDistances, Never]" = Returns(
 returns_tree: "Returns[Tree[Series, pd.DataFrame], Tree[pl.Series, pl.DataFrame], Tree[Any, Any]]"
 returns_tree = Returns()
 returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult, PolarsModel]" = Returns()
+returns_labels: "Returns[on_pandas.Labels, on_polars.Labels, on_polars.Labels]" = Returns()
 returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable, on_polars.ElbowTable]"
 returns_elbow = Returns()
 returns_gap: "Returns[on_pandas.GapTable, on_polars.GapTable, Never]" = Returns()

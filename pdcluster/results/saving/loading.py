@@ -77,7 +77,7 @@ def _check(parts: Parts) -> None:
     ]
     if parts.baseline.sizes is not None:
         shapes.append((parts.baseline.sizes[0], (width,)))
-    if not k * width * site_count or any(np.shape(array) != shape for array, shape in shapes):
+    if not width * site_count or any(np.shape(array) != shape for array, shape in shapes):
         raise ValueError("the shape of an array")
     if not -1 <= assigner.cluster_of_site.min() <= assigner.cluster_of_site.max() < k:
         raise ValueError("cluster_of_site")

@@ -1,0 +1,68 @@
+"""`hdbscan`."""
+
+from typing import Any, Unpack
+
+from pdcluster.methods.hdbscan import Hdbscan
+from pdcluster.prepare.options import Preparation
+from pdcluster.results.carriers.carrying import labels_for
+from pdcluster.results.partition import Numbering, checked_numbering
+from pdcluster.verbs.inputs import read_for
+from pdcluster.verbs.signatures import returns_labels
+
+
+@returns_labels
+def hdbscan(
+    frame: Any,
+    min_size: int = 5,
+    *,
+    min_samples: int | None = None,
+    metric: str | None = None,
+    p: float | None = None,
+    numbering: Numbering = "appearance",
+    **options: Unpack[Preparation],
+) -> Any:
+    """Find dense clusters of any shape in a frame or in `Distances`. Noise gets a null label.
+
+    The number of clusters follows from the data. It is never one: rows that do not fall into two
+    dense groups are all noise. The labels are those of scikit-learn's ``HDBSCAN`` except where
+    distances tie, and do not depend on the order of the rows. Memory is linear in the rows. A
+    polars LazyFrame or a Dask DataFrame is collected.
+
+    Parameters
+    ----------
+    min_size
+        The fewest rows that make a cluster; scikit-learn's ``min_cluster_size``.
+    min_samples
+        A row's density is judged by the distance to so many rows, itself and its copies included.
+        More of them smooth the density and make more noise. By default `min_size`.
+    metric, p
+        As in `dist`; by default Euclidean.
+    numbering
+        As in `kmeans`.
+
+    Returns
+    -------
+    Labels
+        A Series named ``cluster`` that also carries the fit. Its ``predict`` gives a new row the
+        label of the nearest fitted one, but null if their distance, or that from the new row to
+        its `min_samples` nearest, exceeds the cluster's ``separation`` in the summary.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"x": [0, 1, 2, 10, 11, 12, 40]})
+    >>> fit = frame.cluster.hdbscan(3)
+    >>> fit.tolist()
+    [1, 1, 1, 2, 2, 2, <NA>]
+    >>> fit.predict(pd.DataFrame({"x": [3, 25]})).tolist()
+    [1, <NA>]
+    """
+    method, ordering = Hdbscan.checked(min_size, min_samples), checked_numbering(numbering)
+    data = read_for(method, frame, options, metric, p, k=1)
+    if min_samples is not None and method.min_samples > len(data.rowset):
+        raise ValueError(
+            f"min_samples must be at most the number of rows, {len(data.rowset):,}; got "
+            f"{method.min_samples:,}."
+        )
+    with data.naming_faults():
+        partition = method.fit(data.rowset, 0, 0).numbered(ordering, data.rowset)
+    return labels_for(data.held_rows, data.fitted, partition)
