@@ -8,6 +8,8 @@ from itertools import islice
 
 MOST_LISTED = 5  # enough to see a pattern, and few enough for one line
 
+ALL_NOISE = "Every row is noise. Fit again with a lower min_size or min_samples."
+
 
 def joined(texts: Sequence[str], most: int, total: int | None = None) -> str:
     """The first few texts, and how many of `total` are not shown."""

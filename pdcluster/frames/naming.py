@@ -42,6 +42,8 @@ class Naming:
             return library.series(
                 name, library.categories(codes, list(map(str, self.labels))), index
             )
+        if not self.labels:
+            return library.series(name, np.zeros(len(codes), np.int64), index, null=codes < 0)
         if self._numbers is not None:
             return library.series(name, self._numbers.take(codes), index, null=codes < 0)
         distinct = library(library.table({name: list(self.labels)}))
@@ -51,6 +53,8 @@ class Naming:
         """As `series`, for a few codes from 0, as values for a table."""
         if self.are_categories:
             return library.categories(codes, list(map(str, self.labels)))
+        if not self.labels:
+            return np.empty(0, np.int64)
         labels = [self.labels[code] for code in codes.tolist()]
         return np.array(labels) if self._numbers is not None else labels
 

@@ -12,7 +12,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.frames.libraries import library_named
 from pdcluster.frames.naming import Naming
-from pdcluster.messages import counted, joined
+from pdcluster.messages import ALL_NOISE, counted, joined
 from pdcluster.prepare.baseline import Baseline
 from pdcluster.prepare.options import Missing
 from pdcluster.prepare.recipe import Recipe
@@ -135,7 +135,8 @@ class Model(Generic[Series, Table]):
         """Label the rows of `new`, after preparing them as the fitted rows were.
 
         k-means gives a row the cluster of its nearest centre, and a cut that of its nearest fitted
-        row. Rows that seem to be in other units get a warning that names the columns.
+        row. So does HDBSCAN, but a row outside every cluster gets null. Rows that seem to be in
+        other units get a warning that names the columns.
 
         Parameters
         ----------
@@ -181,6 +182,8 @@ class Model(Generic[Series, Table]):
         return self._renamed(*self._relabelling(names, by))
 
     def _relabelling(self, names: Any, by: Hashable) -> tuple[Ints, Naming]:
+        if not self.k:
+            raise ValueError(f"There is no cluster to relabel. {ALL_NOISE}")
         keys = None
         if by is not None:
             recipe, values = self._center_values()
@@ -204,9 +207,9 @@ class Model(Generic[Series, Table]):
         parts, pandas = self._parts, library_named("pandas")
         facts, sizes = parts.groups.facts, parts.groups.sizes
         sections: list[Section] = []
-        if parts.groups.centers is not None:
+        if parts.groups.centers is not None and self.k:
             sections.append(("Cluster means", self._centers_table("pandas")))
-        if by_cluster := facts.by_cluster():
+        if self.k and (by_cluster := facts.by_cluster()):
             index = pandas.key_index("cluster", parts.naming.keys(pandas))
             table = pd.DataFrame({"size": sizes, **by_cluster}, index)
             sections.append((facts.table_title, table))
@@ -219,7 +222,8 @@ class Model(Generic[Series, Table]):
                 "given" if parts.weights_column is None else str(parts.weights_column)
             )
         listed_sizes = joined(list(map(str, sizes)), _MOST_SIZES_IN_A_TITLE)
-        title = f"{facts.title} with {counted(self.k, 'cluster')} of sizes {listed_sizes}"
+        title = f"{facts.title} with {counted(self.k, 'cluster')}"
+        title += f" of sizes {listed_sizes}" if self.k else ""
         return Printout.of(title, *sections, lines)
 
     def save(self, path: str | os.PathLike[str], *, with_rows: bool = False) -> None:
@@ -239,7 +243,8 @@ class Model(Generic[Series, Table]):
             raise ValueError(
                 "This model labels a new row by the nearest fitted one, so its file would hold "
                 f"the features of all {counted(len(assigner.sites), 'row')}. Pass with_rows=True "
-                "if that is fine, or save a model that needs none: kmeans(k, init=labels)."
+                "if that is fine, or save a model that needs none: kmeans(k, init=labels), on the "
+                "rows that have a label."
             )
         write_model(path, encoded(self._parts))
 

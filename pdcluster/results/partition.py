@@ -62,6 +62,9 @@ class Partition(NamedTuple):
         """With the centres of the rows, unless the method gave its own."""
         if self.groups.centers is not None or not isinstance(rows, PointSet):
             return self
+        if not len(self.groups.sizes):
+            centers, radii = np.empty((0, rows.points.shape[1])), np.empty(0)
+            return self._replace(groups=replace(self.groups, centers=centers, radii=radii))
         members, codes = self._members(rows)
         centers = members.centers(codes, len(self.groups.sizes))
         return self._replace(groups=replace(self.groups, centers=centers))
@@ -78,7 +81,7 @@ class Partition(NamedTuple):
 
     def numbered(self, numbering: str, rows: RowSet | None) -> "Partition":
         """Methods number their clusters by first appearance, or as their start did."""
-        if numbering == "appearance":
+        if numbering == "appearance" or not len(self.groups.sizes):
             return self
         sizes = self.groups.sizes
         needs_centers = numbering == "center" or len(set(sizes.tolist())) < len(sizes)

@@ -14,6 +14,7 @@ from pdcluster.frames.libraries import is_series, wrap_column
 from pdcluster.frames.naming import Naming
 from pdcluster.frames.per_row import Column, Labelling, labels_in, require_one_for_each
 from pdcluster.frames.rows import shared_positions
+from pdcluster.messages import ALL_NOISE
 from pdcluster.results.labels import fit_of
 from pdcluster.results.partition import recoded
 from pdcluster.results.recognising import check_same_order
@@ -56,6 +57,8 @@ def _read_pair(first_name: str, first: Any, second_name: str, second: Any) -> Pa
 
 def _labelling(argument: str, labels: Any, column: Frame) -> Labelling:
     if (fit := fit_of(labels)) is not None:
+        if not len(fit.naming):
+            raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
         return Labelling(fit.codes.astype(np.int64), fit.naming)
     return labels_in(Column(column, 0, None, {}), argument)
 

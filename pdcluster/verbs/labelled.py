@@ -22,6 +22,7 @@ from pdcluster.frames.per_row import (
     weights_in,
 )
 from pdcluster.frames.rows import Rows
+from pdcluster.messages import ALL_NOISE
 from pdcluster.prepare import measuring
 from pdcluster.prepare.columns.selection import positions_of
 from pdcluster.prepare.fitting import Prepared, prepare_held
@@ -73,6 +74,8 @@ def given_labels(frame: Frame, labels: Any, argument: str = "labels") -> GivenLa
 
 def _read_labels(labels: Any, column: Column, argument: str) -> GivenLabels:
     if (fit := fit_of(labels)) is not None:
+        if not len(fit.naming):
+            raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
         labelling = Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
         return GivenLabels(labelling, column.roles, fit.fitted, column.order)
     labelling = labels_in(column, argument)

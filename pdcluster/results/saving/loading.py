@@ -34,7 +34,7 @@ def load(path: str | os.PathLike[str]) -> Model[Any, Any]:
     try:
         for older in range(version, VERSION):
             content = MIGRATIONS[older](content)
-        parts: Parts = decoded(Parts, content)
+        parts = _with_shaped_centers(decoded(Parts, content))
         _check(parts)
     except UnknownKindError as error:
         raise ValueError(
@@ -43,6 +43,14 @@ def load(path: str | os.PathLike[str]) -> Model[Any, Any]:
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise damaged(path, f"a field is wrong ({error})") from None
     return model_of(parts, pickles_rows=True)
+
+
+def _with_shaped_centers(parts: Parts) -> Parts:
+    """JSON keeps no width for the centres of no clusters."""
+    if len(parts.naming) or parts.recipe is None:
+        return parts
+    centers = np.empty((0, parts.recipe.layout.width))
+    return dataclasses.replace(parts, groups=dataclasses.replace(parts.groups, centers=centers))
 
 
 def _check(parts: Parts) -> None:
