@@ -1,7 +1,9 @@
 """`.cluster` on polars expressions: an eager verb, run on the whole column or on each group."""
 
 import inspect
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
@@ -14,6 +16,11 @@ from pdcluster.prepare.options import Missing
 from pdcluster.results.labels import Labels
 from pdcluster.results.model import Model
 from pdcluster.verbs import hdbscan, kmeans, scaling, trees
+
+_MOST_ROWS_OF_A_SMALL_GROUP = 500  # beyond, the kernels take longer, and run side by side
+# In seconds. A thread may be needed by the one whose turn it is, and so must never wait for good.
+_LONGEST_WAIT = 0.02
+_TURN = threading.Lock()
 
 
 def _options_of(verb: Callable[..., Any], *given: Any, **named: Any) -> dict[str, Any]:
@@ -127,9 +134,10 @@ class ExpressionAccessor:
         # polars may evaluate an expression more than once, and must get the same answer.
         if "seed" in options:
             options["seed"] = arguments.seed_or_entropy(options["seed"])
-        # Whoever asks for numbers by appearance relies on the order of the rows.
-        keeps_order = ignores_order or options.setdefault("numbering", "center") == "appearance"
         options.setdefault("numbering", "center")
+        # Ties in a tree and random starts follow the order of the rows, which is therefore fixed,
+        # unless numbers by appearance show that the user relies on the one that they have.
+        keeps_order = ignores_order or options["numbering"] == "appearance"
 
         def labels(rows: pl.Series) -> pl.Series:
             table = rows.struct.unnest() if rows.dtype == pl.Struct else _as_frame(rows)
@@ -137,32 +145,38 @@ class ExpressionAccessor:
             fields = [
                 name for name in table.columns if name not in ("cluster", options.get("weights"))
             ]
-            chosen = {"columns": fields} | options
-            if keeps_order:
-                return verb(table, **chosen).clone()  # type: ignore[no-any-return]
-            return _on_sorted_rows(verb, table, chosen)
+            frame = PolarsFrame(table)
+            frame.has_row_order = keeps_order
+            fit: pl.Series = verb(frame, **({"columns": fields} | options))
+            return fit.clone()
 
         return self._applying(labels, pl.Int64()).alias("cluster")
 
     def _applying(self, work: Callable[[pl.Series], pl.Series], dtype: pl.DataType) -> pl.Expr:
+        def on_group(rows: pl.Series) -> pl.Series:
+            if not len(rows):
+                return pl.Series(dtype=dtype)
+            with _turn_of(len(rows)):
+                return work(rows)
+
         # Not elementwise: the streaming engine would then fit each morsel on its own.
-        return self._expression.map_batches(
-            lambda rows: work(rows) if len(rows) else pl.Series(dtype=dtype), return_dtype=dtype
-        )
+        return self._expression.map_batches(on_group, return_dtype=dtype)
+
+
+@contextmanager
+def _turn_of(row_count: int) -> Iterator[None]:
+    """Let small groups take turns.
+
+    They are mostly Python, and polars' threads would pass the GIL to and fro at each NumPy call.
+    """
+    is_small = row_count <= _MOST_ROWS_OF_A_SMALL_GROUP
+    has_turn = is_small and _TURN.acquire(timeout=_LONGEST_WAIT)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _TURN.release()
 
 
 def _as_frame(column: pl.Series) -> pl.DataFrame:
     return column.to_frame(column.name or "values")  # within a group, polars passes no name
-
-
-def _on_sorted_rows(
-    verb: Callable[..., Any], table: pl.DataFrame, options: dict[str, Any]
-) -> pl.Series:
-    """Ties in a tree and random starts follow the order of the rows, so give them just one."""
-    order = table.to_struct().arg_sort()
-    try:
-        labels: pl.Series = verb(table[order], **options)
-    except ValueError:
-        verb(table, **options)  # so that the error counts rows as the user does
-        raise
-    return labels.gather(order.arg_sort())

@@ -1,7 +1,7 @@
 """The few things that the verbs ask of a frame library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
@@ -77,6 +77,7 @@ class Frame(ABC):
     """
 
     library: ClassVar[str]
+    has_row_order = True  # False where the same rows may come in another order on the next run
     # Types of dtype of which any mix converts to one NumPy array in one call, without loss.
     _PLAIN_KINDS: ClassVar[Mapping[type, Kind]] = {}
 
@@ -98,7 +99,7 @@ class Frame(ABC):
 
     def positions(self, names: Sequence[Hashable], asked_by: str) -> list[int]:
         """Where the named columns are. `asked_by` starts the error for those that are absent."""
-        if isinstance(names, tuple) and list(names) == self.names and not self.has_duplicate_names:
+        if self._are_all_names(names):
             return list(range(len(self.names)))
         if odd := [name for name in names if not is_hashable(name)]:
             raise TypeError(f"{asked_by} columns by their names; got {type(odd[0]).__name__}.")
@@ -109,6 +110,12 @@ class Frame(ABC):
             )
         self.refuse_duplicates(names)
         return [self._positions_by_name[name] for name in names]
+
+    def _are_all_names(self, names: Sequence[Hashable]) -> bool:
+        """The usual case, answered without a call for each name."""
+        # Comparing anything else with a name may raise, as a polars expression does.
+        are_plain = set(map(type, names)) <= {str, int}
+        return are_plain and list(names) == self.names and not self.has_duplicate_names
 
     def cluster_columns(self) -> list[int]:
         """Where labels are kept: under `cluster`, which pandas pads if columns have levels."""
@@ -188,8 +195,8 @@ class Frame(ABC):
     def reader(self, position: int) -> Reader:
         """For a column of numbers or booleans."""
 
-    def read_at_once(self, positions: Sequence[int]) -> NDArray[Any] | None:
-        """The columns as an array (n, d) not to be written to, if the library has a quick way."""
+    def reader_of_all(self, positions: Sequence[int]) -> Reader | None:
+        """For (rows, columns) at once, not to be written to, if the library has a quick way."""
         return None
 
     @abstractmethod
@@ -270,8 +277,7 @@ class Frame(ABC):
     @classmethod
     def keyed_table(cls, name: Hashable, keys: Any, columns: Mapping[Any, Any]) -> Any:
         """A frame whose key is its index in pandas, and its first column elsewhere."""
-        if name in columns:
-            raise ValueError(f"The result needs the column name {name!r}. Rename that column.")
+        cls._refuse_taken(name, columns)
         return cls.table({name: keys, **columns})
 
     @classmethod
@@ -279,9 +285,18 @@ class Frame(ABC):
         cls, name: Hashable, keys: Any, names: Any, matrix: Floats, sizes: Ints | None = None
     ) -> Any:
         """As `keyed_table`, for a column `size` if given, and a matrix that the result may keep."""
-        columns = dict(zip(map(str, names), np.ascontiguousarray(matrix.T), strict=True))
-        if len(columns) < matrix.shape[1]:
-            raise ValueError(
-                f"{cls.library} needs distinct column names; got {listed(list(names))}."
-            )
-        return cls.keyed_table(name, keys, columns if sizes is None else {"size": sizes} | columns)
+        key_columns = {name: keys} if sizes is None else {name: keys, "size": sizes}
+        texts = list(map(str, names))
+        if len(set(texts)) < len(texts):
+            raise ValueError(f"{cls.library} needs distinct column names; got {listed(texts)}.")
+        cls._refuse_taken(name, texts)
+        return cls._matrix_table(key_columns, texts, matrix)
+
+    @classmethod
+    def _matrix_table(cls, keys: Mapping[Any, Any], names: list[str], matrix: Floats) -> Any:
+        return cls.table({**keys, **dict(zip(names, np.ascontiguousarray(matrix.T), strict=True))})
+
+    @staticmethod
+    def _refuse_taken(name: Hashable, names: Collection[Hashable]) -> None:
+        if name in names:
+            raise ValueError(f"The result needs the column name {name!r}. Rename that column.")

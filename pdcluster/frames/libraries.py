@@ -74,6 +74,8 @@ def wrap(native: Any) -> Frame:
     library = _library_of(native, _FRAME_TYPES)
     if library is not None:
         return library(native)
+    if isinstance(native, Frame):
+        return native
     if (source := lazy_source(native)) is not None:
         raise TypeError(
             f"This needs all rows in memory, but the frame is lazy: call {source.collecting} "

@@ -144,12 +144,16 @@ class PandasFrame(Frame):
         array = column.array
         return lambda start, stop: array[start:stop].to_numpy(np.float64, na_value=np.nan)
 
-    def read_at_once(self, positions: Sequence[int]) -> NDArray[Any] | None:
+    def reader_of_all(self, positions: Sequence[int]) -> Reader | None:
         if not self._are_plain(positions):
             return None
-        chosen = self.native if self._are_all(positions) else self.native.take(positions, axis=1)
-        matrix: NDArray[Any] = chosen.to_numpy(None if len(self._dtype_types) == 1 else np.float64)
-        return matrix
+        are_all, dtype = self._are_all(positions), None if len(self._dtype_types) == 1 else float
+
+        def read(start: int, stop: int) -> NDArray[Any]:
+            rows = self.native if stop - start == self.height else self.native.iloc[start:stop]
+            return np.asarray((rows if are_all else rows.take(positions, axis=1)).to_numpy(dtype))
+
+        return read
 
     def ticks(self, position: int) -> Ticks:
         if (arrow := self._as_arrow(position)) is not None:

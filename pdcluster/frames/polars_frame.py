@@ -30,6 +30,10 @@ _KIND_BY_TYPE: dict[type, Kind] = {
     pl.Time: Kind.DURATION,
 }
 
+# Up to so many, or with long columns, a Series for each column is the quicker way to a frame.
+_MANY_COLUMNS, _MANY_ROWS = 50, 200
+_FEW_ROWS = 30  # so many are fetched one by one in the time that a gather takes to start
+
 
 def kind_of(dtype: pl.DataType) -> Kind:
     if kind := _KIND_BY_TYPE.get(type(dtype)):
@@ -80,11 +84,16 @@ class PolarsFrame(Frame):
             return lambda start, stop: column.slice(start, stop - start).to_numpy()
         return lambda start, stop: column.slice(start, stop - start).cast(pl.Float64).to_numpy()
 
-    def read_at_once(self, positions: Sequence[int]) -> NDArray[Any] | None:
+    def reader_of_all(self, positions: Sequence[int]) -> Reader | None:
         if not self._are_plain(positions):
             return None
         chosen = self.native if self._are_all(positions) else self.native[:, positions]
-        return np.asarray(chosen.to_numpy())
+
+        def read(start: int, stop: int) -> NDArray[Any]:
+            rows = chosen if stop - start == self.height else chosen.slice(start, stop - start)
+            return np.asarray(rows.to_numpy())
+
+        return read
 
     def ticks(self, position: int) -> Ticks:
         column: pl.Series = self.column(position)
@@ -139,12 +148,18 @@ class PolarsFrame(Frame):
         return column if rows is None else column.gather(self.series("", rows, null=rows < 0))
 
     def values(self, position: int, rows: Ints) -> list[Any]:
+        if type(self._dtypes[position]) in self._PLAIN_KINDS and len(rows) <= _FEW_ROWS:
+            numbers = map(self.native.to_series(position).item, rows.tolist())
+            return [None if number != number else number for number in numbers]
         return self._present(position).gather(rows).to_list()
 
     def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
         return self.native[rows].with_columns(self.table(added))
 
     def replace(self, positions: Sequence[int], columns: Floats | list[Any]) -> Any:
+        is_whole = isinstance(columns, np.ndarray) and self._are_all(positions)
+        if is_whole and _is_wide_and_full(np.transpose(columns)):
+            return _from_matrix(self.native.columns, np.transpose(columns))
         replaced = self.native.get_columns()
         for position, values in zip(positions, columns, strict=True):
             old = replaced[position]
@@ -180,3 +195,20 @@ class PolarsFrame(Frame):
     @classmethod
     def table(cls, columns: Mapping[Any, Any], index: Any = None) -> Any:
         return pl.DataFrame([cls.series(str(name), column) for name, column in columns.items()])
+
+    @classmethod
+    def _matrix_table(cls, keys: Mapping[Any, Any], names: list[str], matrix: Floats) -> Any:
+        if not _is_wide_and_full(matrix):
+            return super()._matrix_table(keys, names, matrix)
+        return cls.table(keys).hstack(_from_matrix(names, matrix))
+
+
+def _is_wide_and_full(matrix: Floats) -> bool:
+    rows, columns = matrix.shape
+    return columns > _MANY_COLUMNS and 0 < rows <= _MANY_ROWS and not np.isnan(matrix).any()
+
+
+def _from_matrix(names: list[str], matrix: Floats) -> pl.DataFrame:
+    """Without a Python call for each column, which takes five times as long as copying it."""
+    rows = pl.Series(np.ascontiguousarray(matrix), dtype=pl.Array(pl.Float64, len(names)))
+    return rows.arr.to_struct(names).struct.unnest()

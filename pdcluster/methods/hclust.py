@@ -105,7 +105,7 @@ def preclustered_tree(
 def _as_blocks(matrix: HeldMatrix, metric: Metric, most: int, seed: int) -> tuple[BlockedRows, Any]:
     """Rows in memory as a stream would bring them, so that both give the same tree."""
     points = metric.embed(matrix.points)
-    fold = fold_of(points, matrix.rows.in_frame(np.arange(matrix.count)))
+    fold = fold_of(points, np.sort(matrix.rows.in_frame(np.arange(matrix.count))))
     share = sampling_share(sample_size(points.shape[1], most), matrix.height, matrix.count)
     sample = joined(fold(partial(sampled, share, seed), add))
     low, high = metric.embed(matrix.extremes.ends)

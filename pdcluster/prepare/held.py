@@ -8,7 +8,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.runtime import memory
-from pdcluster.core.statistics.fingerprint import Fingerprint
+from pdcluster.core.statistics.fingerprint import Fingerprint, order_by_hash
 from pdcluster.core.statistics.scaling import fit_scaling, quantiles
 from pdcluster.frames.base import Frame
 from pdcluster.frames.rows import Rows
@@ -92,6 +92,15 @@ class HeldMatrix(Matrix):
             self.rows = self.rows.keeping(chosen)
             points = self.points[chosen]
             self._replace(points, Extremes.of(points))
+
+    def sort(self, weights: Floats | None) -> None:
+        """Into an order that follows from the rows' values alone, and their weights."""
+        values = self.points.astype(np.float64, copy=False)
+        if weights is not None:
+            values = np.column_stack([values, self.rows.select(weights)])
+        order = order_by_hash(values)
+        self.rows = self.rows.subset(order)
+        self._replace(self.points.take(order, axis=0), self.extremes)
 
     def keep_features(self, layout: Layout) -> None:
         chosen = self.layout.columns_of(layout.features, "columns")

@@ -80,6 +80,8 @@ class EagerOrigin(Origin):
         matrix = self._copy(self.preview, selection.positions, layout, selection.names_position)
         if self._keep is not None:
             matrix.keep(self._keep)
+        if not self.preview.has_row_order:
+            matrix.sort(self.weights)
         return matrix
 
 

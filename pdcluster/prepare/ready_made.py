@@ -39,8 +39,9 @@ def read_square(frame: Frame, row_names: Hashable) -> tuple[Floats, Rows]:
         )
     require_kinds(frame, positions, ARITHMETIC)
     rows, positions = _match_axes(frame, Rows.of(frame, names_position), positions)
-    square = frame.read_at_once(positions)
-    if square is None:
+    if (read := frame.reader_of_all(positions)) is not None:
+        square = read(0, frame.height)
+    else:
         layout = Layout.plain([frame.names[position] for position in positions])
         square = HeldMatrix(frame, positions, layout, order="F").points
     square = square.astype(np.float64, copy=False)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats
 from pdcluster.core.runtime.threads import run_tasks
-from pdcluster.frames.base import Frame, Kind
+from pdcluster.frames.base import Frame, Kind, Reader
 from pdcluster.prepare.encodings import Vectors, reader_for
 from pdcluster.prepare.layout import Layout
 
@@ -19,6 +19,8 @@ _VALUES_PER_SLAB = 1 << 17  # stays in a core's cache while it is checked and tr
 # Asking a library for a piece of a column costs as much as copying a thousand values. The number
 # is no power of two, or all columns of a slab would compete for the same lines of the cache.
 _LEAST_VALUES_PER_READ = 4000
+# From so many columns on, the library is asked for whole slabs, which may then be shorter.
+_MANY_COLUMNS, _ROWS_PER_WIDE_SLAB = 128, 1000
 
 
 class Extremes:
@@ -73,30 +75,44 @@ def map_slabs(
     threaded: bool = True,
 ) -> list[Result]:
     """`work(start, slab)` for consecutive read-only slabs (rows, width) of a frame with rows."""
-    width = layout.width
-    rows_per_slab = max(_VALUES_PER_SLAB, _LEAST_VALUES_PER_READ * len(positions)) // width + 1
-    if layout.is_plain and frame.height <= rows_per_slab:
-        whole = frame.read_at_once(positions)
-        if whole is not None:
-            return [work(0, whole.astype(dtype, copy=False))]
+    rows_per_slab = (
+        max(_VALUES_PER_SLAB, _LEAST_VALUES_PER_READ * len(positions)) // layout.width + 1
+    )
+    read = None
+    if layout.is_plain and (frame.height <= rows_per_slab or len(positions) >= _MANY_COLUMNS):
+        read = frame.reader_of_all(positions)
+    if read is None:
+        read = _reader_by_feature(frame, positions, layout, dtype)
+    elif len(positions) >= _MANY_COLUMNS:
+        rows_per_slab = _ROWS_PER_WIDE_SLAB
+
+    def on_slab(start: int) -> Result:
+        slab = read(start, min(start + rows_per_slab, frame.height))
+        return work(start, slab.astype(dtype, copy=False))
+
+    starts = range(0, frame.height, rows_per_slab)
+    return run_tasks(on_slab, starts) if threaded else list(map(on_slab, starts))
+
+
+def _reader_by_feature(
+    frame: Frame, positions: Sequence[int], layout: Layout, dtype: Any
+) -> Reader:
     readers = [
         (span, reader_for(encoding, frame, position))
         for position, (_, encoding, span) in zip(positions, layout.spans(), strict=True)
     ]
     # A slab lies in memory as most of its values arrive: by row from vectors, else by column.
     order: Any = "C" if layout.spans_of(Vectors) else "F"
+    if len(readers) == 1 and order == "C":
+        return readers[0][1]
 
-    def read_slab(start: int) -> Result:
-        stop = min(start + rows_per_slab, frame.height)
-        if len(readers) == 1 and order == "C":
-            return work(start, readers[0][1](start, stop).astype(dtype, copy=False))
-        slab = np.empty((stop - start, width), dtype, order)
-        for span, read in readers:
-            slab[:, span] = read(start, stop).reshape(len(slab), -1)
-        return work(start, slab)
+    def read(start: int, stop: int) -> NDArray[Any]:
+        slab = np.empty((stop - start, layout.width), dtype, order)
+        for span, read_feature in readers:
+            slab[:, span] = read_feature(start, stop).reshape(len(slab), -1)
+        return slab
 
-    starts = range(0, frame.height, rows_per_slab)
-    return run_tasks(read_slab, starts) if threaded else list(map(read_slab, starts))
+    return read
 
 
 def refuse_rounded_integers(

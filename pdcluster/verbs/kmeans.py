@@ -113,7 +113,9 @@ def _start(init: Any, k: int, data: Input, eager_frame: Any) -> str | Floats | I
         return init
     assert data.fitted is not None
     recipe = data.fitted.recipe
-    if eager_frame is None or not starts.are_labels(init, k, len(eager_frame), recipe.layout.width):
+    if eager_frame is None or not starts.are_labels(
+        init, k, wrap(eager_frame).height, recipe.layout.width
+    ):
         return starts.given_centers(init, k, recipe)
     table = wrap(eager_frame)
     given = given_labels(table, init, "init")

@@ -1,19 +1,23 @@
 """A few numbers for each column, by which the same rows are known again without keeping them."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pdcluster.core.arrays import Bools, Floats
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.blocks import hashed
 from pdcluster.core.runtime.threads import run_blocks
 
 # It stays in a core's cache, and BLAS does not wake its own threads for so small a product.
 _VALUES_PER_BLOCK = 1 << 16
-_MOST_ROWS_PER_BLOCK = 1 << 13
-# For each place in a block: 1, and a mark, which no order that rows are sorted into resembles.
-_ONES_AND_MARKS = np.cos(np.outer([0, 1], np.arange(_MOST_ROWS_PER_BLOCK) ** 2.0))
+# NumPy is quick only along long runs of memory, so short rows are laid end to end, up to this.
+_VALUES_PER_RUN = 256
+_MOST_RUNS_PER_BLOCK = 2 * _VALUES_PER_BLOCK // _VALUES_PER_RUN
+# For each place: 1, and a mark, which no order that rows are sorted into resembles.
+_ONES_AND_MARKS = np.cos(np.outer([0, 1], np.arange(_MOST_RUNS_PER_BLOCK) ** 2.0))
 # In standard deviations. Values that passed through float32 or a CSV file of six digits are the
 # same values, while two rows that changed places show among a hundred million.
 _ROUNDING = 1e-4
@@ -32,28 +36,26 @@ class Fingerprint:
     def of(cls, points: Floats, low: Floats, high: Floats, has_gaps: Bools) -> Self:
         """Of `points` (n, d) with those extremes."""
         count, width = points.shape
-        skips_gaps = np.count_nonzero(has_gaps) > 0
+        skips_gaps = bool(np.count_nonzero(has_gaps))
+        rows_per_run = 1 if count <= _MOST_RUNS_PER_BLOCK else max(_VALUES_PER_RUN // width, 1)
+        runs_per_block = min(_VALUES_PER_BLOCK // (rows_per_run * width) + 1, _MOST_RUNS_PER_BLOCK)
+        whole = count - count % rows_per_run
+        lows = low if rows_per_run == 1 else np.tile(low, rows_per_run)
 
         def sum_block(start: int, stop: int) -> Floats:
-            factors, sums = _ONES_AND_MARKS[:, : stop - start], np.empty((5, width))
-            # NumPy is quick only along a long axis that is contiguous.
-            values = np.subtract(
-                points[start:stop], low, order="F" if stop - start > width else "C"
-            )
-            if skips_gaps:
-                is_gap = np.isnan(values)
-                values[is_gap] = 0
-                sums[:2] = factors @ ~is_gap
-            else:
-                sums[0], sums[1] = stop - start, np.add.reduce(factors[1])
-            np.matmul(factors, values, out=sums[2:4])
-            np.einsum("ij,ij->j", values, values, out=sums[4])
-            if start:  # or whole blocks could change places unseen
+            sums = _sum_runs(points[start:stop].reshape(-1, len(lows)) - lows, skips_gaps)
+            # Marks of their own for each block and each place in a run, or those could be swapped.
+            if rows_per_run > 1:
+                by_place = sums.reshape(len(sums), rows_per_run, width)
+                by_place[1::2] *= 1.5 + _ONES_AND_MARKS[1, :rows_per_run, None]
+                sums = np.einsum("ijk->ik", by_place)
+            if start:
                 sums[1::2] *= 1.5 + math.cos(start) / 2
             return sums
 
-        block_size = min(_VALUES_PER_BLOCK // width + 1, _MOST_ROWS_PER_BLOCK)
-        first, *others = run_blocks(sum_block, count, block_size)
+        first, *others = run_blocks(sum_block, whole, runs_per_block * rows_per_run)
+        if whole < count:
+            others.append(_sum_runs(points[whole:] - low, skips_gaps))
         return cls(count, low, high, sum(others, first))
 
     @property
@@ -108,3 +110,30 @@ class Fingerprint:
         varies = (self.spreads > 0) & (other.spreads > 0)
         divisor = np.divide(self.spreads, other.spreads, np.ones(len(varies)), where=varies)
         return self.means - other.means * divisor, divisor
+
+
+def _sum_runs(values: Floats, skips_gaps: bool) -> Floats:
+    factors, sums = _ONES_AND_MARKS[:, : len(values)], np.empty((5, values.shape[1]))
+    if skips_gaps:
+        is_gap = np.isnan(values)
+        values[is_gap] = 0
+        sums[:2] = factors @ ~is_gap
+    else:
+        sums[0], sums[1] = len(values), np.add.reduce(factors[1])
+    np.matmul(factors, values, out=sums[2:4])
+    np.einsum("ij,ij->j", values, values, out=sums[4])
+    return sums
+
+
+def order_by_hash(points: Floats) -> Ints:
+    """An order of the rows that does not depend on the one they come in. It needs only one sort."""
+    bits = points.view(np.uint64)
+    # Round numbers differ in their top bits alone, which a product would push out.
+    mixed = (bits ^ (bits >> np.uint64(32))) * _odd_factors(points.shape[1])
+    mixed ^= mixed >> np.uint64(32)
+    return np.argsort(np.add.reduce(mixed, axis=1))
+
+
+@lru_cache(maxsize=8)
+def _odd_factors(count: int) -> NDArray[np.uint64]:
+    return hashed(np.arange(count)) | np.uint64(1)

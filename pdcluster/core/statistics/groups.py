@@ -6,11 +6,12 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.runtime.jit import kernel
-from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.runtime.threads import run_blocks, run_tasks
 from pdcluster.core.scores.agreement import pair_counts
 from pdcluster.core.statistics.scaling import quantiles
 
-_VALUES_PER_BLOCK = 1 << 20  # bounds the copy that is made, and still dwarfs the cost of a call
+_VALUES_PER_BLOCK = 1 << 16  # its few temporary copies stay in a core's cache
+_ROWS_PER_GROUP_IN_A_BLOCK = 16
 
 
 @kernel
@@ -42,26 +43,31 @@ def grouped_rows(codes: Ints, count: int) -> tuple[Ints, Ints]:
 
 def centers_of(points: Floats, codes: Ints, count: int, weights: Floats | None = None) -> Floats:
     """The mean (count, d) of each group of `points` (n, d). NaN is skipped."""
-    from scipy.sparse import csc_array
-
-    size = len(codes)
-    weights = np.ones(size) if weights is None else weights
+    width = points.shape[1]
     # Measured from a row, so that a large offset costs the means no digits.
-    origin = np.nan_to_num(points[0]).astype(np.float64)
-    sums, masses = np.zeros((2, count, points.shape[1]))
-    step = _VALUES_PER_BLOCK // points.shape[1] + count
-    for start in range(0, size, step):
-        own_codes, own_weights = codes[start : start + step], weights[start : start + step]
-        columns = np.arange(len(own_codes) + 1)
-        membership: Any = csc_array((own_weights, own_codes, columns), (count, len(own_codes)))
-        values = points[start : start + step] - origin
+    origin = np.where(np.isnan(points[0]), 0.0, points[0]).astype(np.float64)
+    columns = np.arange(width)
+
+    def sum_block(start: int, stop: int) -> Floats:
+        values, own_codes = points[start:stop] - origin, codes[start:stop]
+        own_weights = None if weights is None else weights[start:stop]
+        cells = (own_codes[:, None] * width + columns).ravel()
+        totals = np.empty((2, count, width))
+        totals[1] = np.bincount(own_codes, own_weights, count)[:, None]
         is_gap = np.isnan(values)
-        if is_gap.any():
+        if np.count_nonzero(is_gap):
             values[is_gap] = 0
-            masses += membership @ ~is_gap
-        else:
-            masses += np.bincount(own_codes, own_weights, count)[:, None]
-        sums += membership @ values
+            present = ~is_gap if own_weights is None else ~is_gap * own_weights[:, None]
+            totals[1].flat = np.bincount(cells, present.ravel(), count * width)
+        if own_weights is not None:
+            values *= own_weights[:, None]
+        totals[0] = np.bincount(cells, values.ravel(), count * width).reshape(count, width)
+        return totals
+
+    # Each block returns a sum for every group, which must stay small beside the block itself.
+    block_size = _VALUES_PER_BLOCK // width + _ROWS_PER_GROUP_IN_A_BLOCK * count
+    first, *others = run_blocks(sum_block, len(codes), block_size)
+    sums, masses = sum(others, first)
     centers: Floats = origin + sums / np.where(masses > 0, masses, np.nan)
     return centers
 
