@@ -129,5 +129,6 @@ def _use_verbs() -> None:
     verbs = usarrests().cluster
     tree = verbs.hclust(scale=True)
     verbs.profile(tree.cutree(3))
+    verbs.kmeans(4, size="equal")
     tree.to_newick()
     len(tree.order)

@@ -78,7 +78,8 @@ class ExpressionAccessor:
         if not is_seeding(init):  # given centres have an order of their own
             options.setdefault("numbering", "appearance")
         ignores_order = is_seeding(init) and str(options.get("algorithm", "auto")).lower() == "auto"
-        return self._labels(kmeans.kmeans, options, ignores_order)
+        may_split_ties = options.get("size") is not None
+        return self._labels(kmeans.kmeans, options, ignores_order and not may_split_ties)
 
     @_like(trees.cutree)
     def cutree(self, *given: Any, **named: Any) -> pl.Expr:

@@ -129,10 +129,16 @@ def require_top_weight(largest: float) -> None:
 
 
 def checked_weights(weights: Floats, rows: Rows) -> Floats:
+    """As `selected_weights`, for a fit, which needs some row to count."""
+    weights = selected_weights(weights, rows)
+    require_top_weight(weights.max())
+    return weights
+
+
+def selected_weights(weights: Floats, rows: Rows) -> Floats:
     """From the weights of all the frame's rows, those of the matrix's rows."""
     weights = rows.select(weights)
     is_invalid = ~(np.isfinite(weights) & (weights >= 0))
     if is_invalid.any():
         raise invalid_weights(weights[is_invalid][0], rows.describe(is_invalid))
-    require_top_weight(weights.max())
     return weights

@@ -5,10 +5,11 @@ from pdcluster.methods.base import Method
 from pdcluster.methods.hclust import Linkage
 from pdcluster.methods.hdbscan import TAKES_NO_K, Hdbscan
 from pdcluster.methods.kmeans import KMeans
+from pdcluster.methods.sized_kmeans import SizedKMeans
 from pdcluster.results.facts import Facts
 from pdcluster.results.linkages import LINKAGES, linkage_method
 
-_KINDS: tuple[type[Method], ...] = (KMeans, Linkage, Hdbscan)
+_KINDS: tuple[type[Method], ...] = (KMeans, SizedKMeans, Linkage, Hdbscan)
 
 
 def method_named(name: object, kmeans: KMeans, on_distances: bool = False) -> Method:

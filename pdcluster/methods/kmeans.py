@@ -53,7 +53,7 @@ class KMeans(Method):
 
     @classmethod
     def behind(cls, facts: Facts) -> Self | None:
-        if not isinstance(facts, KMeansFacts):
+        if type(facts) is not KMeansFacts:
             return None
         return cls(facts.nstart, facts.algorithm, facts.iter_max, facts.tol)
 
@@ -90,19 +90,21 @@ class KMeans(Method):
 
     def fit(self, rows: RowSet, k: int, seed: int) -> Partition:
         assert isinstance(rows, PointSet | BlockSet)
-        metric, init = rows.metric, self.init
-        if not isinstance(init, str) and init.ndim == 2:
-            init = metric.embed(init)  # type: ignore[arg-type]
+        init = self._embedded_init(rows.metric)
         if isinstance(rows, PointSet):
             clustering = self._fit_points(rows, k, init, seed)
         else:
             clustering = self._fit_blocks(rows, k, init, seed)
-        centers = metric.restore(clustering.centers)
-        if centers is None and isinstance(rows, BlockSet):
-            centers = _means_of_blocks(rows, clustering.centers)
-        clusters = np.arange(k)
-        assigner = NearestCenter(clustering.centers, clusters)
-        facts = KMeansFacts(
+        assigner = NearestCenter(clustering.centers, np.arange(k))
+        return partition_of(clustering, self._facts_of(clustering), assigner, rows)
+
+    def _embedded_init(self, metric: Metric) -> str | Floats | Ints:
+        if isinstance(self.init, str) or self.init.ndim == 1:
+            return self.init
+        return metric.embed(self.init)  # type: ignore[arg-type]
+
+    def _facts_of(self, clustering: "Clustering") -> KMeansFacts:
+        return KMeansFacts(
             clustering.withinss,
             float(clustering.totss),
             int(clustering.iterations),
@@ -111,10 +113,6 @@ class KMeans(Method):
             self.nstart,
             self.iter_max,
             self.tol,
-        )
-        radii = assigner.distances(clustering.farthest, clusters, metric)
-        return Partition(
-            clustering.labels, Groups(clustering.sizes, facts, assigner, centers, radii)
         )
 
     def _fit_points(self, rows: PointSet, k: int, init: Any, seed: int) -> "Clustering":
@@ -154,7 +152,10 @@ class KMeans(Method):
             from pdcluster.core.kmeans.streamed.fitting import sweep_blocks
 
             fits = sweep_blocks(rows.weighted, rows.sample_for(ks[-1]), ks, **search)
-        restored = [rows.metric.restore(fit.centers) for fit in fits]
+        return self._sweep_of(fits, ks, rows.metric)
+
+    def _sweep_of(self, fits: Sequence["Clustering"], ks: Sequence[int], metric: Metric) -> Sweep:
+        restored = [metric.restore(fit.centers) for fit in fits]
         return Sweep(
             np.array([fit.withinss.sum() for fit in fits]),
             float(fits[0].totss),
@@ -163,6 +164,16 @@ class KMeans(Method):
             [fit.labels for fit in fits],
             [k for k, fit in zip(ks, fits, strict=True) if not fit.converged],
         )
+
+
+def partition_of(
+    clustering: "Clustering", facts: Facts, assigner: NearestCenter, rows: PointSet | BlockSet
+) -> Partition:
+    centers = rows.metric.restore(clustering.centers)
+    if centers is None and isinstance(rows, BlockSet):
+        centers = _means_of_blocks(rows, clustering.centers)
+    radii = assigner.distances(clustering.farthest, assigner.cluster_of_site, rows.metric)
+    return Partition(clustering.labels, Groups(clustering.sizes, facts, assigner, centers, radii))
 
 
 def _means_of_blocks(rows: BlockSet, sites: Floats) -> Floats:

@@ -140,8 +140,9 @@ class LazyOrigin(Origin):
         if self._collects == "always":
             memory.require(
                 needed,
-                f"Collecting the lazy frame's {self.height:,} rows for an exact tree",
-                "Pass precluster=2000 for an approximate tree on that many k-means centres.",
+                f"Collecting the lazy frame's {self.height:,} rows, which this method needs,",
+                "Fit a sample and predict the rest. For a tree, pass precluster=2000 for an "
+                "approximate one on that many k-means centres.",
             )
             return True
         if self.height <= sample_size(layout.width, self._k):

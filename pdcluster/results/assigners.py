@@ -56,6 +56,35 @@ class NearestCenter(Assigner):
 
 
 @dataclass(frozen=True, eq=False)
+class CheapestCenter(NearestCenter):
+    """A row joins the site where its weight times its squared distance, plus a price, is least."""
+
+    prices: Floats  # by site
+    typical_weight: float = 1.0  # for rows that come without one
+    weight_floor: float | None = None  # what 0 counts as; None if the fitted rows weighed the same
+    kind = "cheapest centre"
+
+    def __post_init__(self) -> None:
+        if self.prices.shape != (len(self.sites),) or not np.isfinite(self.prices).all():
+            raise ValueError("prices")  # of a damaged file, which the kernel would trust
+
+    def nearest(
+        self, points: Floats, metric: Metric, measure: bool, weights: Floats | None = None
+    ) -> tuple[Ints, Floats | None]:
+        from pdcluster.core.kmeans.sized.problem import cheapest_clusters, squares_to_centers
+
+        if weights is None or self.weight_floor is None:
+            weights = np.full(len(points), self.typical_weight)
+        else:
+            weights = np.maximum(weights, self.weight_floor)
+        points = metric.embed(points)
+        sites = cheapest_clusters(points, weights, self.sites, self.prices)
+        if not measure:
+            return sites, None
+        return sites, self.distances(squares_to_centers(points, self.sites, sites), sites, metric)
+
+
+@dataclass(frozen=True, eq=False)
 class NearestCell(Assigner):
     """The sites are those of the small groups that a preclustered tree has for leaves."""
 

@@ -68,6 +68,27 @@ class KMeansFacts(Facts):
 
 
 @dataclass(frozen=True, eq=False)
+class SizedKMeansFacts(KMeansFacts):
+    least: int | None = None
+    most: int | None = None
+    is_equal: bool = False
+    row_count: int = 1  # of the fit, to which the limits are in proportion
+    kind = "kmeans with size limits"
+
+    def describe(self) -> dict[str, str]:
+        return super().describe() | {"Size limits": self._limits_in_words()}
+
+    def _limits_in_words(self) -> str:
+        if self.most is None:
+            return "none" if self.least is None else f"at least {counted(self.least, 'row')}"
+        most = counted(self.most, "row")
+        if self.least is None:
+            return f"at most {most}"
+        span = most if self.least == self.most else f"{self.least:,} to {most}"
+        return f"equal, {span}" if self.is_equal else span
+
+
+@dataclass(frozen=True, eq=False)
 class CutFacts(Facts):
     linkage: str
     preclusters: int | None = None  # the leaves of an approximate tree

@@ -128,15 +128,24 @@ class Model(Generic[Series, Table]):
         outputs: dict[Hashable, Any] = {"cluster": (assigner.cluster_of_site, parts.naming)}
         with_details = arguments.flag("details", details)
         return Predictor(
-            recipe, metric, parts.baseline, policy, assigner, parts.groups, outputs, with_details
+            recipe,
+            metric,
+            parts.baseline,
+            policy,
+            assigner,
+            parts.groups,
+            outputs,
+            with_details,
+            parts.weights_column,
         )
 
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
         """Label the rows of `new`, after preparing them as the fitted rows were.
 
         k-means gives a row the cluster of its nearest centre, and a cut that of its nearest fitted
-        row. So does HDBSCAN, but a row outside every cluster gets null. Rows that seem to be in
-        other units get a warning that names the columns.
+        row. So does HDBSCAN, but a row outside every cluster gets null. Under size limits, k-means
+        keeps the boundaries that they moved: see `kmeans`. Rows that seem to be in other units get
+        a warning that names the columns.
 
         Parameters
         ----------

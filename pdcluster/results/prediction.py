@@ -12,11 +12,13 @@ from pdcluster.core.rowsets import PointSet
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.frames.naming import Naming
+from pdcluster.frames.per_row import column_for, selected_weights, weights_in
 from pdcluster.messages import warn
 from pdcluster.prepare.baseline import Baseline, describe_doubts
 from pdcluster.prepare.fitting import finish
+from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.recipe import Recipe
-from pdcluster.results.assigners import Assigner
+from pdcluster.results.assigners import Assigner, CheapestCenter
 from pdcluster.results.partition import Groups
 
 # A row is unusual beyond this multiple of the distance of its cluster's farthest fitted row:
@@ -37,6 +39,7 @@ class Predictor:
     # For each column of labels to make: the cluster of each site, and what clusters are called.
     outputs: dict[Hashable, tuple[Ints, Naming]]
     details: bool = False
+    weights_column: Hashable = None  # the fit's
     # The batches of one lazy frame share this, so that each column is named once.
     _warned_of: set[Hashable] = field(default_factory=set)
 
@@ -45,7 +48,10 @@ class Predictor:
         if (source := lazy_source(new)) is not None:
             features = self.recipe.features
             source.empty.positions(features, "The fit uses")
-            return source.labelled(features, self.table, nullable=self._leaves_rows_out)
+            names = list(features)
+            if self._can_read_weights(source.empty) and self.weights_column not in names:
+                names.append(self.weights_column)
+            return source.labelled(names, self.table, nullable=self._leaves_rows_out)
         frame = wrap(new)
         columns = self._columns(frame, None, is_batch=False)
         return (
@@ -70,7 +76,7 @@ class Predictor:
         sites, distances = np.empty(0, np.int64), np.empty(0) if self.details else None
         if matrix.count:
             with matrix.rows.naming_faults():
-                sites, distances = self.assigner.nearest(matrix.points, metric, self.details)
+                sites, distances = self._assign(frame, matrix, metric)
         codes_of = {name: _codes(clusters, sites) for name, (clusters, _) in self.outputs.items()}
         codes = next(iter(codes_of.values()))
         if len(codes_of) == 1 and codes.min(initial=0) < 0:
@@ -94,6 +100,35 @@ class Predictor:
             columns["distance"] = matrix.rows.series("distance", distances)
             columns["unusual"] = matrix.rows.series("unusual", self._are_unusual(distances, codes))
         return columns
+
+    @property
+    def _needs_weights(self) -> bool:
+        return isinstance(self.assigner, CheapestCenter) and self.assigner.weight_floor is not None
+
+    def _can_read_weights(self, frame: Frame) -> bool:
+        name = self.weights_column
+        return self._needs_weights and name is not None and name in frame
+
+    def _assign(
+        self, frame: Frame, matrix: HeldMatrix, metric: Metric
+    ) -> tuple[Ints, Floats | None]:
+        if isinstance(self.assigner, CheapestCenter) and self._can_read_weights(frame):
+            column = column_for(frame, "weights", self.weights_column)
+            weights = selected_weights(weights_in(column), matrix.rows)
+            return self.assigner.nearest(matrix.points, metric, self.details, weights)
+        if self._needs_weights:
+            self._warn_of_absent_weights()
+        return self.assigner.nearest(matrix.points, metric, self.details)
+
+    def _warn_of_absent_weights(self) -> None:
+        name = self.weights_column
+        if name not in self._warned_of:
+            self._warned_of.add(name)
+            fix = "Fit with weights= naming a column" if name is None else f"Add column {name!r}"
+            warn(
+                "Under size limits a row's cluster depends on its weight. These rows have none, "
+                f"so each counts as the fit's median. {fix} for predict to read."
+            )
 
     def _are_unusual(self, distances: Floats, codes: Ints) -> Bools:
         radii = np.asarray(self.groups.radii)

@@ -1,7 +1,7 @@
 """`kmeans`."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
@@ -9,11 +9,13 @@ from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.messages import counted, warn
 from pdcluster.methods import starts
 from pdcluster.methods.kmeans import KMeans
+from pdcluster.methods.sized_kmeans import SizedKMeans
 from pdcluster.prepare.options import Preparation
+from pdcluster.results.assigners import CheapestCenter
 from pdcluster.results.carriers.carrying import labels_for
 from pdcluster.results.facts import KMeansFacts
 from pdcluster.results.fit import build_model
-from pdcluster.results.partition import Numbering, checked_numbering
+from pdcluster.results.partition import Groups, Numbering, checked_numbering
 from pdcluster.verbs.inputs import Input, read_for
 from pdcluster.verbs.labelled import given_labels
 from pdcluster.verbs.signatures import returns_fit
@@ -26,6 +28,7 @@ def kmeans(
     nstart: int = 10,
     init: Any = "k-means++",
     *,
+    size: tuple[int | None, int | None] | Literal["equal"] | None = None,
     metric: str = "euclidean",
     algorithm: str = "auto",
     iter_max: int = 300,
@@ -50,13 +53,25 @@ def kmeans(
         ``"k-means++"``, ``"random"`` (distinct rows) or ``"partition"`` (rows dealt at random);
         or, for one start whose cluster numbers are kept, a frame or array of centres in the
         frame's units, or a Series of labels (not on a lazy frame).
+    size
+        ``(least, most)`` rows in each cluster, of which either may be ``None``; or ``"equal"``,
+        for sizes that differ by at most 1. Rows count whatever they weigh. The labels are the
+        exact optimum for the centres within these limits, so a row may not be at its nearest
+        centre. Limits that the fit without them meets give that fit. A lazy frame is collected.
+
+        ``predict`` keeps the boundaries, not the sizes: it adds a price for each cluster to the
+        squared distance. So the fitted rows get their own labels, except for equal rows that had
+        to be split between clusters. With `weights`, light rows are the first to be sent to a
+        farther centre, and ``predict`` reads the weights' column too. Without that column it
+        warns, and gives every row the median weight.
     metric
         ``"cosine"``, ``"correlation"``, ``"spearman"`` and ``"haversine"`` (for latitude and
         longitude) put the rows on the unit sphere first.
     algorithm
         ``"auto"`` searches for the lowest sum of squares, and ends where no single row's move
         would lower it. ``"lloyd"``, ``"hartigan-wong"`` and ``"macqueen"`` give R's result from
-        the same centres. A lazy frame takes ``"auto"`` and ``"lloyd"``.
+        the same centres. A lazy frame takes ``"auto"`` and ``"lloyd"``. `size` takes only
+        ``"auto"``, which then ends where no other labels within the limits suit the centres better.
     iter_max
         The most iterations of a run. Not converging is a warning.
     tol
@@ -81,12 +96,16 @@ def kmeans(
     >>> fit = pdcluster.datasets.college().cluster.kmeans(4, scale=True)
     >>> round(fit.tot_withinss, 1), fit.centers.shape
     (7433.7, (4, 17))
+    >>> pdcluster.datasets.usarrests().cluster.kmeans(5, size="equal").sizes.tolist()
+    [10, 10, 10, 10, 10]
     """
     k, seed = arguments.whole_number("k", k), arguments.seed_or_entropy(seed)
     method, ordering = (
         KMeans.checked(nstart, algorithm, iter_max, tol),
         checked_numbering(numbering),
     )
+    if size is not None:
+        method = SizedKMeans.limiting(method, size)
     if starts.is_seeding(init):
         init = starts.seeding(init)
     source = lazy_source(frame)
@@ -96,16 +115,25 @@ def kmeans(
     data = read_for(method, frame, options, metric, weights=weights, k=k, seed=seed)
     method = replace(method, init=_start(init, k, data, frame if source is None else None))
     partition = method.fit(data.rowset, k, seed).numbered(ordering, data.rowset)
-    facts = partition.groups.facts
-    if isinstance(facts, KMeansFacts) and not facts.converged:
-        warn(
-            f"k-means did not converge in {counted(method.iter_max, 'iteration')}. As in R, the "
-            "labels and sizes are those of the last step, from which the centres have since "
-            "moved, so predict may give some of these rows other labels. Raise iter_max."
-        )
+    _warn_unless_converged(partition.groups)
     if source is not None:
         return build_model(data.library, data.fitted, partition)
     return labels_for(data.held_rows, data.fitted, partition)
+
+
+def _warn_unless_converged(groups: Groups) -> None:
+    facts = groups.facts
+    if not isinstance(facts, KMeansFacts) or facts.converged:
+        return
+    if isinstance(groups.assigner, CheapestCenter):
+        outcome = "The labels are the best for the centres, but those are not yet their means."
+    else:
+        outcome = (
+            "As in R, the labels and sizes are those of the last step, from which the centres "
+            "have since moved, so predict may give some of these rows other labels."
+        )
+    iterations = counted(facts.iter_max, "iteration")
+    warn(f"k-means did not converge in {iterations}. {outcome} Raise iter_max.")
 
 
 def _start(init: Any, k: int, data: Input, eager_frame: Any) -> str | Floats | Ints:

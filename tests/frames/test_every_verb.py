@@ -22,6 +22,9 @@ VERBS = {
     "hclust": lambda frame, **options: pdcluster.hclust(frame, **options).heights,
     "cutree": lambda frame, **options: values(pdcluster.cutree(frame, 2, **options)),
     "kmeans": lambda frame, **options: values(pdcluster.kmeans(frame, 2, **options).withinss),
+    "sized": lambda frame, **options: values(
+        pdcluster.kmeans(frame, 2, size="equal", **options).withinss
+    ),
     "elbow": lambda frame, **options: values(pdcluster.elbow(frame, 3, **options)["r2"]),
     "gap": lambda frame, **options: values(pdcluster.gap(frame, 2, 2, **options)["log_w"]),
     "stability": lambda frame, **options: values(

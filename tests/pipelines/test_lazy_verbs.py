@@ -243,7 +243,7 @@ def test_what_cannot_be_lazy_names_the_alternative(lazy, tight, blobs):
     with tight():
         with pytest.raises(ValueError, match="collect a sample"):
             source.cluster.elbow(silhouette=True)
-        with pytest.raises(MemoryError, match=r"3,000 rows for an exact tree.*precluster="):
+        with pytest.raises(MemoryError, match=r"3,000 rows, which this method needs.*precluster="):
             source.cluster.hclust()
 
 

@@ -1,0 +1,222 @@
+"""The two phases of an exact assignment, as a flow of least cost between the clusters.
+
+`settle` puts every row where it is cheapest at the old prices, whatever the sizes. `balance` then
+restores the sizes by successive shortest paths (Ahuja, Magnanti and Orlin, 1993, section 9.7). The
+graph has a node for each cluster, and an edge is the cheapest move of a row from one to another.
+The prices are the nodes' potentials. One more node, the pool, hands out the clusters' quotas: an
+edge to it raises a quota towards the most, and an edge from it lowers one towards the least.
+
+Both return after a number of steps, so that Ctrl-C is heard, and go on where they left off.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.kmeans.sized.problem import cheapest_cluster
+from pdcluster.core.kmeans.sized.roster import (
+    Roster,
+    cheapest_slot,
+    move,
+    root_of,
+    vacancy_count,
+    weigh,
+)
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
+
+DONE, UNFINISHED, OUT_OF_SLOTS = range(3)
+
+
+class Network(NamedTuple):
+    """Arrays of k + 1 end with the pool."""
+
+    least: int
+    most: int
+    prices: Floats  # (k + 1,)
+    quotas: Ints  # (k,)
+    surpluses: Ints  # (k + 1,) a cluster's size less its quota; for the pool, all quotas less n
+    distances: Floats  # (k + 1,) from the source of the last search
+    parents: Ints  # (k + 1,) the node before each on its shortest path
+    is_final: Bools  # (k + 1,) whether that distance is known to be the least
+    slots: Ints  # (k,) of the row that a path brings to each cluster
+
+
+def network_of(prices: Floats, least: int, most: int) -> Network:
+    nodes = len(prices) + 1
+    return Network(
+        least,
+        most,
+        np.append(prices, 0.0),
+        quotas=np.empty(nodes - 1, np.int64),
+        surpluses=np.empty(nodes, np.int64),
+        distances=np.empty(nodes),
+        parents=np.empty(nodes, np.int64),
+        is_final=np.empty(nodes, np.bool_),
+        slots=np.empty(nodes - 1, np.int64),
+    )
+
+
+@bare_kernel
+def settle(roster: Roster, network: Network, steps: int) -> int:
+    prices = network.prices
+    for cluster in range(len(roster.sizes)):
+        root = root_of(roster, cluster)
+        for target in range(len(roster.sizes)):
+            saving = prices[cluster] - prices[target]
+            while roster.bounds[root, target] < saving:
+                slot = cheapest_slot(roster, cluster, target)
+                if not roster.bounds[root, target] < saving:
+                    break
+                weigh(roster, slot)
+                best = cheapest_cluster(roster.costs, prices, cluster)
+                if best == cluster:  # the gain was lost in rounding
+                    break
+                if vacancy_count(roster, best) == 0:
+                    return OUT_OF_SLOTS
+                move(roster, slot, best)
+                steps -= 1
+                if steps == 0:
+                    return UNFINISHED
+    _set_quotas(roster, network)
+    return DONE
+
+
+@subroutine
+def _set_quotas(roster: Roster, network: Network) -> None:
+    """As near to the sizes as the prices allow."""
+    pool = len(roster.sizes)
+    network.surpluses[pool] = 0
+    for cluster in range(pool):
+        lowest = network.most if network.prices[cluster] > 0 else network.least
+        highest = network.least if network.prices[cluster] < 0 else network.most
+        network.quotas[cluster] = min(max(roster.sizes[cluster], lowest), highest)
+        network.surpluses[cluster] = roster.sizes[cluster] - network.quotas[cluster]
+        network.surpluses[pool] -= network.surpluses[cluster]
+
+
+@bare_kernel
+def balance(roster: Roster, network: Network, steps: int) -> int:
+    surpluses = network.surpluses
+    for _ in range(steps):
+        source = 0
+        for node in range(len(surpluses)):
+            if surpluses[node] > surpluses[source]:
+                source = node
+        if surpluses[source] == 0:
+            _rebase_prices(network)
+            return DONE
+        end = _find_path(roster, network, source)
+        if not _confirm_path(roster, network, source, end):
+            continue
+        if not _has_room(roster, network, source, end):
+            return OUT_OF_SLOTS
+        _send_along_path(roster, network, source, end)
+    return UNFINISHED
+
+
+@subroutine
+def _find_path(roster: Roster, network: Network, source: int) -> Any:
+    """Dijkstra's search for the nearest node that lacks a row. New prices make the path free."""
+    prices, distances, is_final = network.prices, network.distances, network.is_final
+    for node in range(len(prices)):
+        distances[node] = np.inf
+        is_final[node] = False
+    distances[source] = 0.0
+    nearest = source
+    while network.surpluses[nearest] >= 0:
+        is_final[nearest] = True
+        _relax_edges(roster, network, nearest)
+        shortest = np.inf
+        for node in range(len(prices)):
+            distance = np.inf if is_final[node] else distances[node]
+            if distance < shortest:
+                nearest, shortest = node, distance
+        if shortest == np.inf:  # within feasible limits, only if a cost is infinite
+            raise OverflowError("The squared distances are too large. Scale the columns.")
+    for node in range(len(prices)):
+        if is_final[node]:
+            prices[node] += distances[nearest] - distances[node]
+    return nearest
+
+
+@subroutine
+def _relax_edges(roster: Roster, network: Network, node: int) -> None:
+    pool = len(roster.sizes)
+    if node == pool:
+        for cluster in range(pool):
+            _relax(
+                network, pool, cluster, 0.0 if network.quotas[cluster] > network.least else np.inf
+            )
+        return
+    root = root_of(roster, node)
+    for target in range(pool):
+        _relax(network, node, target, roster.bounds[root, target])
+    _relax(network, node, pool, 0.0 if network.quotas[node] < network.most else np.inf)
+
+
+@subroutine
+def _relax(network: Network, node: int, target: int, toll: float) -> None:
+    start, end = np.uint64(node), np.uint64(target)  # unsigned, so that the loops vectorise
+    length = toll + (network.prices[end] - network.prices[start])
+    # Only rounding makes a length negative, and that could reopen a final node.
+    distance = network.distances[start] + (length if length > 0 else 0.0)
+    if distance < network.distances[end]:
+        network.distances[end] = distance
+        network.parents[end] = node
+
+
+@subroutine
+def _confirm_path(roster: Roster, network: Network, source: int, end: int) -> bool:
+    """Find the row for each edge. False if a bound was that of a row which has left."""
+    pool, node, holds = len(roster.sizes), end, True
+    while node != source:
+        parent = network.parents[node]
+        if node != pool and parent != pool:
+            root = root_of(roster, parent)
+            bound = roster.bounds[root, node]
+            network.slots[node] = cheapest_slot(roster, parent, node)
+            holds &= roster.bounds[root, node] == bound
+        node = parent
+    return holds
+
+
+@subroutine
+def _has_room(roster: Roster, network: Network, source: int, end: int) -> bool:
+    node = end
+    while node != source:
+        if node != len(roster.sizes) and vacancy_count(roster, node) == 0:
+            return False
+        node = network.parents[node]
+    return True
+
+
+@subroutine
+def _send_along_path(roster: Roster, network: Network, source: int, end: int) -> None:
+    pool, node = len(roster.sizes), end
+    while node != source:
+        parent = network.parents[node]
+        if node == pool:
+            network.quotas[parent] += 1
+        elif parent == pool:
+            network.quotas[node] -= 1
+        else:
+            weigh(roster, network.slots[node])
+            move(roster, network.slots[node], node)
+            cheapest_slot(roster, parent, node)  # or the next search would surely be misled
+        node = parent
+    network.surpluses[source] -= 1
+    network.surpluses[end] += 1
+
+
+@subroutine
+def _rebase_prices(network: Network) -> None:
+    """Make the pool's price 0, and clear the rounding that would give a price the wrong sign."""
+    prices, pool = network.prices, len(network.quotas)
+    # If all sizes are fixed, nothing ties the prices to the pool's and they could drift off.
+    base = prices[0] if network.least == network.most else prices[pool]
+    for cluster in range(pool):
+        price = prices[cluster] - base
+        limit = network.most if price > 0 else network.least
+        prices[cluster] = price if network.quotas[cluster] == limit else 0.0
+    prices[pool] = 0.0
