@@ -91,6 +91,14 @@ class Frame(ABC):
     def names(self) -> list[Hashable]: ...
 
     @cached_property
+    def joined_names(self) -> str:
+        """All the names, each between two NUL characters, to be searched at once."""
+        try:
+            return "\0" + "\0".join(self.names) + "\0"  # type: ignore[arg-type]
+        except TypeError:
+            return "\0" + "\0".join(map(str, self.names)) + "\0"
+
+    @cached_property
     def _positions_by_name(self) -> dict[Hashable, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 

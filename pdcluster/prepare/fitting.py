@@ -129,12 +129,9 @@ def _unwanted(selection: Selection, matrix: Matrix) -> dict[int, str]:
     reasons = {}
     if matrix.extremes.has_any_gap:
         reasons = dict.fromkeys(layout.features_in(np.isnan(low)), EMPTY)
-    for column in identifiers.possible_counters(matrix.count, low, high):
+    for column in identifiers.counters(matrix.count, matrix.sample(), low, high):
         feature = layout.feature_of_column[column]
-        is_plain = layout.encodings[feature] is None
-        if is_plain and identifiers.is_counter(
-            matrix.sample()[:, column], low[column], high[column]
-        ):
+        if layout.encodings[feature] is None:
             reasons[layout.features[feature]] = identifiers.ROW_COUNTER
     if not reasons:
         return {}

@@ -190,7 +190,7 @@ def _with_weights(source: Source, weights: Any) -> tuple[Source, Hashable]:
 def _preview(source: Source, options: Options) -> Frame:
     """No rows if names and types tell it all, and rows from all over if there is text to judge."""
     empty = source.empty
-    if empty.is_plain and not suspicious_names(empty.names) and not unnamed_columns(empty):
+    if empty.is_plain and not suspicious_names(empty) and not unnamed_columns(empty):
         return empty
     candidates = set(
         positions_of(empty, options.get("columns"), "columns") or range(len(empty.names))

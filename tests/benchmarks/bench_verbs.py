@@ -14,13 +14,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import pdist
 from sklearn import metrics, preprocessing
 from sklearn.cluster import KMeans
-from sklearn.utils import check_array
 
 import pdcluster
-from pdcluster.frames.libraries import wrap
-from pdcluster.prepare.fitting import prepare
-from pdcluster.prepare.measuring import EUCLIDEAN
-from pdcluster.prepare.origins import EagerOrigin
 from tests.benchmarks import data
 from tests.benchmarks.harness import Timing, measure, measure_peer, measure_r, report
 
@@ -204,20 +199,6 @@ def case_resampling():
                 "polars": measure(partial(getattr(polars.cluster, verb), K, **options)),
             }
             report(f"{verb} {options}, {size}", timings)
-
-
-def case_matrix():
-    """The step from a frame to the checked matrix that every verb starts with."""
-
-    def checked_matrix(frame):
-        return prepare(EagerOrigin(wrap(frame)), {"scale": False}, EUCLIDEAN).matrix.points
-
-    for size, frame in frames(5_000_000):
-        for name, each in (("pandas", frame), ("polars", data.as_polars(frame))):
-            timing = measure(partial(checked_matrix, each))
-            peer = measure_peer(partial(check_array, each, dtype=np.float64, order="C"))
-            assert np.array_equal(timing.result, peer.result)
-            report(f"frame to matrix, {size}", {name: timing}, {"check_array": peer}, target=1)
 
 
 def case_interrupt():

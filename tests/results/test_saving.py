@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -44,6 +45,43 @@ def test_version_1_opens(arrests):
     )
     assert model.tot_withinss == pytest.approx(56.40317)
     assert model.predict(arrests.head(1).assign(Rape=np.nan)).tolist() == [1]
+
+
+def test_version_1_predicts_to_the_bit_what_its_release_did(arrests, college, tmp_path):
+    recorded = json.loads(VERSION_1.with_name("predictions_version_1.json").read_text())
+    rows = {VERSION_1.name: arrests[:30] * 1.01, "model_version_1_robust.json": college[1:60:2]}
+    for name, expected in recorded.items():
+        model = pdcluster.load(VERSION_1.with_name(name))
+        model.save(tmp_path / name)
+        for each in (model, pdcluster.load(tmp_path / name)):
+            assert isinstance(each, pdcluster.KMeansModel)
+            assert columns(each.predict(rows[name], details=True)) == expected
+
+
+def resigned(document, path):
+    """Anyone can write a file whose checksum is right."""
+    content = json.dumps(document["model"], sort_keys=True, separators=(",", ":"))
+    path.write_text(json.dumps(document | {"sha256": hashlib.sha256(content.encode()).hexdigest()}))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("part", "field", "value", "problem"),
+    [
+        ("recipe", "steps", [{"kind": "whiten"}], "step 'whiten', which is newer.*Upgrade"),
+        ("metric", "name", "hamming", "metric 'hamming', which is newer"),
+        ("naming", "shapes", [], "field 'shapes', which is newer"),
+        ("recipe", "low", [0.0], "damaged.*shape"),
+        ("groups", "sizes", "many", "damaged.*expected list"),
+        ("groups", "assigner", None, "damaged"),
+    ],
+)
+def test_parts_that_this_release_cannot_use(arrests, tmp_path, part, field, value, problem):
+    arrests.cluster.kmeans(2).save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    document["model"][part][field] = value
+    with pytest.raises(ValueError, match=problem):
+        pdcluster.load(resigned(document, path))
 
 
 def test_a_failed_save_leaves_the_old_file(arrests, tmp_path, monkeypatch):

@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,10 +35,16 @@ _LABEL_NAMES_IF_SMALL = {"class", "target", "group"}
 _MOST_CLASSES = 100
 # With one of these a name speaks of an amount: `n_segment`, `id_count`, `distance_to_cluster`.
 _AMOUNT_WORDS = {"n", "num", "count", "total", "per", "of", "in", "to", "by", "length", "size"}
-# Each name above contains one of these, and most measurements' names contain none.
-_HINTS = re.compile(
-    r"id|ind|level|row|sku|ssn|fips|zip|code|phone|no|nr|num|key|#|obs|serial"
-    r"|cluster|segment|label|kmeans|class|target|group"
+# Each name above ends in one of these, but for digits and signs, or else starts with "id".
+_ENDINGS = {
+    *(_ID_WORDS | _NUMBER_WORDS | _ID_NAMES_IF_DISTINCT | _LABEL_WORDS | _LABEL_NAMES_IF_SMALL),
+    *("index", "level", "name", "names", "sku", "ssn", "fips", "zip", "phone"),
+}
+# Spelt backwards, so that the search can leap from the end of one name to that of the next.
+_REVERSED_ENDING = re.compile(
+    r"\0[^a-z\0#]*+(?:k[^a-z\0]*+)?+"
+    f"(?=[{''.join({ending[-1] for ending in _ENDINGS})}])"  # one test rules out half of all names
+    f"(?:{'|'.join(ending[::-1] for ending in _ENDINGS)})"
 )
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 
@@ -49,57 +57,80 @@ _NUMBERS_PER_ROW_IF_DENSE = 1.25
 # 150, which is enough of a sign if the values are in order as well.
 _TELLING_REPEATS, _TELLING_REPEATS_IF_SORTED = 10, 5
 _SHARE_OF_REPEATS_IN_A_COUNTER = 0.1  # of those that chance would give; rows do get duplicated
+# Among thousands of genes, one would pass by chance. A counter stands beside them, at an end.
+_MOST_COLUMNS_SEARCHED, _COLUMNS_AT_AN_END = 200, 20
 _SHARE_DISTINCT_IN_NAMES = 0.95
+
+
+class _Sign(Enum):
+    """What a name says of a column of whole numbers."""
+
+    IDENTIFIER = auto()
+    IDENTIFIER_OF_ANY_KIND = auto()  # text too; a product's code may be the category that was meant
+    IDENTIFIER_IF_DISTINCT = auto()
+    LABELS = auto()
+    LABELS_IF_SMALL = auto()
 
 
 def named_like_identifiers(frame: Frame) -> dict[int, str]:
     """The columns whose names and values both say that they identify or label rows."""
-    found = {}
-    for position in suspicious_names(frame.names):
-        reason = _reason_by_name(frame, position)
-        if reason is not None:
-            found[position] = reason
-    return found
+    reasons = {at: _reason(frame, at, sign) for at, sign in suspicious_names(frame).items()}
+    return {position: reason for position, reason in reasons.items() if reason is not None}
 
 
-def suspicious_names(names: Sequence[Hashable]) -> list[int]:
-    """Those worth a closer look. One search through all spares a wide frame a call for each."""
-    try:
-        lines = "\0".join(names).lower()  # type: ignore[arg-type]
-    except TypeError:
-        lines = "\0".join(map(str, names)).lower()
-    positions, position, searched = [], 0, 0
-    for hint in _HINTS.finditer(lines):
-        position += lines.count("\0", searched, hint.start())
-        searched = hint.start()
-        positions.append(position)
-    return [position for position in dict.fromkeys(positions) if position < len(names)]
+def suspicious_names(frame: Frame) -> dict[int, _Sign]:
+    """Two searches through all the names spare a wide frame a call for each."""
+    lines, count = frame.joined_names.lower(), len(frame.names)
+    candidates = {count - 1 - place for place in _places(_REVERSED_ENDING, lines[::-1])}
+    if "\0id" in lines:
+        candidates.update(_places(re.compile("\0id"), lines))
+    signs = {}
+    for position in candidates.intersection(range(count)) if candidates else ():
+        name = frame.names[position]
+        text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+        if sign := _sign_of(text if text == "level_0" else text.rstrip("_0123456789")):
+            signs[position] = sign
+    return signs
 
 
-def _reason_by_name(frame: Frame, position: int) -> str | None:
-    name = frame.names[position]
-    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    words = [word.lower() for word in _WORDS.findall(text)]
-    spelling = re.sub(r"[\W_]", "", text.lower()) or text.strip()
-    is_identifier = spelling in _ID_NAMES or _ends_in(words, _ID_WORDS | {"code"})
-    is_identifier |= _ends_in(words[:1], {"id"}) and _AMOUNT_WORDS.isdisjoint(words)
+def _places(pattern: re.Pattern[str], lines: str) -> Iterator[int]:
+    """The number of each line whose start matches."""
+    place, searched = 0, 0
+    for match in pattern.finditer(lines):
+        place += lines.count("\0", searched, match.start())
+        searched = match.start()
+        yield place
+
+
+@lru_cache(maxsize=1024)  # numbered columns, and the groups of an expression, share their names
+def _sign_of(name: str) -> _Sign | None:
+    words = [word.lower() for word in _WORDS.findall(name)]
+    spelling = re.sub(r"[\W_]", "", name.lower()) or name.strip()
+    if spelling in _ID_NAMES_IF_DISTINCT:
+        return _Sign.IDENTIFIER_IF_DISTINCT
+    if spelling in _LABEL_NAMES_IF_SMALL:
+        return _Sign.LABELS_IF_SMALL
     # The k of `cluster_k4` and the number of `cluster_no` say nothing new.
-    is_label = _ends_in([word for word in words if word not in ("k", "no")], _LABEL_WORDS)
+    if _ends_in([word for word in words if word not in ("k", "no")], _LABEL_WORDS):
+        return _Sign.LABELS
+    starts_with_id = words[:1] == ["id"] and _AMOUNT_WORDS.isdisjoint(words)
+    if starts_with_id or _ends_in(words, _ID_WORDS):
+        return _Sign.IDENTIFIER_OF_ANY_KIND
+    return _Sign.IDENTIFIER if spelling in _ID_NAMES or _ends_in(words, {"code"}) else None
+
+
+def _reason(frame: Frame, position: int, sign: _Sign) -> str | None:
     kind = frame.kinds[position]
     if kind in CATEGORICAL:
-        # A product's code may well be the category that was meant.
-        return IDENTIFIER if not _ID_WORDS.isdisjoint(words) else None
-    is_doubtful = spelling in _ID_NAMES_IF_DISTINCT or spelling in _LABEL_NAMES_IF_SMALL
-    if kind not in NUMERIC or not (is_identifier or is_label or is_doubtful):
-        return None
-    values = whole_values(frame, position)
+        return IDENTIFIER if sign is _Sign.IDENTIFIER_OF_ANY_KIND else None
+    values = whole_values(frame, position) if kind in NUMERIC else None
     if values is None:
         return None
-    if spelling in _ID_NAMES_IF_DISTINCT:
+    if sign is _Sign.IDENTIFIER_IF_DISTINCT:
         return IDENTIFIER if len(np.unique(values)) == len(values) else None
-    if spelling in _LABEL_NAMES_IF_SMALL:
+    if sign is _Sign.LABELS_IF_SMALL:
         return STORED_LABELS if abs(values.min()) <= 1 and values.max() <= _MOST_CLASSES else None
-    return STORED_LABELS if is_label else IDENTIFIER
+    return STORED_LABELS if sign is _Sign.LABELS else IDENTIFIER
 
 
 def _ends_in(words: list[str], endings: set[str]) -> bool:
@@ -123,32 +154,50 @@ def holds_names(frame: Frame, position: int) -> bool:
     )
 
 
-def possible_counters(height: int, low: Floats, high: Floats) -> list[int]:
-    """The columns whose extremes are whole numbers, about as far apart as a counter's."""
+def counters(height: int, sample: Floats, low: Floats, high: Floats) -> list[int]:
+    """The columns that count rows, from some or all of the `height` rows with those extremes."""
     if height < _LEAST_ROWS_OF_A_COUNTER:
         return []
-    # Half of a counter's rows may be blank.
-    suspects = np.nonzero(high >= low + height // 2)[0]
-    if not len(suspects):
+    columns = list(range(len(low)))
+    if len(columns) > _MOST_COLUMNS_SEARCHED:
+        columns = columns[:_COLUMNS_AT_AN_END] + columns[-_COLUMNS_AT_AN_END:]
+        low, high = low[columns], high[columns]
+    suspects = [
+        (column, highest - lowest + 1)
+        for column, lowest, highest in zip(columns, low.tolist(), high.tolist(), strict=True)
+        # Half of a counter's rows may be blank.
+        if lowest.is_integer() and height // 2 <= highest - lowest < _MOST_NUMBERS_PER_ROW * height
+    ]
+    if not suspects:
         return []
-    low, high = low[suspects], high[suspects]
-    return list(suspects[(low == np.floor(low)) & (high < low + _MOST_NUMBERS_PER_ROW * height)])
+    ordered = sample.T.take([column for column, _ in suspects], axis=0)
+    ordered.sort()
+    repeats = np.add.reduce(ordered[:, 1:] == ordered[:, :-1], axis=1).tolist()
+    return [
+        column
+        for (column, numbers), repeated in zip(suspects, repeats, strict=True)
+        if repeated <= _SHARE_OF_REPEATS_IN_A_COUNTER * _repeats_by_chance(len(sample), numbers)
+        and _is_counter(sample[:, column], numbers, repeated)
+    ]
 
 
-def is_counter(values: Floats, low: float, high: float) -> bool:
-    """Whether some or all values of a column repeat far less than measurements would.
+def _repeats_by_chance(count: int, numbers: float) -> float:
+    """Among `count` draws from so many equally likely numbers. Any other odds give more."""
+    return count + numbers * math.expm1(-count / numbers)
 
-    Whole measurements within a narrow range are bound to repeat, and least often if all numbers
-    are equally likely. So a sorted population is no counter: nothing makes it repeat.
+
+def _is_counter(values: Floats, numbers: float, repeats: int) -> bool:
+    """Whether whole numbers repeat far less than measurements in so narrow a range are bound to.
+
+    So a sorted population is no counter: nothing makes it repeat.
     """
     values = values[~np.isnan(values)]
-    count, numbers = len(values), high - low + 1
+    count = len(values)
     if count < _LEAST_ROWS_OF_A_COUNTER or (values != np.floor(values)).any():
         return False
-    repeats = np.count_nonzero(np.diff(np.sort(values)) == 0)
     if repeats == 0 and numbers <= _NUMBERS_PER_ROW_IF_DENSE * count:
         return True
-    by_chance = count + numbers * math.expm1(-count / numbers)
+    by_chance = _repeats_by_chance(count, numbers)
     is_sorted = (np.diff(values) > 0).all()
     telling = _TELLING_REPEATS_IF_SORTED if is_sorted else _TELLING_REPEATS
-    return bool(by_chance >= telling and repeats < _SHARE_OF_REPEATS_IN_A_COUNTER * by_chance)
+    return by_chance >= telling and repeats < _SHARE_OF_REPEATS_IN_A_COUNTER * by_chance

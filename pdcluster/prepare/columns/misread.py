@@ -22,16 +22,17 @@ _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+|_level_\d+)?")
 _UNNAMED = re.compile(
     rf"\s*|Unnamed: \d+|_duplicated_\d+|{_PANDAS_INDEX.pattern}|{_ARROW_INDEX.pattern}"
 )
+_START_OF_NO_NAME = re.compile(r"\0(?:[\0\s(_]|Unnamed)")
 # What they add to a name that is there already.
 _REPEAT_MARK = re.compile(r"_duplicated_\d+$|(?<=\.\d)(\d*)\.\d+$")
 
 
 def unnamed_columns(frame: Frame) -> dict[int, str]:
     """The header of each column that had none in its file."""
-    found = {}
+    found: dict[int, str] = {}
+    if not _START_OF_NO_NAME.search(frame.joined_names):  # spares a wide frame a call for each
+        return found
     for position, name in enumerate(frame.names):
-        if type(name) is str and name[:1] not in "U_ \t":  # spares a wide frame the pattern
-            continue
         header = name[0] if isinstance(name, tuple) else name
         if isinstance(header, str) and _UNNAMED.fullmatch(header):
             found[position] = header

@@ -171,7 +171,7 @@ def select(
     for position in () if frame.is_plain else everyone:
         if position not in reasons and (why := _reason_by_kind(frame, position, mixed)):
             reasons[position] = why
-    positions = [position for position in everyone if position not in reasons]
+    positions = [at for at in everyone if at not in reasons] if reasons else list(everyone)
     selection = Selection(frame, positions, reasons, names_position, False).with_last_resort()
     if frame.has_duplicate_names:
         frame.refuse_duplicates(selection.names)
