@@ -88,11 +88,14 @@ def _metric_steps() -> Iterator[_Step]:
 
 
 def _use_metric(points: Floats, metric: Metric) -> None:
+    from pdcluster.core.density.reachability import peaks_of_points
     from pdcluster.core.linkage import from_points
     from pdcluster.core.scores.silhouette import widths
 
     for method in ("single", "complete", "average"):
         from_points(points, method, metric)
+    for rows in (points, points[:_SMALL]):
+        peaks_of_points(rows, metric, 5, 5)
     widths(points[:_SMALL], np.arange(_SMALL) % 3, 3, metric)
 
 

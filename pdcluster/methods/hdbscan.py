@@ -48,15 +48,19 @@ class Hdbscan(Method):
         return working_bytes(count, width, self.min_samples)
 
     def fit(self, rows: RowSet, k: int, seed: int) -> Partition:
+        return self.partition(rows, rows)
+
+    def partition(self, rows: RowSet, values: RowSet | None) -> Partition:
+        """`values` are the same rows. New ones can be labelled if these are points."""
         codes, separations = self._peaks(rows)
         order = appearance_order(codes[codes >= 0], len(separations))
         codes, separations = recoded(codes, order), separations[order]
         sizes = np.bincount(codes + 1)
         facts = DensityFacts(self.min_size, self.min_samples, int(sizes[0]), len(rows), separations)
         assigner = None
-        if isinstance(rows, PointSet):
+        if isinstance(values, PointSet):
             limits = np.append(separations, 0.0).take(codes)
-            assigner = NearestRowInReach(rows.points, codes, limits, self.min_samples)
+            assigner = NearestRowInReach(values.points, codes, limits, self.min_samples)
         return Partition(codes, Groups(sizes[1:], facts, assigner))
 
     def _peaks(self, rows: RowSet) -> tuple[Ints, Floats]:

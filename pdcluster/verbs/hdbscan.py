@@ -63,6 +63,7 @@ def hdbscan(
             f"min_samples must be at most the number of rows, {len(data.rowset):,}; got "
             f"{method.min_samples:,}."
         )
+    values = None if data.fitted is None else data.fitted.rows  # `dist` remembers them too
     with data.naming_faults():
-        partition = method.fit(data.rowset, 0, 0).numbered(ordering, data.rowset)
+        partition = method.partition(data.rowset, values).numbered(ordering, values)
     return labels_for(data.held_rows, data.fitted, partition)

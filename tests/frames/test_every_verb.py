@@ -25,6 +25,7 @@ VERBS = {
     "sized": lambda frame, **options: values(
         pdcluster.kmeans(frame, 2, size="equal", **options).withinss
     ),
+    "hdbscan": lambda frame, **options: values(pdcluster.hdbscan(frame, 2, **options).sizes),
     "elbow": lambda frame, **options: values(pdcluster.elbow(frame, 3, **options)["r2"]),
     "gap": lambda frame, **options: values(pdcluster.gap(frame, 2, 2, **options)["log_w"]),
     "stability": lambda frame, **options: values(

@@ -3,13 +3,13 @@
 Equal rows all count. They cost nothing extra, since no search looks for a tie with what it has.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.matrix import pair_cost, rectangle, row_origins
+from pdcluster.core.distances.matrix import rectangle, row_origins
 from pdcluster.core.distances.space import Space
 from pdcluster.core.kdtree.tree import KdTree
 from pdcluster.core.kdtree.walk import FAR, NOBODY, Reach, Tags, Walk, new_scratch, next_candidate
@@ -25,12 +25,12 @@ from pdcluster.core.runtime.threads import run_blocks
 MOST_LISTED = 16
 # What a task holds at once: 1 MB of distances stays in the second-level cache.
 VALUES_PER_TASK = 1 << 17
-# In units of `pair_cost`: a second or so even if nothing is pruned, after which Ctrl-C is heard.
-_MOST_WORK_PER_TASK = 5_000_000_000
+# A second or so even if nothing is pruned, after which Ctrl-C is heard.
+_MOST_VALUES_READ = 2_000_000_000
 # Enough to be worth a call, and few enough to keep the threads level.
 _USUAL_QUERIES_PER_TASK = 2000
-# One tile of rows.
-_LEAST_ROWS_PER_SCAN = 4
+# A task reads all the panels once, so it needs enough rows to be worth that.
+_LEAST_ROWS_PER_SCAN = 64
 
 
 class Neighbors(NamedTuple):
@@ -64,13 +64,12 @@ def by_tree(
     """The slots that are nearest to each of `queries`. `formula` is as in `next_candidate`."""
     found = Neighbors.empty(len(queries), min_samples)
     tags = Tags(np.zeros(len(tree.points)), np.zeros(LANES * len(tree.lows)))
-    affordable = min(_MOST_WORK_PER_TASK // tree.points.size, VALUES_PER_TASK // min_samples) + 1
+    affordable = min(_MOST_VALUES_READ // tree.points.size, VALUES_PER_TASK // min_samples) + 1
     # The queries take the place of the tree's own rows, which a walk does not read.
     tree = tree._replace(points=queries)
 
     def search(start: int, stop: int) -> None:
-        shape = (stop - start, min_samples)
-        lists = Shortlists(np.full(shape, NOBODY), np.full(shape, FAR), np.full(shape[0], FAR))
+        lists = _vacant_lists(stop - start, min_samples, FAR)
         _search(tree, tags, formula, start, lists, new_scratch())
         found.record(start, *lists)
         progress.advance(stop - start)
@@ -96,8 +95,10 @@ def _search(
 
 
 def by_shortlists(points: Floats, min_samples: int, progress: Progress) -> Neighbors:
-    """In squared Euclidean distances, for wide rows. `min_samples` is at least 2."""
+    """In squared Euclidean distances, for wide rows."""
     rows = np.arange(len(points))
+    if min_samples == 1:
+        return Neighbors(np.zeros(len(points)), rows[:, None], np.zeros((len(points), 1)))
     forest = unmerged(points, np.ones(len(points)), CLOSEST_ROWS)
     lists = scan(forest, rows, rows, min_samples - 1, True, progress)
     others = np.column_stack([rows, lists.others])
@@ -113,53 +114,64 @@ def by_scan(
 ) -> Neighbors:
     """From `space.points` to the `count` rows in its panels, which are the same if `is_own`."""
 
-    def measure(rows: range) -> Floats:
-        distances = rectangle(space, rows, range(count))
-        if is_own:  # where gaps are skipped, a row may have nothing in common even with itself
-            np.fill_diagonal(distances[:, rows.start :], 0)
-        return distances
+    def measure(rows: range) -> Iterator[tuple[int, Floats]]:
+        step = (VALUES_PER_TASK // (len(rows) * LANES) + 1) * LANES
+        for first in range(0, count, step):
+            distances = rectangle(space, rows, range(count)[first : first + step])
+            if is_own:  # where gaps are skipped, a row may have nothing in common even with itself
+                own = np.arange(max(rows.start, first), min(rows.stop, first + step))
+                distances[own - rows.start, own - first] = 0
+            progress.advance(0)
+            yield first, distances
 
-    pairs = min(VALUES_PER_TASK, _MOST_WORK_PER_TASK // pair_cost(space))
-    return _select(measure, len(space.points), pairs // count, min_samples, progress)
+    step = max(_LEAST_ROWS_PER_SCAN, VALUES_PER_TASK // count)
+    return _select(measure, len(space.points), step, min_samples, progress)
 
 
 def in_condensed(condensed: Floats, count: int, min_samples: int, progress: Progress) -> Neighbors:
     origins = row_origins(count)
 
-    def read(rows: range) -> Floats:
+    def read(rows: range) -> Iterator[tuple[int, Floats]]:
         distances = np.zeros((len(rows), count))
         for line, row in zip(distances, rows, strict=True):
             line[:row] = condensed.take(origins[:row] + row)
             line[row + 1 :] = condensed[origins[row] + row + 1 : origins[row] + count]
-        return distances
+        yield 0, distances
 
-    return _select(read, count, VALUES_PER_TASK // count, min_samples, progress)
+    return _select(read, count, VALUES_PER_TASK // count + 1, min_samples, progress)
 
 
 def _select(
-    measure: Callable[[range], Floats], count: int, step: int, min_samples: int, progress: Progress
+    measure: Callable[[range], Iterator[tuple[int, Floats]]],
+    count: int,
+    step: int,
+    min_samples: int,
+    progress: Progress,
 ) -> Neighbors:
-    """From the distances that `measure` gives for `step` rows at a time."""
+    """`measure` takes up to `step` rows, and gives runs of others: the first, and the distances."""
     found = Neighbors.empty(count, min_samples)
 
     def select(start: int, stop: int) -> None:
-        shape = (stop - start, min_samples)
-        lists = Shortlists(
-            np.full(shape, NOBODY), np.full(shape, np.inf), np.full(shape[0], np.inf)
-        )
-        _offer_all(measure(range(start, stop)), lists)
+        lists = _vacant_lists(stop - start, min_samples, np.inf)
+        for first, distances in measure(range(start, stop)):
+            _offer_all(distances, first, lists)
         found.record(start, *lists)
         progress.advance(stop - start)
 
-    run_blocks(select, count, max(step, _LEAST_ROWS_PER_SCAN))
+    run_blocks(select, count, min(step, VALUES_PER_TASK // min_samples + 1))
     return found
 
 
+def _vacant_lists(count: int, length: int, floor: float) -> Shortlists:
+    shape = (count, length)
+    return Shortlists(np.full(shape, NOBODY), np.full(shape, floor), np.full(count, floor))
+
+
 @bare_kernel
-def _offer_all(distances: Floats, lists: Shortlists) -> None:
+def _offer_all(distances: Floats, first: int, lists: Shortlists) -> None:
     for index in range(len(distances)):
         floor = lists.floors[index]
         for other, distance in enumerate(distances[index]):
             if distance < floor:  # never true of a pair without a distance
-                offer(lists, index, other, distance)
+                offer(lists, index, first + other, distance)
                 floor = lists.floors[index]

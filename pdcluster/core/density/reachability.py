@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats
 from pdcluster.core.density import neighbors
 from pdcluster.core.density.anchors import anchors_of
 from pdcluster.core.density.hierarchy import Peaks, stable_peaks
 from pdcluster.core.density.neighbors import MOST_LISTED, VALUES_PER_TASK, Neighbors
-from pdcluster.core.distances.formulas import GREAT_CIRCLE, SQUARES, SUMS_OF_SQUARES
+from pdcluster.core.distances.formulas import EUCLIDEAN, GREAT_CIRCLE, SQUARES, SUMS_OF_SQUARES
 from pdcluster.core.distances.matrix import row_origins
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.series import angle
@@ -20,7 +20,7 @@ from pdcluster.core.kdtree.tree import build
 from pdcluster.core.linkage import from_condensed
 from pdcluster.core.linkage.edges import Edges, from_dendrogram
 from pdcluster.core.linkage.spanning import boruvka, listed, prim
-from pdcluster.core.runtime import memory, simd
+from pdcluster.core.runtime import memory, settings, simd
 from pdcluster.core.runtime.jit import bare_kernel
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
@@ -28,42 +28,36 @@ from pdcluster.core.runtime.threads import thread_count
 
 # A scan of so many rows takes milliseconds, and its kernels compile much sooner.
 _FEW_ROWS = 500
-# Shortlists hold all of a row's `min_samples` nearest at once, in up to 64 bytes each.
-_LONGEST_SHORTLIST, _BYTES_PER_ENTRY = 128, 64
-# The peak as measured: the metric's copy of the rows, the tree's two, and the hierarchy's arrays.
-_COPIES, _BYTES_PER_ROW = 5, 300
-# A task of a scan holds a tile of four rows at least, and as long a list for each.
-_BYTES_PER_ROW_AND_THREAD = 128
+# Shortlists hold all of each row's `min_samples` nearest at once. Longer ones are slow to keep.
+_LONGEST_SHORTLIST = 256
+# The peak as measured: the metric's copy of the rows and the tree's two, the hierarchy's arrays,
+# and each entry of a list with the copies that selecting and converting it make.
+_COPIES, _BYTES_PER_ROW, _BYTES_PER_ENTRY = 4, 200, 48
 
 
 def working_bytes(count: int, width: int, min_samples: int) -> int:
-    listed_bytes = _BYTES_PER_ENTRY // 2 * min(min_samples, MOST_LISTED)
-    for_tasks = thread_count() * max(_BYTES_PER_ROW_AND_THREAD * count, 32 * VALUES_PER_TASK)
-    return count * (8 * _COPIES * width + _BYTES_PER_ROW + listed_bytes) + for_tasks
+    entries = count * min(min_samples, MOST_LISTED)
+    entries += thread_count() * min(VALUES_PER_TASK + min_samples, count**2)
+    return count * (8 * _COPIES * width + _BYTES_PER_ROW) + _BYTES_PER_ENTRY * entries
 
 
 def peaks_of_points(points: Floats, metric: Metric, min_size: int, min_samples: int) -> Peaks:
     """For at least `min_samples` rows, and at least 2."""
     count, width = points.shape
-    needed = working_bytes(count, width, min_samples)
-    memory.require(needed, f"HDBSCAN on {count:,} × {width:,} values", "Use fewer rows or columns.")
+    work, needed = (
+        f"HDBSCAN on {count:,} × {width:,} values",
+        working_bytes(count, width, min_samples),
+    )
+    memory.require(needed, work, "Use fewer rows or columns.")
     space, _ = space_and_others(points, points, metric)
-    with Progress("HDBSCAN", 2 * count - 1, "step") as progress:
+    with_shortlists = needed + _BYTES_PER_ENTRY * min_samples * count
+    with Progress("HDBSCAN", 2 * count - 1) as progress:
         if _suits_tree(space, space.points):
             return _by_tree(space, metric, min_size, min_samples, progress)
-        if _suits_shortlists(space, min_samples, needed):
-            found = neighbors.by_shortlists(space.points, max(min_samples, 2), progress)
-            if min_samples == 1:
-                found.cores.fill(0)
-            pairs, squares = listed.spanning_edges(space.points, progress, found.cores)
-            convert = _plain_form(space, metric)[1]
-            found, edges = _converted(found, convert), Edges(pairs, convert(squares))
-        else:
-            with_panels = space._replace(panels=to_panels(space.points))
-            found = neighbors.by_scan(with_panels, count, min_samples, True, progress)
-            del with_panels
-            edges = prim.spanning_edges(space, progress, found.cores)
-    return stable_peaks(edges, found.cores, anchors_of(found), min_size)
+        if _suits_shortlists(space, min_samples, with_shortlists):
+            memory.require(with_shortlists, work, "Use fewer rows, or lower min_samples.")
+            return _by_shortlists(space, metric, min_size, min_samples, progress)
+        return _by_scan(space, min_size, min_samples, progress)
 
 
 def peaks_of_condensed(condensed: Floats, count: int, min_size: int, min_samples: int) -> Peaks:
@@ -111,16 +105,11 @@ def _suits_tree(space: Space, rows: Floats) -> bool:
     return prunes_well(rows) if _is_by_squares(space) else suits_kd_tree(space)
 
 
-def _suits_shortlists(space: Space, min_samples: int, other_bytes: int) -> bool:
-    count = len(space.points)
-    if count <= _FEW_ROWS or min_samples > _LONGEST_SHORTLIST or not _is_by_squares(space):
-        return False
-    memory.require(
-        other_bytes + _BYTES_PER_ENTRY * min_samples * count,
-        f"HDBSCAN on {count:,} wide rows with min_samples={min_samples}",
-        "Use fewer rows, or lower min_samples.",
-    )
-    return True
+def _suits_shortlists(space: Space, min_samples: int, needed: int) -> bool:
+    """Free memory plays no part, so that it cannot change a last bit."""
+    is_allowed = needed <= (settings.current().max_memory or needed)
+    is_quicker = len(space.points) > _FEW_ROWS and min_samples <= _LONGEST_SHORTLIST
+    return _is_by_squares(space) and is_quicker and is_allowed
 
 
 def _by_tree(
@@ -130,7 +119,7 @@ def _by_tree(
     tree, (formula, convert) = build(space.points), _plain_form(space, metric)
     count = len(tree.rows)
     found = neighbors.by_tree(tree, formula, tree.points[:count], min_samples, progress)
-    anchors: Ints = anchors_of(_converted(found, convert))
+    anchors = anchors_of(_converted(found, convert))
     cores = found.cores
     del found
     pairs, lengths = boruvka.edges_between_slots(tree, formula, progress, cores, anchors)
@@ -140,13 +129,31 @@ def _by_tree(
     return Peaks(codes, by_slot.separations)
 
 
+def _by_shortlists(
+    space: Space, metric: Metric, min_size: int, min_samples: int, progress: Progress
+) -> Peaks:
+    found = neighbors.by_shortlists(space.points, min_samples, progress)
+    pairs, squares = listed.spanning_edges(space.points, progress, found.cores)
+    _, convert = _plain_form(space, metric)
+    found = _converted(found, convert)
+    return stable_peaks(Edges(pairs, convert(squares)), found.cores, anchors_of(found), min_size)
+
+
+def _by_scan(space: Space, min_size: int, min_samples: int, progress: Progress) -> Peaks:
+    space = space._replace(panels=to_panels(space.points))
+    found = neighbors.by_scan(space, len(space.points), min_samples, True, progress)
+    edges = prim.spanning_edges(space, progress, found.cores)
+    return stable_peaks(edges, found.cores, anchors_of(found), min_size)
+
+
 def _plain_form(space: Space, metric: Metric) -> tuple[int, Callable[[Floats], Floats]]:
     """A formula that ranks pairs as the metric does, and the way from it to the metric's units."""
     if space.formula == GREAT_CIRCLE:
         return SQUARES, _kilometres
     if space.formula not in SUMS_OF_SQUARES:
         return space.formula, np.asarray
-    return SQUARES, np.sqrt if metric.definition.takes_power else metric.from_squares
+    # Minkowski's with p=2 is Euclidean too.
+    return SQUARES, np.sqrt if space.formula == EUCLIDEAN else metric.from_squares
 
 
 def _converted(found: Neighbors, convert: Callable[[Floats], Floats]) -> Neighbors:
