@@ -21,6 +21,7 @@ from tests.benchmarks.harness import (
 from tests.reference.naive_trees import replay
 
 METHODS = ("single", "complete", "average", "ward.D2", "centroid.D2", "median.D2")
+ROWS_THAT_COMPILE = 9000  # with fewer, wide frames take another path
 SMALL, LARGE = 2100, 21_000
 PEERS = {
     "fastcluster": fastcluster.linkage,
@@ -35,7 +36,7 @@ def ours(frame, method, metric="euclidean", with_polars=True):
     def heights(each):
         return np.asarray(each.cluster.hclust(method, metric).heights)
 
-    heights(frame.head(5000))  # compiles
+    heights(frame.head(ROWS_THAT_COMPILE))  # compiles
     return {name: measure_peer(partial(heights, each)) for name, each in frames.items()}
 
 
@@ -224,29 +225,28 @@ def product_of_all_pairs(frame, block=2000):
     return measure_peer(multiply)
 
 
-def compare_embeddings(rows, most_bytes, metrics=("euclidean", "cosine")):
+def compare_embeddings(rows, most_bytes):
     frame = embeddings(rows)
     peers = {"NumPy's float32 product": product_of_all_pairs(frame)}
     for method in ("ward.D2", "average", "complete"):
-        for metric in metrics:
-            frame.head(5000).cluster.hclust(method, metric)  # compiles
-            timing = measure_peer(partial(frame.cluster.hclust, method, metric))
-            peak = resident_bytes("VmHWM")
+        for metric in ("euclidean", "cosine"):
+            timings = ours(frame, method, metric, with_polars=False)
+            peak = resident_bytes("VmHWM")  # of the whole process, since the last run began
             assert peak < most_bytes
             work = f"{method}, {metric}, embeddings {rows // 1000}k×384"
-            report(work, {"pandas": timing}, peers, 1 / 2, f"{peak / 1e9:.2f} GB in all")
+            report(work, timings, peers, 1 / 2, f"{peak / 1e9:.2f} GB in all")
 
 
 def case_embeddings():
     compare_embeddings(30_000, 1.5e9)
-    frame = embeddings(5000)
+    frame = embeddings(ROWS_THAT_COMPILE)
     for method in ("ward.D2", "average", "complete"):
         peers = theirs(frame, method, ["fastcluster"])
         assert_same_heights(ours(frame, method, with_polars=False), peers)
 
 
 def case_embeddings_100k():
-    """This case takes about five minutes."""
+    """This case alone takes about six minutes."""
     compare_embeddings(100_000, 2e9)
 
 

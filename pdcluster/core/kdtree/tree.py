@@ -5,6 +5,7 @@ gaps to all of their boxes. The tree is implicit: the children of node k are 8k 
 the leaves hold consecutive runs of `LEAF` slots.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def build(points: Floats) -> KdTree:
     rows, keys = np.arange(count), np.empty(count)
     share = child_slots if count > _SLOTS_WORTH_THREADS else count
     _split(points, rows, keys, 0, count, share)
-    placed = np.full((-(-count // LEAF) * LEAF, width), np.inf)
+    placed = np.full((math.ceil(count / LEAF) * LEAF, width), np.inf)
     panels = aligned((len(placed) // LANES, width, LANES), np.inf)
 
     def finish_subtree(start: int, stop: int) -> None:
@@ -139,7 +140,8 @@ def _split(points: Floats, rows: Ints, keys: Floats, start: int, stop: int, run:
         child_slots = LEAF
         while child_slots * LANES < count:
             child_slots *= LANES
-        middle = start + (count + child_slots - 1) // child_slots // 2 * child_slots
+        children = (count + child_slots - 1) // child_slots
+        middle = start + children // 2 * child_slots
         column = _most_spread_column(points, rows, start, count)
         for slot in range(start, start + count):
             keys[np.uint64(slot)] = points[np.uint64(rows[np.uint64(slot)]), np.uint64(column)]

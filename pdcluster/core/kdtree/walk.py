@@ -4,6 +4,7 @@ The caller takes one candidate at a time and narrows its `Reach` as it learns mo
 is summed as a distance is, so that even in floating point it never exceeds one to a point inside.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -85,7 +86,7 @@ def search_blocks(
         or region_slots * LANES * width <= _CACHED_VALUES
     ):
         first, region_slots = first // LANES, region_slots * LANES
-    regions = Regions(first, -(-slots // region_slots), region_slots)
+    regions = Regions(first, math.ceil(slots / region_slots), region_slots)
     most = _MOST_VALUES_PER_TASK // (tree.points.size * rows_each**2)
     wanted = max(len(queries) // _TASKS, _USUAL_BLOCK)
     block = max(min(wanted, most), _LEAST_BLOCK)
@@ -129,12 +130,14 @@ def next_candidate(
             lane = simd.first_bit(simd.bits(gaps == simd.splat(simd.lowest(gaps))))
             # Most leaves hold no candidate. In any order they overlap better in the processor.
             while waiting and first_child >= first_leaf:
-                leaf, tiles = first_child + lane - first_leaf, tiles + 1
+                leaf = first_child + lane - first_leaf
+                tiles += 1
                 nearest = _measure_leaf(tree, formula, query, leaf, scratch, level + LANES)
                 tag = tags.nodes[np.uint64(first_child + lane - 1)]
                 if simd.bits(nearest <= simd.splat(reach.base + reach.slope * tag)):
                     break
-                gaps, waiting = simd.with_lane(gaps, lane, np.inf), waiting ^ 1 << lane
+                gaps = simd.with_lane(gaps, lane, np.inf)
+                waiting ^= 1 << lane
                 lane = simd.first_bit(waiting)
             if waiting:
                 # The next load would stall on a store of the one lane alone.

@@ -15,10 +15,10 @@ class Footprint(NamedTuple):
 
 
 PREPARING = Footprint(4, 300)
-SPANNING = Footprint(6, 450)
+SPANNING = Footprint(6, 300)
 PLANTED_CENTERS = Footprint(9, 300)
 PLANTED_ROWS = Footprint(13, 300)
-SCANNING = Footprint(4, 1200)
+SCANNING = Footprint(4, 700)
 
 # A matrix that only saves time should fit on any laptop.
 _MATRIX_BYTES = 1_000_000_000

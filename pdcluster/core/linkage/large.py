@@ -35,6 +35,8 @@ from pdcluster.core.runtime.progress import Progress
 _LEAST_COLUMNS_FOR_MATRIX = 32
 # The matrix of so many rows takes a tenth of a second, and its kernels compile much sooner.
 _FEW_ROWS = 4000
+# Scans that end by measuring every pair of rows all the same only gain from so many rows on.
+_FEW_ROWS_FOR_ALL_PAIRS = 8000
 # The rows and their panels, before and after they are reordered.
 _COPIES_BESIDE_MATRIX = 4
 
@@ -42,7 +44,7 @@ _COPIES_BESIDE_MATRIX = 4
 def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | None) -> Dendrogram:
     """Merge equal rows, and then the distinct ones with their numbers as weights."""
     footprints.require(footprints.PREPARING, points, method)
-    # Few algorithms read the panels, so those lay out their own.
+    # The panels hold a single row. The few algorithms that read them lay out their own.
     space, rows = space_between(points, points[:1], metric), np.arange(len(points))
     # Two equal rows may have no column in common, which must come to light.
     firsts = rows if skips_columns(space) else first_equal_rows(space.points)
@@ -52,18 +54,37 @@ def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | No
         weights = np.bincount(firsts, weights)[distinct].astype(np.float64)
         space = space._replace(points=space.points.take(distinct, axis=0))
     if len(distinct) > 1:
-        criterion = criterion_for(method, space.formula)
-        layout_bytes = _COPIES_BESIDE_MATRIX * space.points.nbytes
-        if criterion is None and method != "single":
-            require_matrix(len(distinct), method, metric.name, layout_bytes)
-            edges = _by_matrix(space, method, weights)
-        elif _is_quicker_by_matrix(space.points, method, criterion):
-            require_optional_matrix(len(distinct), method, layout_bytes)
-            edges = _by_matrix(space, method, weights)
-        else:
-            edges = _without_matrix(space, method, criterion, weights)
-        parts.append(Edges(distinct[edges.pairs], edges.heights))
+        pairs, heights = _merge_distinct(space, method, metric.name, weights)
+        parts.append(Edges(distinct[pairs], heights))
     return to_dendrogram(concatenate(parts))
+
+
+def _merge_distinct(space: Space, method: str, metric_name: str, weights: Floats | None) -> Edges:
+    points, criterion = space.points, criterion_for(method, space.formula)
+    count, beside_matrix = len(points), _COPIES_BESIDE_MATRIX * points.nbytes
+    if criterion is None and method != "single":
+        require_matrix(count, method, metric_name, beside_matrix)
+        return _by_matrix(space, method, weights)
+    if _is_quicker_by_matrix(points, method, criterion):
+        require_optional_matrix(count, method, beside_matrix)
+        return _by_matrix(space, method, weights)
+    with Progress("Merging", count - 1, "merge") as progress:
+        if criterion is None or method == "single":
+            footprints.require(footprints.SPANNING, points, method)
+            return by_height(spanning_tree(space, progress))
+        weights = np.ones(count) if weights is None else weights.astype(np.float64)
+        pairs, heights = _by_subtrees(points, weights, method, criterion, progress)
+    return Edges(pairs, reported_heights(heights, criterion, space.formula))
+
+
+def _is_quicker_by_matrix(points: Floats, method: str, criterion: Criterion | None) -> bool:
+    count, width = len(points), points.shape[1]
+    if width < _LEAST_COLUMNS_FOR_MATRIX or count > footprints.most_rows_in_matrix(points):
+        return False
+    if criterion is None or not METHODS[method].is_monotone:  # neither can scan
+        return True
+    takes_all_pairs = method != "single" and not criterion.by_centers
+    return count <= (_FEW_ROWS_FOR_ALL_PAIRS if takes_all_pairs else _FEW_ROWS)
 
 
 def _by_matrix(space: Space, method: str, weights: Floats | None) -> Edges:
@@ -71,35 +92,17 @@ def _by_matrix(space: Space, method: str, weights: Floats | None) -> Edges:
     return from_dendrogram(by_matrix(space, method, weights))
 
 
-def _is_quicker_by_matrix(points: Floats, method: str, criterion: Criterion | None) -> bool:
-    count, width = points.shape
-    if width < _LEAST_COLUMNS_FOR_MATRIX or count > footprints.most_rows_in_matrix(points):
-        return False
-    can_scan = criterion is not None and METHODS[method].is_monotone
-    return count <= _FEW_ROWS or not can_scan
-
-
-def _without_matrix(
-    space: Space, method: str, criterion: Criterion | None, weights: Floats | None
+def _by_subtrees(
+    points: Floats, weights: Floats, method: str, criterion: Criterion, progress: Progress
 ) -> Edges:
-    points = space.points
-    with Progress("Merging", len(points) - 1, "merge") as progress:
-        if criterion is None or method == "single":
-            footprints.require(footprints.SPANNING, points, method)
-            return by_height(spanning_tree(space, progress))
-        weights = np.ones(len(points)) if weights is None else weights.astype(np.float64)
-        if not METHODS[method].is_monotone:
-            footprints.require(footprints.PLANTED_CENTERS, points, method)
-            edges = merge_closest_first(singletons(near_zero(points), weights), criterion, progress)
-        elif suits_rounds(criterion) and prunes_well(points):
-            footprint = (
-                footprints.PLANTED_CENTERS if criterion.by_centers else footprints.PLANTED_ROWS
-            )
-            footprints.require(footprint, points, method)
-            window = footprints.largest_window(footprint, points)
-            edges = merge_in_rounds(near_zero(points), weights, criterion, window, progress)
-        else:
-            footprints.require(footprints.SCANNING, points, method)
-            window = footprints.largest_window(footprints.SCANNING, points)
-            edges = merge_in_scans(points, weights, criterion, window, progress)
-    return Edges(edges.pairs, reported_heights(edges.heights, criterion, space.formula))
+    if not METHODS[method].is_monotone:
+        footprints.require(footprints.PLANTED_CENTERS, points, method)
+        return merge_closest_first(singletons(near_zero(points), weights), criterion, progress)
+    if suits_rounds(criterion) and prunes_well(points):
+        footprint = footprints.PLANTED_CENTERS if criterion.by_centers else footprints.PLANTED_ROWS
+        footprints.require(footprint, points, method)
+        window = footprints.largest_window(footprint, points)
+        return merge_in_rounds(near_zero(points), weights, criterion, window, progress)
+    footprints.require(footprints.SCANNING, points, method)
+    window = footprints.largest_window(footprints.SCANNING, points)
+    return merge_in_scans(points, weights, criterion, window, progress)

@@ -31,7 +31,7 @@ each_method = pytest.mark.parametrize(
 @contextmanager
 def scanning(length=4, window=10):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(large, "_FEW_ROWS", 0)
+        patch.setattr(large, "_is_quicker_by_matrix", lambda *arguments: False)
         patch.setattr(large, "prunes_well", lambda points: False)
         patch.setattr(choice, "prunes_well", lambda points: False)
         patch.setattr(footprints, "largest_window", lambda *arguments: window)

@@ -29,7 +29,8 @@ def single_linkage(distances: Floats, allow_ties: bool) -> Dendrogram | None:
     with Progress("Merging", count - 1, "merge") as progress:
         while found < count - 1:
             lengths, partners = nearest_in_other_groups(distances, groups)
-            before, shortest = found, np.full(count, -1)
+            before = found
+            shortest = np.full(count, -1)
             found = _join(lengths, partners, shortest, parents, groups, *edges, found)
             if found == before:
                 raise ValueError("Some distances overflow. Divide the data by a constant.")
@@ -104,7 +105,8 @@ def _join(
     for first in range(0, len(lengths), count):
         for row in range(count):
             group = int(groups[row])
-            if lengths[first + row] < (np.inf if shortest[group] < 0 else lengths[shortest[group]]):
+            to_beat = np.inf if shortest[group] < 0 else lengths[shortest[group]]
+            if lengths[first + row] < to_beat:
                 shortest[group] = first + row
     for offer in shortest:
         if offer < 0:

@@ -126,7 +126,8 @@ def _search(
     for turn in range(regions.number):
         root = region_root(regions, queries[0], turn)
         for index, query in enumerate(queries):
-            component, neighbor, limit = components[query], neighbors[query], limits[index]
+            component = components[query]
+            neighbor, limit = neighbors[query], limits[index]
             to_beat = shortest[component]
             if distances[query] > to_beat:
                 limit, neighbor = 0.0, NOBODY
@@ -150,7 +151,8 @@ def _search(
                         continue
                 if distance < limit or neighbor == NOBODY or other < neighbor:
                     limit, neighbor = distance, other
-            limits[index], neighbors[query], tiles = limit, neighbor, walk.tiles
+            limits[index], neighbors[query] = limit, neighbor
+            tiles = walk.tiles
             if neighbor != NOBODY and limit < shortest[component]:
                 shortest[component] = limit
     for index, query in enumerate(queries):
@@ -165,15 +167,7 @@ def _join(state: _Components, pairs: Ints, lengths: Floats) -> int:
     for slot, component in enumerate(components):
         if (neighbors[slot] == NOBODY) | (distances[slot] > shortest[component]):
             continue
-        rival = exits[component]
-        if (
-            rival == NOBODY
-            or distances[slot] < distances[rival]
-            or (
-                distances[slot] == distances[rival]
-                and _rank(slot, neighbors[slot]) < _rank(rival, neighbors[rival])
-            )
-        ):
+        if exits[component] == NOBODY or _has_shorter_edge(state, slot, exits[component]):
             exits[component] = slot
     added = 0
     for component, slot in enumerate(exits):
@@ -191,7 +185,15 @@ def _join(state: _Components, pairs: Ints, lengths: Floats) -> int:
 
 
 @subroutine
+def _has_shorter_edge(state: _Components, slot: int, rival: int) -> bool:
+    if state.distances[slot] != state.distances[rival]:
+        return bool(state.distances[slot] < state.distances[rival])
+    return _rank(slot, state.neighbors[slot]) < _rank(rival, state.neighbors[rival])
+
+
+@subroutine
 def _rank(slot: int, other: int) -> int:
+    """Orders the edges of one length by their two slots."""
     return min(slot, other) << 32 | max(slot, other)
 
 
@@ -201,7 +203,8 @@ def _start_round(state: _Components, waiting: Ints) -> int:
     components, labels, neighbors, distances, shortest, sizes, _ = state
     largest = 0
     for slot in range(len(components)):
-        labels[slot] = components[slot] = components[components[slot]]  # parents come first
+        components[slot] = components[components[slot]]  # parents come first
+        labels[slot] = components[slot]
         shortest[slot] = FAR
         if sizes[slot] > sizes[largest]:
             largest = slot

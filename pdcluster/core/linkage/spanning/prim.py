@@ -1,5 +1,6 @@
 """Single linkage under any metric in linear memory: Prim's (1957) minimum spanning tree."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from pdcluster.core.runtime.threads import run_blocks
 
 # In units of `pair_cost`: less is not worth a thread.
 _WORK_PER_TASK = 20_000_000
-_UNDEFINED = -1.0
+_UNDEFINED = -1.0  # below every distance, so that it is the first to come to light
 
 
 class _Outside(NamedTuple):
@@ -52,7 +53,7 @@ def spanning_edges(space: Space, progress: Progress, cores: Floats | None = None
         if cores is not None:
             cores[-1], cores[lane] = cores[lane], cores[left]
         relax = partial(_relax, space, screen, cores, newest, outside)
-        distance, lane = min(run_blocks(relax, -(-left // LANES), block))
+        distance, lane = min(run_blocks(relax, math.ceil(left / LANES), block))
         if distance == _UNDEFINED:
             raise nothing_in_common(newest, int(outside.rows[lane]), space)
         edges.pairs[left - 1] = outside.sources[lane], outside.rows[lane]

@@ -31,6 +31,12 @@ _LEAST_LENGTH, _MOST_LENGTH = 16, 256
 _MOST_PAIRS = 4096
 # A window may cost as much as so many scans, since a stall lasts several.
 _SCANS_PER_WINDOW = 4
+# A first scan leaves a third of real embeddings, and three quarters of pure noise.
+_USUAL_SURVIVAL = 0.5
+# A scan that achieves nothing still gives the bounds for a window.
+_LEAST_SAVING = 1 / _SCANS_PER_WINDOW
+# Where a scan has to be exact, it measures enough pairs to take about so many times as long.
+_EXACT_SLOWDOWN = 4
 
 
 def merge_in_scans(
@@ -38,29 +44,35 @@ def merge_in_scans(
 ) -> Edges:
     """The merges in order. No matrix holds more than `largest_window` clusters, at least 2."""
     forest, slots = unmerged(points, weights, criterion), np.arange(len(points))
-    parts, is_exact = [], False
+    parts, is_exact, survival = [], False, _USUAL_SURVIVAL
     while len(slots) > 1:
         count = len(slots)
-        last_size, size = _window_sizes(forest, count)
+        scan_cost = _scan_cost(forest, count) * (_EXACT_SLOWDOWN if is_exact else 1)
+        last_size, size = _window_sizes(forest, count, scan_cost, survival)
         last_size, size = min(last_size, largest_window), min(size, largest_window, count)
         if count <= last_size:
             parts.append(_merge_window(forest, slots, np.inf, progress))
             break
-        lists = scan(
-            forest, slots, np.arange(count), _list_length(forest, count), is_exact, progress
-        )
-        is_cheap = is_exact or criterion.by_centers
-        most_pairs = len(points) ** 2 if is_cheap else _MOST_PAIRS
-        merges, bounds = merge_along_chains(forest, slots, lists, most_pairs, progress)
-        del lists
+        merges, bounds = _merge_by_lists(forest, slots, is_exact, progress)
         parts.append(merges)
+        is_live = forest.row_counts[slots] > 0
+        survival = float(is_live.mean())
         if len(merges.pairs) < WINDOW_YIELD * size and len(merges.pairs) < count - 1:
-            is_live = forest.row_counts[slots] > 0
             parts.append(_merge_lowest(forest, slots[is_live], bounds[is_live], size, progress))
         slots = largest_first(np.flatnonzero(forest.row_counts), forest.row_counts)
         # An exact scan proves a merge at least, whatever the data.
         is_exact = is_exact or count - len(slots) < WINDOW_YIELD * size
     return by_height(concatenate(parts))
+
+
+def _merge_by_lists(
+    forest: Forest, slots: Ints, is_exact: bool, progress: Progress
+) -> tuple[Edges, Floats]:
+    count, rows = len(slots), len(forest.weights)
+    lists = scan(forest, slots, np.arange(count), _list_length(forest, count), is_exact, progress)
+    is_limited = not is_exact and not forest.criterion.by_centers
+    most_pairs = _MOST_PAIRS if is_limited else rows**2
+    return merge_along_chains(forest, slots, lists, most_pairs, progress)
 
 
 def _scan_cost(forest: Forest, count: int) -> float:
@@ -78,8 +90,11 @@ def _list_length(forest: Forest, count: int) -> int:
     return min(max(int(min(affordable, roomy) / count), _LEAST_LENGTH), _MOST_LENGTH)
 
 
-def _window_sizes(forest: Forest, count: int) -> tuple[int, int]:
-    """How many clusters are worth a last window, and how many a window in a stall."""
+def _window_sizes(forest: Forest, count: int, scan_cost: float, survival: float) -> tuple[int, int]:
+    """How many clusters are worth a last window, and how many a window in a stall.
+
+    `survival` is the share of the clusters that another scan would leave.
+    """
     rows, width = forest.subtrees.anchors.shape
     per_entry, per_entry_for_rows = float(MERGING_COST), 0.0
     if forest.criterion.by_centers:
@@ -87,8 +102,8 @@ def _window_sizes(forest: Forest, count: int) -> tuple[int, int]:
     else:
         # Sooner or later each pair of rows is measured, so that weighs only against other windows.
         per_entry_for_rows = (rows / count) ** 2 * (0.5 + width / 25)
-    scan_cost = _scan_cost(forest, count)
-    last_size = math.sqrt(2 * scan_cost / per_entry)
+    saved_share = max(1 - survival**2, _LEAST_SAVING)
+    last_size = math.sqrt(2 * scan_cost / (saved_share * per_entry))
     size = math.sqrt(2 * _SCANS_PER_WINDOW * scan_cost / (per_entry + per_entry_for_rows))
     return int(last_size), int(size) + 2
 
