@@ -16,8 +16,8 @@ class Footprint(NamedTuple):
 
 PREPARING = Footprint(4, 300)
 SPANNING = Footprint(6, 300)
-PLANTED_CENTERS = Footprint(9, 300)
-PLANTED_ROWS = Footprint(13, 300)
+PLANTED_CENTERS = Footprint(9, 350)
+PLANTED_ROWS = Footprint(13, 500)
 SCANNING = Footprint(4, 700)
 
 # A matrix that only saves time should fit on any laptop.

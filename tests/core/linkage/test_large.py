@@ -15,6 +15,7 @@ from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
 from pdcluster.core.linkage import cut, footprints, from_points, large
 from pdcluster.core.linkage.large import large_tree
+from pdcluster.core.linkage.narrow import neighbors
 from pdcluster.core.runtime import machine
 from pdcluster.core.runtime.progress import Progress
 from tests.core.linkage.shapes import SHAPES, assert_same_tree
@@ -81,9 +82,10 @@ def test_squared_distances_and_angles_go_by_the_tree_too(method, seed, shape, co
     replay(tree, condensed(points, Metric(metric)), method, weights)
 
 
-@pytest.mark.parametrize("shape", ["normal", "ring", "hub"])
+@pytest.mark.parametrize("shape", ["normal", "ring", "hub", "tight groups"])
 @pytest.mark.parametrize("width", [2, 4])
-def test_complete_linkage_finds_the_farthest_pair_of_large_clusters(shape, width):
+def test_complete_linkage_finds_the_farthest_pair_of_large_clusters(shape, width, monkeypatch):
+    monkeypatch.setattr(neighbors, "_LEAST_ROWS_TO_SKIP_PAIRS", 0)
     points = SHAPES["normal" if shape == "ring" else shape](np.random.default_rng(14), 1200, width)
     if shape == "ring":  # every row lies far out
         points /= np.linalg.norm(points, axis=1, keepdims=True)

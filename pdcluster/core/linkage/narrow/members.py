@@ -9,6 +9,7 @@ from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.distances.formulas import SQUARES
 from pdcluster.core.distances.space import Space
 from pdcluster.core.distances.tiles import tile
+from pdcluster.core.linkage.methods import COMPLETE
 from pdcluster.core.linkage.subtrees.grouping import Grouping, grouped
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
@@ -100,8 +101,14 @@ def only_of(members: Members, cluster: int, panel: int, values: Vector) -> Vecto
 
 
 @subroutine
-def summed_distances(members: Members, own: int, other: int) -> tuple[float, int]:
-    """The weighted sum over all pairs of rows of two clusters, and the tiles that it took."""
+def over_all_pairs(
+    members: Members, formula: int, own: int, other: int, enough: float
+) -> tuple[float, int]:
+    """Measure the pairs of rows of two clusters, and count the tiles that it takes.
+
+    Under complete linkage this gives the largest square, or anything from `enough` up; else the
+    weighted sum of the distances.
+    """
     points, panels, weights, _, starts = members
     space = Space(points, panels, SQUARES, None, None)
     first_panel, end_panel = panel_range(members, other)
@@ -110,6 +117,13 @@ def summed_distances(members: Members, own: int, other: int) -> tuple[float, int
         rows = (row, min(row + 1, last), min(row + 2, last), min(row + 3, last))
         for panel in range(first_panel, end_panel):
             a, b, c, d = tile(space, rows, (panel, panel, panel, panel))
+            tiles += 1
+            if formula == COMPLETE:
+                largest = simd.maximum(simd.maximum(a, b), simd.maximum(c, d))
+                total = simd.maximum(total, only_of(members, other, panel, largest))
+                if simd.bits(simd.splat(enough) <= total):
+                    return enough, tiles
+                continue
             sums = simd.splat(weights[row]) * simd.sqrt(a)
             if row + 1 <= last:
                 sums += simd.splat(weights[row + 1]) * simd.sqrt(b)
@@ -118,5 +132,4 @@ def summed_distances(members: Members, own: int, other: int) -> tuple[float, int
             if row + 3 <= last:
                 sums += simd.splat(weights[row + 3]) * simd.sqrt(d)
             total += only_of(members, other, panel, sums * simd.load(weights, panel * LANES))
-        tiles += end_panel - first_panel
-    return simd.total(total), tiles
+    return simd.highest(total) if formula == COMPLETE else simd.total(total), tiles

@@ -34,7 +34,7 @@ from pdcluster.core.kdtree.walk import (
 )
 from pdcluster.core.linkage.methods import AVERAGE, COMPLETE, WARD
 from pdcluster.core.linkage.narrow.farthest import Room, farthest_square, room_for
-from pdcluster.core.linkage.narrow.members import Members, row_count, summed_distances
+from pdcluster.core.linkage.narrow.members import Members, over_all_pairs, row_count
 from pdcluster.core.linkage.subtrees.criterion import Criterion
 from pdcluster.core.linkage.subtrees.summaries import Subtrees, height_by_centers
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
@@ -45,6 +45,8 @@ from pdcluster.core.runtime.progress import Progress
 _LEAST_MARGIN = 2.0**-14
 # Without a limit, the oldest cluster on a chain would pass over all the others.
 _MOST_OVERLOOKED = 2
+# All pairs of fewer rows take a tenth of a second, and skipping them takes seconds to compile.
+_LEAST_ROWS_TO_SKIP_PAIRS = 30_000
 
 
 class Search(NamedTuple):
@@ -79,6 +81,12 @@ def start_search(
     return Search(criterion, tree, all_tags, subtrees, rounding, neighbors, bounds, births)
 
 
+def skips_pairs(criterion: Criterion, members: Members | None) -> bool:
+    """Whether a height is found without measuring every pair of rows that it rests on."""
+    has_many_rows = members is not None and len(members.points) >= _LEAST_ROWS_TO_SKIP_PAIRS
+    return criterion.formula == COMPLETE and has_many_rows
+
+
 def find_neighbors(search: Search, members: Members | None, progress: Progress) -> int:
     """Find each neighbour that is unknown, and count the tiles of distances that this took.
 
@@ -88,14 +96,12 @@ def find_neighbors(search: Search, members: Members | None, progress: Progress) 
     search.bounds[queries] = FAR
     rows_each = 1 if members is None else int(members.starts[-1]) // len(search.bounds)
     most_rows = 0 if members is None else int(np.diff(members.starts).max())
+    width = search.tree.points.shape[1]
 
     def find_block(block: Ints, regions: Regions) -> int:
         progress.advance(0)
-        room = room_for(most_rows, search.tree.points.shape[1])
-        is_complete = search.criterion.formula == COMPLETE
-        return _find_block(
-            search, members, room if is_complete else None, block, regions, new_scratch()
-        )
+        room = room_for(most_rows, width) if skips_pairs(search.criterion, members) else None
+        return _find_block(search, members, room, block, regions, new_scratch())
 
     return search_blocks(search.tree, queries, find_block, rows_each)
 
@@ -133,7 +139,7 @@ def _find_block(
 def improve_neighbor(
     search: Search,
     members: Members | None,
-    room: Room | None,  # for complete linkage
+    room: Room | None,  # to skip pairs of rows
     query: int,
     root: int,
     scratch: Floats,
@@ -162,8 +168,9 @@ def improve_neighbor(
         elif row_count(members, query) + row_count(members, other) == 2:
             height = square if criterion.power == 2 else np.sqrt(square)
         elif room is None:
-            total, measured = summed_distances(members, query, other)
-            height = total / (subtrees.sizes[query] * subtrees.sizes[other])
+            height, measured = over_all_pairs(members, criterion.formula, query, other, best)
+            if criterion.formula == AVERAGE:
+                height /= subtrees.sizes[query] * subtrees.sizes[other]
         else:
             height, measured = farthest_square(members, query, other, best, room)
         tiles += measured

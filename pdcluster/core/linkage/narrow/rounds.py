@@ -25,7 +25,12 @@ from pdcluster.core.linkage.narrow.members import (
     regroup,
     room_for,
 )
-from pdcluster.core.linkage.narrow.neighbors import Search, find_neighbors, start_search
+from pdcluster.core.linkage.narrow.neighbors import (
+    Search,
+    find_neighbors,
+    skips_pairs,
+    start_search,
+)
 from pdcluster.core.linkage.narrow.planting import merge_planted, plant
 from pdcluster.core.linkage.subtrees.criterion import Criterion
 from pdcluster.core.linkage.subtrees.grouping import largest_first
@@ -119,8 +124,8 @@ def _window_sizes(search: Search, members: Members | None, tiles: int) -> tuple[
     per_entry = MERGING_COST + (width / 3 if members is None else 0)
     for_rows = (rows / count) ** 2 * row_pair_cost
     per_last_entry = per_entry / _ROUNDS_AHEAD
-    # Average linkage measures each pair of rows sooner or later, in a window or not.
-    if search.criterion.formula == COMPLETE:
+    # Unless searches skip pairs of rows, each is measured sooner or later, in a window or not.
+    if skips_pairs(search.criterion, members):
         per_last_entry += for_rows / _ROUNDS_OVER_ROWS
     last_size = math.sqrt(2 * cost / per_last_entry)
     return int(last_size), int(math.sqrt(2 * cost / (per_entry + for_rows))) + 2

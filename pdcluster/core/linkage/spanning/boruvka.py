@@ -77,7 +77,7 @@ def edges_between_slots(
     )
     pairs, lengths = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
     waiting, joined = np.arange(count), 0
-    waiting_count = np.count_nonzero(state.neighbors == NOBODY)
+    waiting_count = int(np.count_nonzero(state.neighbors == NOBODY))
     waiting[:waiting_count] = np.flatnonzero(state.neighbors == NOBODY)
     while joined < count - 1:
         _find_neighbors(tree, formula, cores, state, waiting[:waiting_count], progress)
