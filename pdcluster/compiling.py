@@ -94,7 +94,7 @@ def _use_metric(points: Floats, metric: Metric) -> None:
 
     for method in ("single", "complete", "average"):
         from_points(points, method, metric)
-    for rows in (points, points[:_SMALL]):
+    for rows in (points, points[:_SMALL]):  # few rows are scanned, whatever the metric
         peaks_of_points(rows, metric, 5, 5)
     widths(points[:_SMALL], np.arange(_SMALL) % 3, 3, metric)
 

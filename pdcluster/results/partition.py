@@ -63,8 +63,8 @@ class Partition(NamedTuple):
         if self.groups.centers is not None or not isinstance(rows, PointSet):
             return self
         if not len(self.groups.sizes):
-            centers, radii = np.empty((0, rows.points.shape[1])), np.empty(0)
-            return self._replace(groups=replace(self.groups, centers=centers, radii=radii))
+            no_rows = np.empty((0, rows.points.shape[1]))
+            return self._replace(groups=replace(self.groups, centers=no_rows, radii=np.empty(0)))
         members, codes = self._members(rows)
         centers = members.centers(codes, len(self.groups.sizes))
         return self._replace(groups=replace(self.groups, centers=centers))

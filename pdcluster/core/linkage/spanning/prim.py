@@ -47,10 +47,10 @@ def spanning_edges(space: Space, progress: Progress, cores: Floats | None = None
     block = _WORK_PER_TASK // (pair_cost(space) * LANES) + 1
     screen, lane = _screen_for(space), 0
     # By lane. That of the tree's newest row comes last, after those of the panels.
-    cores = None if cores is None else np.pad(cores, (0, len(lanes) + 1 - count))
+    cores = np.empty(0) if cores is None else np.pad(cores, (0, len(lanes) + 1 - count))
     for left in range(count - 1, 0, -1):
         newest = _remove(space.panels, outside, lane, left)
-        if cores is not None:
+        if len(cores):
             cores[-1], cores[lane] = cores[lane], cores[left]
         relax = partial(_relax, space, screen, cores, newest, outside)
         distance, lane = min(run_blocks(relax, math.ceil(left / LANES), block))
@@ -87,7 +87,7 @@ def _remove(panels: Floats, outside: _Outside, lane: int, last: int) -> int:
 def _relax(
     space: Space,
     screen: _Screen | None,
-    cores: Floats | None,
+    cores: Floats,  # or empty; with None, every metric would be compiled twice
     newest: int,
     outside: _Outside,
     start: int,
@@ -104,7 +104,7 @@ def _relax(
                 least = simd.minimum(known, least)
                 continue
         new = tile(space, rows, panels)[0]
-        if cores is not None:
+        if len(cores):
             least_lengths = simd.maximum(simd.splat(cores[-1]), simd.load(cores, panel * LANES))
             new = simd.maximum(least_lengths, new)
         new = simd.where(new == new, new, simd.splat(_UNDEFINED))
