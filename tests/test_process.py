@@ -19,7 +19,8 @@ PACKAGE = Path(pdcluster.__file__).parent
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork or signals")
 CUT_THE_STATES = """
 import pdcluster
-print(*pdcluster.datasets.usarrests().cluster.cutree(5).value_counts(sort=False))
+labels = pdcluster.datasets.usarrests().cluster.cutree(5, metric="sqeuclidean")  # this compiles
+print(*labels.value_counts(sort=False))
 """
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.distances.formulas import EUCLIDEAN
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.rules import MinkowskiWithGaps
 from pdcluster.core.distances.space import (
@@ -15,7 +16,7 @@ from pdcluster.core.distances.space import (
 )
 from pdcluster.core.distances.tiles import TILE_ROWS, tile
 from pdcluster.core.runtime import memory, simd
-from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.jit import bare_kernel, subroutine, with_stand_in
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES, Vector
 from pdcluster.core.runtime.threads import run_blocks
@@ -24,6 +25,8 @@ from pdcluster.core.runtime.threads import run_blocks
 _CACHED_VALUES = 24_000
 # In units of `pair_cost`: less is not worth a thread, and more would keep Ctrl-C waiting.
 _LEAST_WORK, _MOST_WORK = 8_000_000, 1_000_000_000
+# NumPy does so much in a few hundredths of a second.
+_MOST_WORK_UNCOMPILED = 30_000_000
 # A task reads all the panels once, so it needs enough rows to be worth that.
 _USUAL_ROWS_PER_TASK = 64
 # Early rows have more pairs than late ones, so the threads need several tasks to come out level.
@@ -51,6 +54,12 @@ def condensed(points: Floats, metric: Metric) -> Floats:
 
 def fill_condensed(space: Space, distances: Floats) -> None:
     """As `condensed`, into an array that exists already."""
+    is_small = len(distances) * pair_cost(space) <= _MOST_WORK_UNCOMPILED
+    fill = _fill_few_euclidean if is_small and space.formula == EUCLIDEAN else _fill_condensed
+    fill(space, distances)
+
+
+def _fill_condensed(space: Space, distances: Floats) -> None:
     count = len(space.points)
     origins = row_origins(count)
 
@@ -73,6 +82,20 @@ def fill_condensed(space: Space, distances: Floats) -> None:
             count,
             _rows_per_task(count, row_cost),
         )
+
+
+def _fill_euclidean_with_numpy(space: Space, distances: Floats) -> None:
+    """The kernel's bits, so that a first small table compiles nothing."""
+    columns = np.ascontiguousarray(space.points.T)
+    count = len(space.points)
+    for row, origin in enumerate(row_origins(count)[:-1]):
+        # NumPy adds these in column order if there are two sums or more, so the row's own stays.
+        gaps = np.subtract(columns[:, row:], columns[:, row, None], order="C")
+        squares = np.square(gaps, out=gaps).sum(axis=0)
+        np.sqrt(squares[1:], out=distances[origin + row + 1 : origin + count])
+
+
+_fill_few_euclidean = with_stand_in(_fill_condensed, _fill_euclidean_with_numpy)
 
 
 def _rows_per_task(count: int, row_cost: int) -> int:

@@ -11,11 +11,10 @@ from pdcluster.core.kmeans.clusters import (
     WITHINSS,
     Assignments,
     WorkingClusters,
-    place_center,
 )
 from pdcluster.core.kmeans.rows import Places, Points, WorkingRows
 from pdcluster.core.labels import appearance_order
-from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.jit import light_kernel
 
 
 class Clustering(NamedTuple):
@@ -86,7 +85,7 @@ def finish(
     ).reordered(order)
 
 
-@bare_kernel
+@light_kernel
 def _snap_to_equal_rows(
     points: Points,
     places: Places,
@@ -104,5 +103,6 @@ def _snap_to_equal_rows(
                 is_flat[own] &= points[places[row], column] == points[outlier, column]
     for cluster in range(len(centers)):
         if is_flat[cluster] and spread[FARTHEST, cluster] > 0:
-            place_center(points, int(spread[OUTLIER, cluster]), centers, cluster)
+            for column in range(points.shape[1]):
+                centers[cluster, column] = points[int(spread[OUTLIER, cluster]), column]
             spread[WITHINSS, cluster] = spread[FARTHEST, cluster] = 0.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.jit import light_kernel
 
 
 class Dendrogram(NamedTuple):
@@ -32,7 +32,7 @@ def leaf_order(dendrogram: Dendrogram) -> Ints:
     return order
 
 
-@bare_kernel
+@light_kernel
 def _label(
     merges: Ints,
     kept: int,
@@ -51,7 +51,7 @@ def _label(
         labels[leaf] = numbers[tops[leaf]]
 
 
-@bare_kernel
+@light_kernel
 def _place(
     merges: Ints,
     sizes: Ints,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.runtime.jit import kernel
+from pdcluster.core.runtime.jit import light_kernel
 from pdcluster.core.runtime.threads import run_blocks, run_tasks
 from pdcluster.core.scores.agreement import pair_counts
 from pdcluster.core.statistics.scaling import quantiles
@@ -14,7 +14,7 @@ _VALUES_PER_BLOCK = 1 << 16  # its few temporary copies stay in a core's cache
 _ROWS_PER_GROUP_IN_A_BLOCK = 16
 
 
-@kernel
+@light_kernel
 def add_by_group(
     columns: Floats,  # (d, n)
     codes: Ints,  # (n,); rows with -1 are skipped

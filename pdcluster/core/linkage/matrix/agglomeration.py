@@ -23,9 +23,10 @@ from pdcluster.core.linkage.matrix.minima import (
     lower_floor,
     unknown_floors,
 )
+from pdcluster.core.linkage.matrix.uncompiled import merge_with_numpy
 from pdcluster.core.linkage.methods import METHODS, updated
 from pdcluster.core.runtime import simd
-from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.jit import bare_kernel, subroutine, with_stand_in
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
 from pdcluster.core.ties import ROWS_WITH_R_TIES
@@ -35,6 +36,8 @@ _PREFETCH_AHEAD = 24
 # About a tenth of a second, after which Ctrl-C is heard.
 _VALUES_PER_CALL = 50_000_000
 _OVERFLOW = -1
+# NumPy merges so many in a twentieth of a second, or in under a second if all are tied.
+_MOST_SLOTS_UNCOMPILED = 1000
 
 
 class _Matrix(NamedTuple):
@@ -75,10 +78,26 @@ def agglomerate(values: Floats, method: str, weights: Floats | None = None) -> D
     They are what the method's formula applies to, and so are the heights: squares for the ".D2"
     methods, and for Ward's already scaled by `weights`, the sizes of the clusters.
     """
-    formula, count = METHODS[method].formula, leaf_count(values)
-    matrix, slots, neighbors = _starting_state(values, count, weights)
+    count = leaf_count(values)
     merges = np.empty((count - 1, 2), np.int64)
     tree = Dendrogram(merges, np.empty(count - 1), np.empty(count - 1, np.int64))
+    sizes = np.ones(count) if weights is None else weights.astype(np.float64)
+    merge_all = _merge_few if count <= _MOST_SLOTS_UNCOMPILED else _merge_all
+    if not merge_all(METHODS[method].formula, values, sizes, tree):
+        raise ValueError(
+            f"The distances are too large for {method} linkage: its heights overflow. "
+            "Divide the data or the distances by a constant."
+        )
+    if METHODS[method].is_monotone:
+        # Rounding can leave a height one bit below its predecessor, which would bar a cut there.
+        np.maximum.accumulate(tree.heights, out=tree.heights)
+    return tree
+
+
+def _merge_all(formula: int, values: Floats, weights: Floats, tree: Dendrogram) -> bool:
+    """Fill `tree`. False if a height overflows."""
+    count = len(weights)
+    matrix, slots, neighbors = _starting_state(values, count, weights)
     searches = _VALUES_PER_CALL // count + 1
     step, waiting = 0, count
     with Progress("Merging", count - 1, "merge") as progress:
@@ -86,15 +105,12 @@ def agglomerate(values: Floats, method: str, weights: Floats | None = None) -> D
             start = step
             step, waiting = _merge(formula, matrix, slots, neighbors, tree, step, waiting, searches)
             if waiting == _OVERFLOW:
-                raise ValueError(
-                    f"The distances are too large for {method} linkage: its heights overflow. "
-                    "Divide the data or the distances by a constant."
-                )
+                return False
             progress.advance(step - start)
-    if METHODS[method].is_monotone:
-        # Rounding can leave a height one bit below its predecessor, which would bar a cut there.
-        np.maximum.accumulate(tree.heights, out=tree.heights)
-    return tree
+    return True
+
+
+_merge_few = with_stand_in(_merge_all, merge_with_numpy)
 
 
 def leaf_count(values: Floats) -> int:
@@ -108,14 +124,14 @@ def bookkeeping_bytes(count: int) -> int:
 
 
 def _starting_state(
-    values: Floats, count: int, weights: Floats | None
+    values: Floats, count: int, weights: Floats
 ) -> tuple[_Matrix, _Slots, _Neighbors]:
     """Every leaf in its own slot, and every slot waiting for its first search."""
     leaves = np.arange(count)
     live = np.zeros(count + _PREFETCH_AHEAD, np.uint32)
     live[:count] = leaves
     low_row, high_row, penalties, padded_weights, bounds = np.zeros((5, count + LANES))
-    padded_weights[:count] = 1.0 if weights is None else weights
+    padded_weights[:count] = weights
     floors = unknown_floors(count + 1, count)
     return (
         _Matrix(values, row_origins(count), low_row, high_row),
