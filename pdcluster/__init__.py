@@ -5,8 +5,8 @@ from pdcluster.accessors import registration as _registration
 from pdcluster.core.runtime.settings import config
 from pdcluster.results.curves import ElbowTable, GapTable
 from pdcluster.results.distances import Distances
-from pdcluster.results.labels import KMeansResult, Labels
-from pdcluster.results.model import KMeansModel, Model
+from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
+from pdcluster.results.model import KMeansModel, KMedoidsModel, Model
 from pdcluster.results.saving.loading import load
 from pdcluster.results.tree import Tree
 from pdcluster.verbs.choosing_k import elbow, gap
@@ -15,6 +15,7 @@ from pdcluster.verbs.distances import dist
 from pdcluster.verbs.exemplars import exemplars
 from pdcluster.verbs.hdbscan import hdbscan
 from pdcluster.verbs.kmeans import kmeans
+from pdcluster.verbs.kmedoids import kmedoids
 from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
 from pdcluster.verbs.profiling import profile
 from pdcluster.verbs.scaling import scale
@@ -30,6 +31,8 @@ __all__ = [
     "GapTable",
     "KMeansModel",
     "KMeansResult",
+    "KMedoidsModel",
+    "KMedoidsResult",
     "Labels",
     "Model",
     "Tree",
@@ -44,6 +47,7 @@ __all__ = [
     "hclust",
     "hdbscan",
     "kmeans",
+    "kmedoids",
     "load",
     "match",
     "plot_heatmap",

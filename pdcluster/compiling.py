@@ -89,6 +89,7 @@ def _metric_steps() -> Iterator[_Step]:
 
 def _use_metric(points: Floats, metric: Metric) -> None:
     from pdcluster.core.density.reachability import peaks_of_points
+    from pdcluster.core.kmedoids.fitting import medoids_of_points
     from pdcluster.core.linkage import from_points
     from pdcluster.core.scores.silhouette import widths
 
@@ -97,6 +98,7 @@ def _use_metric(points: Floats, metric: Metric) -> None:
     for rows in (points, points[:_SMALL]):  # few rows are scanned, whatever the metric
         peaks_of_points(rows, metric, 5, 5)
     widths(points[:_SMALL], np.arange(_SMALL) % 3, 3, metric)
+    medoids_of_points(points, metric, None, [2], 1, 0)
 
 
 def _large_tree_steps() -> Iterator[_Step]:
@@ -111,6 +113,7 @@ def _large_tree_steps() -> Iterator[_Step]:
 def _other_steps() -> Iterator[_Step]:
     from pdcluster.core.distances.matrix import condensed
     from pdcluster.core.distances.nearest import nearest_rows
+    from pdcluster.core.kmedoids.fitting import medoids_of_distances
     from pdcluster.core.linkage import from_condensed
     from pdcluster.core.scores.silhouette import widths, widths_from_condensed
 
@@ -118,6 +121,7 @@ def _other_steps() -> Iterator[_Step]:
     distances = condensed(_rows(_LARGE, 2), euclidean)
     for method in ("single", "average"):
         yield partial(from_condensed, distances, method)
+    yield partial(medoids_of_distances, distances, _LARGE, None, [2], 1, 0)
     yield partial(widths_from_condensed, distances, labels, 3)
     yield partial(widths, _rows(_LARGE, 200), labels, 3, euclidean)
     for points in (_rows(4000, 2), _rows(4000, 64)):

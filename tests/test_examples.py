@@ -18,6 +18,7 @@ PRINTED = {
     "usarrests": ["Cluster 4: 2 states\n  Florida, North Carolina"],
     "college": ["sizes 77, 93, 334, 273", "7433.882", "[3, 3, 3, 1, 3, 4, 4, 4, 4, 3]"],
     "gapminder": ["168 countries", "151.173", "72.988", "The elbow is at k = 4"],
+    "survey": ["widest at k = 6", "106 new patients, scored from the file"],
     "polars_segments": ["Yale University", "unusual"],
 }
 PICTURES = {"usarrests": 2, "college": 4, "gapminder": 3, "polars_segments": 3}

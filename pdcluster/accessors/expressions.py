@@ -15,12 +15,17 @@ from pdcluster.methods.starts import is_seeding
 from pdcluster.prepare.options import Missing
 from pdcluster.results.labels import Labels
 from pdcluster.results.model import Model
-from pdcluster.verbs import hdbscan, kmeans, scaling, trees
+from pdcluster.verbs import hdbscan, kmeans, kmedoids, scaling, trees
 
 _MOST_ROWS_OF_A_SMALL_GROUP = 500  # beyond, the kernels take longer, and run side by side
 # In seconds. A thread may be needed by the one whose turn it is, and so must never wait for good.
 _LONGEST_WAIT = 0.02
 _TURN = threading.Lock()
+
+_NO_POSITIONS = (
+    "An expression cannot pair values with its rows by position, since polars may reorder or "
+    "group them. Put weights in the struct and pass their name"
+)
 
 
 def _options_of(verb: Callable[..., Any], *given: Any, **named: Any) -> dict[str, Any]:
@@ -70,16 +75,20 @@ class ExpressionAccessor:
         options = _options_of(kmeans.kmeans, *given, **named)
         init = options.get("init", "k-means++")
         if isinstance(init, pl.Series) or not isinstance(options.get("weights", ""), str | None):
-            raise TypeError(
-                "An expression cannot pair values with its rows by position, since polars may "
-                "reorder or group them. Put weights in the struct and pass their name, and give "
-                "init as centres."
-            )
+            raise TypeError(f"{_NO_POSITIONS}, and give init as centres.")
         if not is_seeding(init):  # given centres have an order of their own
             options.setdefault("numbering", "appearance")
         ignores_order = is_seeding(init) and str(options.get("algorithm", "auto")).lower() == "auto"
         may_split_ties = options.get("size") is not None
         return self._labels(kmeans.kmeans, options, ignores_order and not may_split_ties)
+
+    @_like(kmedoids.kmedoids)
+    def kmedoids(self, *given: Any, **named: Any) -> pl.Expr:
+        """The labels of `pdcluster.kmedoids`, with the fields of a struct as the features."""
+        options = _options_of(kmedoids.kmedoids, *given, **named)
+        if not isinstance(options.get("weights"), str | None):
+            raise TypeError(f"{_NO_POSITIONS}.")
+        return self._labels(kmedoids.kmedoids, options, ignores_order=True)
 
     @_like(trees.cutree)
     def cutree(self, *given: Any, **named: Any) -> pl.Expr:

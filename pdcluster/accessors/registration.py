@@ -12,6 +12,7 @@ from pdcluster.results.distances import Distances
 _VERBS_OF_DISTANCES = (
     "hclust",
     "cutree",
+    "kmedoids",
     "hdbscan",
     "elbow",
     "silhouette",

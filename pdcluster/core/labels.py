@@ -1,5 +1,6 @@
 """Numbering clusters so that equal partitions get equal labels."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,3 +40,18 @@ def ranks_of_integers(values: NDArray[Any]) -> Ints | None:
         return values.astype(np.int64, copy=False) - low
     ranks: Ints = np.cumsum(occurs) - 1
     return ranks.take(values)
+
+
+def common_refinements(
+    labellings: Sequence[Ints], most_groups: int
+) -> Iterator[tuple[list[Ints], Ints]]:
+    """Runs of labellings, each with the groups of rows that none of its labellings parts."""
+    run, finest = [labellings[0]], labellings[0]
+    for codes in labellings[1:]:
+        pairs, finer = np.unique(finest * len(codes) + codes, return_inverse=True)
+        if len(pairs) > most_groups:
+            yield run, finest
+            run, finer = [], codes
+        run.append(codes)
+        finest = finer
+    yield run, finest

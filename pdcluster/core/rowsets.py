@@ -89,6 +89,16 @@ class RowSet(ABC):
                 means[rows] = (distances * weights).sum(axis=1) / (weights.sum() or np.nan)
         return means
 
+    def distances_to_rows(self, centers: Ints, codes: Ints) -> Floats:
+        """From each row to its own of the rows `centers`."""
+        from pdcluster.core.statistics.groups import grouped_rows
+
+        order, bounds = grouped_rows(codes, len(centers))
+        distances = np.empty(len(self))
+        for center, members in zip(centers[:, None], np.split(order, bounds[1:-1]), strict=True):
+            distances[members] = self.between(center, members)[0]
+        return distances
+
     def _bands(self, rows: Ints, others: Ints) -> Iterator[tuple[Ints, Floats]]:
         step = _PAIRS_AT_ONCE // len(others) + 1
         for start in range(0, len(rows), step):

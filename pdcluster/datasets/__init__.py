@@ -1,10 +1,10 @@
-"""Three small public data sets, as pandas frames. `SOURCES.md` beside them gives the credits."""
+"""Four small public data sets, as pandas frames. `SOURCES.md` beside them gives the credits."""
 
 from pathlib import Path
 
 import pandas as pd
 
-__all__ = ["college", "gapminder", "usarrests"]
+__all__ = ["college", "gapminder", "pbc", "usarrests"]
 
 
 def _read(name: str, index: str | None = None) -> pd.DataFrame:
@@ -51,3 +51,18 @@ def gapminder() -> pd.DataFrame:
     168
     """
     return _read("gapminder.csv.gz")
+
+
+def pbc() -> pd.DataFrame:
+    """418 patients with primary biliary cholangitis at the Mayo Clinic, 1974 to 1984, by case.
+
+    Signs, blood tests and the stage of the disease, with many gaps; and the outcome, as ``status``
+    (0 censored, 1 transplant, 2 dead) after ``time`` days. From the R package ``survival``
+    (Therneau and Grambsch).
+
+    Examples
+    --------
+    >>> pdcluster.datasets.pbc().shape
+    (418, 19)
+    """
+    return _read("pbc.csv.gz", "id")

@@ -62,12 +62,12 @@ class KMeans(Method):
             usable = [name for name, definition in METRICS.items() if definition.has_means]
             raise ValueError(
                 f"k-means needs means, which metric={metric.name!r} does not have. Choose among "
-                f"{listed(usable, most=len(usable))}, or use a linkage, as in cutree."
+                f"{listed(usable, most=len(usable))}, or use kmedoids or cutree."
             )
         if missing == "pairwise":
             raise ValueError(
                 "k-means needs every value of a row, so missing='pairwise' does not apply. Pass "
-                "missing='drop' or 'median', or use a linkage, as in cutree."
+                "missing='drop' or 'median', or use kmedoids or cutree."
             )
 
     def check_lazy(self, source: Source) -> None:

@@ -114,12 +114,12 @@ class NearestRow(Assigner):
         if metric.pairwise or metric.definition.mixed:
             # Skipping columns can put a row at distance 0 from rows other than itself.
             doubtful = np.flatnonzero(~(distances > 0))
-            twins = _equal_rows(points[doubtful], self.sites)
+            twins = equal_rows(points[doubtful], self.sites)
             sites[doubtful] = np.where(twins < 0, sites[doubtful], twins)
         return sites, distances
 
 
-def _equal_rows(points: Floats, others: Floats) -> Ints:
+def equal_rows(points: Floats, others: Floats) -> Ints:
     """For each of `points` the first of `others` with the same values and gaps, or -1."""
     if not len(points):
         return np.empty(0, np.int64)

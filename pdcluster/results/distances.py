@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class Distances(Generic[Series, Table]):
     """The distance between every two rows, from `dist`, `Tree.cophenetic` or `from_square`.
 
-    It has the verbs that need only distances: `hclust`, `cutree`, `hdbscan`, `elbow`, `silhouette`,
-    `stability` and `exemplars`.
+    It has the verbs that need only distances: `hclust`, `cutree`, `kmedoids`, `hdbscan`, `elbow`,
+    `silhouette`, `stability` and `exemplars`.
 
     Attributes
     ----------
@@ -42,6 +42,7 @@ class Distances(Generic[Series, Table]):
     hclust: Callable[..., "Tree[Series, Table]"]
     cutree: Callable[..., Any]
     hdbscan: Callable[..., Any]
+    kmedoids: Callable[..., Any]
     elbow: Callable[..., "ElbowTable[Table]"]
     silhouette: Callable[..., Table]
     stability: Callable[..., Table]

@@ -15,6 +15,7 @@ class Facts(ABC):
 
     kind: ClassVar[str]  # the method's name in a saved model
     title: ClassVar[str]  # of a summary
+    centers_title: ClassVar[str] = "Cluster means"
     table_title: ClassVar[str] = "By cluster"
 
     @abstractmethod

@@ -18,6 +18,7 @@ from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.slabs import Extremes
+from pdcluster.results.medoids import MedoidRows
 from pdcluster.results.model import Model, Parts, model_of
 from pdcluster.results.partition import Partition, recoded
 
@@ -103,6 +104,7 @@ class Fit:
     naming: Naming
     fitted: FittedRows | None
     make_model: Callable[[], Model[Any, Any]] | None
+    medoids: MedoidRows | None = None
 
     @classmethod
     def of(cls, library: type[Frame], codes: Ints, naming: Naming, *rest: Any) -> Self:

@@ -6,10 +6,11 @@ from typing import Any, Generic, Self
 
 from pdcluster.core.arrays import Ints
 from pdcluster.frames.naming import Naming
+from pdcluster.frames.rows import Rows
 from pdcluster.prepare.options import Missing
 from pdcluster.results.base import Carrier, Series, Table
 from pdcluster.results.fit import Fit
-from pdcluster.results.model import KMeansModel, Model
+from pdcluster.results.model import KMeansModel, KMedoidsModel, Model
 from pdcluster.results.printout import Printout
 
 
@@ -141,6 +142,45 @@ class KMeansResult(Labels[Series, Table]):
     def converged(self) -> bool:
         """Whether that run ended before `iter_max`."""
         return self.model.converged
+
+
+class KMedoidsResult(Labels[Series, Table]):
+    """The `Labels` from `kmedoids`, which also know their medoids.
+
+    Examples
+    --------
+    >>> fit = pdcluster.datasets.usarrests().cluster.kmedoids(2, "manhattan", scale=True)
+    >>> fit.medoids.index.tolist(), fit.sizes.tolist()
+    (['New Mexico', 'Nebraska'], [20, 30])
+    """
+
+    @property
+    def model(self) -> KMedoidsModel[Series, Table]:
+        """The fit without the labels."""
+        return self._fit.model  # type: ignore[return-value]
+
+    @property
+    def medoids(self) -> Any:
+        """The medoids' own rows of the frame, with every column, in the order of the clusters.
+
+        From `Distances` it is the rows' labels. A pickle keeps names and other columns out, so
+        after unpickling this is ``model.medoids``: the features in the frame's units. Ready-made
+        distances have none, and then give the rows' index or positions.
+        """
+        fit = self._fit
+        assert fit.medoids is not None
+        order = fit.codes[fit.medoids.positions].argsort()
+        if fit.medoids.table is not None:
+            return fit.library(fit.medoids.table).take(order, {})
+        if self.model.columns and fit.medoids.all_rows is None:
+            return self.model.medoids
+        rows = fit.medoids.all_rows or Rows(fit.library, len(fit.codes), self._row_index())
+        return rows.native_labels(fit.medoids.positions[order])
+
+    @property
+    def total_distance(self) -> float:
+        """The sum of the distances from the rows to their medoids, which k-medoids minimises."""
+        return self.model.total_distance
 
 
 def fit_of(labels: object) -> Fit | None:

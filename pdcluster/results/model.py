@@ -19,6 +19,7 @@ from pdcluster.prepare.recipe import Recipe
 from pdcluster.results.assigners import Assigner
 from pdcluster.results.base import Series, Table
 from pdcluster.results.facts import KMeansFacts
+from pdcluster.results.medoids import MedoidFacts
 from pdcluster.results.partition import Groups
 from pdcluster.results.prediction import Predictor
 from pdcluster.results.printout import Printout, Section, describe_preparation
@@ -76,7 +77,7 @@ class Model(Generic[Series, Table]):
         """The mean of each cluster, in the units of the frame that was passed.
 
         Under ``log=`` it is the mean of the logarithms, turned back. A category gives the share
-        of each level, or under Gower's distance the commonest level.
+        of each level, or under Gower's distance the commonest level. k-medoids has its medoids.
         """
         table: Table = self._centers_table(self._parts.library)
         return table
@@ -142,10 +143,10 @@ class Model(Generic[Series, Table]):
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
         """Label the rows of `new`, after preparing them as the fitted rows were.
 
-        k-means gives a row the cluster of its nearest centre, and a cut that of its nearest fitted
-        row. So does HDBSCAN, but a row outside every cluster gets null. Under size limits, k-means
-        keeps the boundaries that they moved: see `kmeans`. Rows that seem to be in other units get
-        a warning that names the columns.
+        k-means and k-medoids give a row the cluster of its nearest centre, and a cut that of its
+        nearest fitted row. So does HDBSCAN, but a row outside every cluster gets null. Under size
+        limits, k-means keeps the boundaries that they moved: see `kmeans`. Rows that seem to be in
+        other units get a warning that names the columns.
 
         Parameters
         ----------
@@ -217,7 +218,7 @@ class Model(Generic[Series, Table]):
         facts, sizes = parts.groups.facts, parts.groups.sizes
         sections: list[Section] = []
         if parts.groups.centers is not None and self.k:
-            sections.append(("Cluster means", self._centers_table("pandas")))
+            sections.append((facts.centers_title, self._centers_table("pandas")))
         if self.k and (by_cluster := facts.by_cluster()):
             index = pandas.key_index("cluster", parts.naming.keys(pandas))
             table = pd.DataFrame({"size": sizes, **by_cluster}, index)
@@ -338,6 +339,29 @@ class KMeansModel(Model[Series, Table]):
         return f"{super().__repr__()}, R² {self.r2:.3f}"
 
 
+class KMedoidsModel(Model[Series, Table]):
+    """The `Model` of k-medoids. Of the medoids' rows it knows the features, and nothing else.
+
+    Examples
+    --------
+    >>> pdcluster.datasets.usarrests().cluster.kmedoids(4, scale=True).model
+    KMedoidsModel: 4 clusters of 50 rows in 4 columns
+    """
+
+    @property
+    def medoids(self) -> Table:
+        """The medoids' features by cluster, in the frame's units: the same table as `centers`."""
+        return self.centers
+
+    @property
+    def total_distance(self) -> float:
+        """The weighted sum of the distances from the rows to their medoids, in scaled units."""
+        facts = self._parts.groups.facts
+        assert isinstance(facts, MedoidFacts)
+        return facts.total_distance
+
+
 def model_of(parts: Parts, pickles_rows: bool = False) -> Model[Any, Any]:
-    kind = KMeansModel if isinstance(parts.groups.facts, KMeansFacts) else Model
+    kinds = {KMeansFacts.kind: KMeansModel, MedoidFacts.kind: KMedoidsModel}
+    kind = kinds.get(parts.groups.facts.kind, Model)
     return kind(parts, pickles_rows)

@@ -24,7 +24,8 @@ def exemplars(
 
     Where a mean is unlike any row (Gower's, Jaccard's and Bray-Curtis' distances, skipped gaps,
     or `Distances`), they are those with the least mean distance to the cluster's rows. That takes
-    time in the square of a cluster's size.
+    time in the square of a cluster's size. Under labels from `kmedoids`, they are the medoid and
+    the rows nearest to it.
 
     Parameters
     ----------
@@ -45,11 +46,15 @@ def exemplars(
     from pdcluster.core.statistics.groups import nearest_in_each
 
     most = arguments.whole_number("n", n)
-    rows, rowset, (codes, naming), prepared, _ = read_labelled(
-        frame, labels, options, metric, p, weights
-    )
-    distances = rowset.remoteness(codes, len(naming))
-    nearest = nearest_in_each(distances, codes, len(naming), most)
+    labelled = read_labelled(frame, labels, options, metric, p, weights)
+    rows, rowset, (codes, naming), prepared = labelled[:4]
+    if labelled.medoids is None:
+        distances = ranks = rowset.remoteness(codes, len(naming))
+    else:
+        distances = rowset.distances_to_rows(labelled.medoids, codes)
+        ranks = distances.copy()
+        ranks[labelled.medoids] = -1  # ahead of any row at distance 0
+    nearest = nearest_in_each(ranks, codes, len(naming), most)
     clusters = naming.values(rows.library, codes[nearest])
     if prepared is None:
         columns = {"cluster": clusters, "distance": distances[nearest]}

@@ -1,12 +1,15 @@
 """From a verb's first argument, a frame of any kind or `Distances`, to rows that a method takes."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from pdcluster.arguments import is_several
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import RowSet
 from pdcluster.frames.base import Frame
-from pdcluster.frames.libraries import lazy_source, wrap
+from pdcluster.frames.libraries import lazy_source, wrap, wrap_column
+from pdcluster.frames.per_row import checked_weights, matched, weights_in
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted
 from pdcluster.methods.base import Method
@@ -63,6 +66,15 @@ def from_distances(distances: Distances[Any, Any], **given: object) -> Input:
     return Input(rows.library, distances._set, rows, distances._fitted)
 
 
+def with_weights(distances: RowSet, rows: Rows, weights: Any) -> RowSet:
+    if not is_several(weights):
+        raise TypeError(
+            f"Distances have no columns, so weights must be a Series or an array; got {weights!r}."
+        )
+    values = weights_in(matched(rows, "weights", wrap_column("weights", weights)))
+    return replace(distances, weights=checked_weights(values, rows))  # type: ignore[type-var]
+
+
 def read_for(
     method: Method,
     frame: Any,
@@ -76,7 +88,11 @@ def read_for(
 ) -> Input:
     """A lazy frame is taken only if `k` is given: the most centres that will be looked for."""
     if isinstance(frame, Distances) and method.takes_distances:
-        return from_distances(frame, metric=metric, p=p, weights=weights, **options)
+        refused = None if method.takes_weights else weights
+        data = from_distances(frame, metric=metric, p=p, weights=refused, **options)
+        if weights is None:
+            return data
+        return data._replace(rowset=with_weights(data.rowset, data.held_rows, weights))
     measure = metric_or_default(metric, p)
     method.check(measure, missing_policy(options.get("missing")))
     if weights is not None and not method.takes_weights:

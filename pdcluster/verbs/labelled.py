@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import RowSet
 from pdcluster.core.scores.units import fits_standardised_better
@@ -38,7 +38,7 @@ from pdcluster.results.recognising import (
     has_fitted_weights,
     recognised_rows,
 )
-from pdcluster.verbs.inputs import from_distances, metric_or_default
+from pdcluster.verbs.inputs import from_distances, metric_or_default, with_weights
 
 
 class GivenLabels(NamedTuple):
@@ -48,6 +48,16 @@ class GivenLabels(NamedTuple):
     roles: Roles
     fitted: FittedRows | None  # if the labels carry a fit on a frame
     order: Ints | None  # the labels' own row for each of the frame's, if they differ
+    is_medoid: Bools | None = None  # for each of the frame's rows, if the fit has medoids
+
+    def medoids_among(self, rows: Rows, labelling: Labelling) -> Ints | None:
+        """The position in `rows` of each cluster's medoid; None unless all are there."""
+        if self.is_medoid is None:
+            return None
+        medoids = np.flatnonzero(rows.select(self.is_medoid))
+        if len(medoids) < len(labelling.naming):
+            return None
+        return medoids[labelling.codes[medoids].argsort()]
 
     def recognised_in(
         self, frame: Frame, names_position: int | None = None
@@ -77,7 +87,10 @@ def _read_labels(labels: Any, column: Column, argument: str) -> GivenLabels:
         if not len(fit.naming):
             raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
         labelling = Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
-        return GivenLabels(labelling, column.roles, fit.fitted, column.order)
+        is_medoid = None
+        if fit.medoids is not None:
+            is_medoid = column.aligned(np.isin(np.arange(len(fit.codes)), fit.medoids.positions))
+        return GivenLabels(labelling, column.roles, fit.fitted, column.order, is_medoid)
     labelling = labels_in(column, argument)
     if column.source.height and not len(labelling.naming):
         raise ValueError(f"Every one of the {argument} is missing.")
@@ -113,6 +126,7 @@ class Labelled(NamedTuple):
     labelling: Labelling  # of those rows
     prepared: Prepared[HeldMatrix] | None  # None for distances
     whole: Labelling  # of every row of the frame
+    medoids: Ints | None  # each cluster's, among `rows`, if the labels' fit has them
 
 
 def read_labelled(
@@ -133,9 +147,15 @@ def read_labelled(
     rows = prepared.matrix.rows
     if all_weights is not None:
         prepared = replace(prepared, weights=checked_weights(all_weights, rows))
-    return Labelled(
-        rows, rows_of(prepared), given.labelling.of_rows(rows), prepared, given.labelling
-    )
+    return _labelled(rows, rows_of(prepared), given, prepared)
+
+
+def _labelled(
+    rows: Rows, rowset: RowSet, given: GivenLabels, prepared: Prepared[HeldMatrix] | None
+) -> Labelled:
+    labelling = given.labelling.of_rows(rows)
+    medoids = given.medoids_among(rows, labelling)
+    return Labelled(rows, rowset, labelling, prepared, given.labelling, medoids)
 
 
 def _for_plain_labels(
@@ -231,6 +251,5 @@ def _on_distances(
     if not has_label.all():
         rows, rowset = rows.keeping(has_label), rowset.subset(np.flatnonzero(has_label))
     if weights is not None and weights is not False:
-        values = weights_in(matched(rows, "weights", wrap_column("weights", weights)))
-        rowset = replace(rowset, weights=checked_weights(values, rows))  # type: ignore[type-var]
-    return Labelled(rows, rowset, given.labelling.of_rows(rows), None, given.labelling)
+        rowset = with_weights(rowset, rows, weights)
+    return _labelled(rows, rowset, given, None)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pdcluster.results.carriers import on_pandas, on_polars
     from pdcluster.results.carriers.on_pandas import Series
     from pdcluster.results.distances import Distances
-    from pdcluster.results.model import KMeansModel
+    from pdcluster.results.model import KMeansModel, KMedoidsModel
     from pdcluster.results.tree import Tree
 
 Arguments = ParamSpec("Arguments")
@@ -86,6 +86,7 @@ if TYPE_CHECKING:
     PandasDistances = Distances[Series, pd.DataFrame]
     PolarsDistances = Distances[pl.Series, pl.DataFrame]
     PolarsModel = KMeansModel[pl.Series, pl.DataFrame]
+    PolarsMedoidsModel = KMedoidsModel[pl.Series, pl.DataFrame]
 
 returns_frame: "Returns[pd.DataFrame, pl.DataFrame, pl.LazyFrame]" = Returns()
 returns_distances: "Returns[PandasDistances, PolarsDistances, Never]" = Returns()
@@ -93,6 +94,8 @@ returns_tree: "Returns[Tree[Series, pd.DataFrame], Tree[pl.Series, pl.DataFrame]
 returns_tree = Returns()
 returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult, PolarsModel]" = Returns()
 returns_labels: "Returns[on_pandas.Labels, on_polars.Labels, on_polars.Labels]" = Returns()
+returns_medoids: "Returns[on_pandas.KMedoidsResult, on_polars.KMedoidsResult, PolarsMedoidsModel]"
+returns_medoids = Returns()
 returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable, on_polars.ElbowTable]"
 returns_elbow = Returns()
 returns_gap: "Returns[on_pandas.GapTable, on_polars.GapTable, Never]" = Returns()

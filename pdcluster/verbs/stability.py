@@ -38,8 +38,8 @@ def stability(
     k
         The number of clusters. They are numbered as `kmeans` or `cutree` number them.
     method
-        ``"kmeans"``, or a linkage of `hclust`. By default k-means, and on `Distances` complete
-        linkage.
+        ``"kmeans"``, ``"kmedoids"``, or a linkage of `hclust`. By default k-means, and on
+        `Distances` k-medoids.
     b
         The number of bootstrap samples.
     metric, p

@@ -26,6 +26,7 @@ VERBS = {
         pdcluster.kmeans(frame, 2, size="equal", **options).withinss
     ),
     "hdbscan": lambda frame, **options: values(pdcluster.hdbscan(frame, 2, **options).sizes),
+    "kmedoids": lambda frame, **options: [pdcluster.kmedoids(frame, 2, **options).total_distance],
     "elbow": lambda frame, **options: values(pdcluster.elbow(frame, 3, **options)["r2"]),
     "gap": lambda frame, **options: values(pdcluster.gap(frame, 2, 2, **options)["log_w"]),
     "stability": lambda frame, **options: values(

@@ -12,12 +12,14 @@ from pdcluster.results.base import Carrier
 from pdcluster.results.carriers import on_pandas
 from pdcluster.results.facts import KMeansFacts
 from pdcluster.results.fit import Fit, FittedRows, build_model
-from pdcluster.results.labels import KMeansResult, Labels
+from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
+from pdcluster.results.medoids import MedoidFacts, MedoidRows
 from pdcluster.results.partition import Partition
 
 # Labels keep no copy of the data alive that their model does not need, unless it is this small.
 # Then the model can wait until it is asked for, which among thousands of groups is never.
 _MOST_VALUES_KEPT = 1 << 16
+_LABELS_BY_METHOD = {KMeansFacts.kind: KMeansResult, MedoidFacts.kind: KMedoidsResult}
 
 
 @cache
@@ -39,16 +41,20 @@ def carrying(library: type[Frame], result_type: type[Carrier], native: Any, payl
 
 
 def labels_for(
-    rows: Rows, fitted: FittedRows | None, partition: Partition, codes: Ints | None = None
+    rows: Rows,
+    fitted: FittedRows | None,
+    partition: Partition,
+    codes: Ints | None = None,
+    medoids: MedoidRows | None = None,
 ) -> Any:
     """The labels of any method, with their fit. `codes` are the rows' own, where leaves are not."""
     groups, naming = partition.groups, Naming.numbers(len(partition.groups.sizes))
     make_model = partial(build_model, rows.library, fitted, partition)
     spread = rows.spread_codes(partition.codes if codes is None else codes)
-    fit = Fit.of(rows.library, spread, naming, fitted, make_model)
+    fit = Fit.of(rows.library, spread, naming, fitted, make_model, medoids)
     needs_rows = groups.assigner is None or groups.assigner.holds_rows
     if fitted is not None and not needs_rows and fitted.size > _MOST_VALUES_KEPT:
         fit = fit.with_model(make_model())
         fitted.release()
-    kind = KMeansResult if isinstance(groups.facts, KMeansFacts) else Labels
+    kind = _LABELS_BY_METHOD.get(groups.facts.kind, Labels)
     return carrying(rows.library, kind, fit.series(rows.index), fit)

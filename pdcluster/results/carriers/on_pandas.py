@@ -54,6 +54,10 @@ class KMeansResult(labels.KMeansResult[Series, pd.DataFrame], Labels):
     __doc__ = labels.KMeansResult.__doc__
 
 
+class KMedoidsResult(labels.KMedoidsResult[Series, pd.DataFrame], Labels):
+    __doc__ = labels.KMedoidsResult.__doc__
+
+
 class _Table(pd.DataFrame):
     _payload: Any
     _metadata = ["_payload"]  # noqa: RUF012

@@ -48,6 +48,10 @@ class KMeansResult(labels.KMeansResult[pl.Series, pl.DataFrame], Labels):
     __doc__ = labels.KMeansResult.__doc__
 
 
+class KMedoidsResult(labels.KMedoidsResult[pl.Series, pl.DataFrame], Labels):
+    __doc__ = labels.KMedoidsResult.__doc__
+
+
 class _Table(pl.DataFrame):
     _payload: Any
 

@@ -66,6 +66,10 @@ class KMeansResult(labels.KMeansResult[Any, Any], Labels):
     __doc__ = labels.KMeansResult.__doc__
 
 
+class KMedoidsResult(labels.KMedoidsResult[Any, Any], Labels):
+    __doc__ = labels.KMedoidsResult.__doc__
+
+
 class ElbowTable(curves.ElbowTable[Any], _Proxy):
     __doc__ = curves.ElbowTable.__doc__
 

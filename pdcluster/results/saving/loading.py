@@ -9,6 +9,7 @@ import numpy as np
 from pdcluster.core.distances.metrics import METRICS
 from pdcluster.frames.libraries import LIBRARIES
 from pdcluster.prepare.options import missing_policy
+from pdcluster.results.assigners import NearestCenter
 from pdcluster.results.model import Model, Parts, model_of
 from pdcluster.results.saving.files import VERSION, damaged, read_model
 from pdcluster.results.saving.migrations import MIGRATIONS
@@ -68,7 +69,7 @@ def _check(parts: Parts) -> None:
     missing_policy(recipe.missing)
     k, width, site_count = len(parts.naming), recipe.layout.width, len(assigner.cluster_of_site)
     site_width = width
-    if metric.definition.from_sphere is not None and not assigner.holds_rows:
+    if metric.definition.from_sphere is not None and isinstance(assigner, NearestCenter):
         site_width += 1
     by_column = [value for step in recipe.steps for value in _arrays_of(step)]
     by_column += [*_arrays_of(recipe), *_arrays_of(metric)]

@@ -1,0 +1,1 @@
+"""k-medoids under any dissimilarity, in memory that is linear in the rows."""
