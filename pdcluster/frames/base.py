@@ -127,6 +127,8 @@ class Frame(ABC):
 
     def cluster_columns(self) -> list[int]:
         """Where labels are kept: under `cluster`, which pandas pads if columns have levels."""
+        if "cluster" not in self.joined_names:
+            return []
         depth = len(self.names[0]) if self.names and isinstance(self.names[0], tuple) else 0
         name = ("cluster", *[""] * (depth - 1)) if depth else "cluster"
         if name not in self.names:

@@ -74,8 +74,11 @@ class _Sign(Enum):
 
 def named_like_identifiers(frame: Frame) -> dict[int, str]:
     """The columns whose names and values both say that they identify or label rows."""
-    reasons = {at: _reason(frame, at, sign) for at, sign in suspicious_names(frame).items()}
-    return {position: reason for position, reason in reasons.items() if reason is not None}
+    reasons = {}
+    for position, sign in suspicious_names(frame).items():
+        if reason := _reason(frame, position, sign):
+            reasons[position] = reason
+    return reasons
 
 
 def suspicious_names(frame: Frame) -> dict[int, _Sign]:

@@ -96,7 +96,9 @@ def is_headerless(names: Sequence[Hashable], low: Floats, high: Floats) -> bool:
         return False
     values = []
     for name in names:
-        text = _REPEAT_MARK.sub(r"\1", name) if isinstance(name, str) else ""
+        if not isinstance(name, str) or name[:1].isalpha():
+            return False
+        text = _REPEAT_MARK.sub(r"\1", name)
         if not is_plain_number(text):
             return False
         values.append(float(text))

@@ -55,7 +55,11 @@ class Selection:
         if reasons:
             positions = [position for position in self.positions if position not in reasons]
             narrowed = replace(self, positions=positions, reasons=self.reasons | reasons)
-        if narrowed.positions and Kind.VECTOR.value in narrowed.reasons.values():
+        if (
+            narrowed.positions
+            and narrowed.reasons
+            and Kind.VECTOR.value in narrowed.reasons.values()
+        ):
             narrowed.refuse_vectors_beside_features()
         return narrowed.with_last_resort()
 
@@ -162,8 +166,10 @@ def select(
         return Selection(frame, positions, reasons, names_position, True).with_last_resort()
     misread.refuse_unsplit(frame)
     reasons = misread.leftovers(frame, height or frame.height)
-    reasons |= dict.fromkeys(frame.index_columns(), misread.SAVED_INDEX)
-    reasons |= dict.fromkeys(frame.cluster_columns(), "cluster labels")
+    for position in frame.index_columns():
+        reasons[position] = misread.SAVED_INDEX
+    for position in frame.cluster_columns():
+        reasons[position] = "cluster labels"
     reasons |= roles | requested
     for position, reason in identifiers.named_like_identifiers(frame).items():
         if mixed or frame.kinds[position] in ARITHMETIC:
