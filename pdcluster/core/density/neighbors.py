@@ -11,11 +11,11 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.matrix import rectangle, row_origins
 from pdcluster.core.distances.space import Space
+from pdcluster.core.kdtree.closest import Closest, find_closest
 from pdcluster.core.kdtree.tree import KdTree
-from pdcluster.core.kdtree.walk import FAR, NOBODY, Reach, Tags, Walk, new_scratch, next_candidate
 from pdcluster.core.linkage.subtrees.criterion import CLOSEST_ROWS
 from pdcluster.core.linkage.wide.forest import unmerged
-from pdcluster.core.linkage.wide.shortlists import Shortlists, offer, scan
+from pdcluster.core.linkage.wide.shortlists import VACANT, Shortlists, offer, scan
 from pdcluster.core.runtime.jit import bare_kernel
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
@@ -27,6 +27,8 @@ MOST_LISTED = 16
 VALUES_PER_TASK = 1 << 17
 # A second or so even if nothing is pruned, after which Ctrl-C is heard.
 _MOST_VALUES_READ = 2_000_000_000
+# Gathering and selecting a neighbour takes as long as reading so many.
+_VALUES_PER_NEIGHBOR = 100
 # Enough to be worth a call, and few enough to keep the threads level.
 _USUAL_QUERIES_PER_TASK = 2000
 # A task reads all the panels once, so it needs enough rows to be worth that.
@@ -61,37 +63,18 @@ class Neighbors(NamedTuple):
 def by_tree(
     tree: KdTree, formula: int, queries: Floats, min_samples: int, progress: Progress
 ) -> Neighbors:
-    """The slots that are nearest to each of `queries`. `formula` is as in `next_candidate`."""
+    """The slots that are nearest to each of `queries`. `formula` is as in `find_closest`."""
     found = Neighbors.empty(len(queries), min_samples)
-    tags = Tags(np.zeros(len(tree.points)), np.zeros(LANES * len(tree.lows)))
-    affordable = min(_MOST_VALUES_READ // tree.points.size, VALUES_PER_TASK // min_samples) + 1
-    # The queries take the place of the tree's own rows, which a walk does not read.
-    tree = tree._replace(points=queries)
 
     def search(start: int, stop: int) -> None:
-        lists = _vacant_lists(stop - start, min_samples, FAR)
-        _search(tree, tags, formula, start, lists, new_scratch())
-        found.record(start, *lists)
+        rows = slice(start, stop)
+        out = Closest(found.cores[rows], found.others[rows], found.distances[rows])
+        find_closest(tree, formula, queries[rows], min_samples, out)
         progress.advance(stop - start)
 
+    affordable = _MOST_VALUES_READ // (tree.points.size + _VALUES_PER_NEIGHBOR * min_samples) + 1
     run_blocks(search, len(queries), min(affordable, _USUAL_QUERIES_PER_TASK))
     return found
-
-
-@bare_kernel
-def _search(
-    tree: KdTree, tags: Tags, formula: int, start: int, lists: Shortlists, scratch: Floats
-) -> None:
-    for index in range(len(lists.floors)):
-        walk = Walk(0, -1, 0)
-        while lists.floors[index] > 0:
-            reach = Reach(np.nextafter(lists.floors[index], 0.0), 0.0, -1.0)
-            other, distance, walk = next_candidate(
-                tree, tags, formula, start + index, reach, walk, scratch
-            )
-            if other == NOBODY:
-                break
-            offer(lists, index, other, distance)
 
 
 def by_shortlists(points: Floats, min_samples: int, progress: Progress) -> Neighbors:
@@ -152,7 +135,9 @@ def _select(
     found = Neighbors.empty(count, min_samples)
 
     def select(start: int, stop: int) -> None:
-        lists = _vacant_lists(stop - start, min_samples, np.inf)
+        shape = (stop - start, min_samples)
+        floors = np.full(stop - start, np.inf)
+        lists = Shortlists(np.full(shape, VACANT), np.full(shape, np.inf), floors)
         for first, distances in measure(range(start, stop)):
             _offer_all(distances, first, lists)
         found.record(start, *lists)
@@ -160,11 +145,6 @@ def _select(
 
     run_blocks(select, count, min(step, VALUES_PER_TASK // min_samples + 1))
     return found
-
-
-def _vacant_lists(count: int, length: int, floor: float) -> Shortlists:
-    shape = (count, length)
-    return Shortlists(np.full(shape, NOBODY), np.full(shape, floor), np.full(count, floor))
 
 
 @bare_kernel

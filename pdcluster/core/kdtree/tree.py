@@ -145,7 +145,7 @@ def _split(points: Floats, rows: Ints, keys: Floats, start: int, stop: int, run:
         column = _most_spread_column(points, rows, start, count)
         for slot in range(start, start + count):
             keys[np.uint64(slot)] = points[np.uint64(rows[np.uint64(slot)]), np.uint64(column)]
-        _select(keys, rows, start, start + count, middle)
+        select(keys, rows, start, start + count, middle)
         depth += 1
         ends[depth] = middle
 
@@ -166,7 +166,7 @@ def _most_spread_column(points: Floats, rows: Ints, start: int, count: int) -> i
 
 
 @subroutine
-def _select(keys: Floats, rows: Ints, start: int, stop: int, middle: int) -> None:
+def select(keys: Floats, rows: Ints, start: int, stop: int, middle: int) -> None:
     """Permute both arrays so that no key before `middle` exceeds one from there on (Hoare)."""
     draw = start + stop
     while start < middle < stop:

@@ -132,7 +132,7 @@ def next_candidate(
             while waiting and first_child >= first_leaf:
                 leaf = first_child + lane - first_leaf
                 tiles += 1
-                nearest = _measure_leaf(tree, formula, query, leaf, scratch, level + LANES)
+                nearest = measure_leaf(tree, formula, query, leaf, scratch, level + LANES)
                 tag = tags.nodes[np.uint64(first_child + lane - 1)]
                 if simd.bits(nearest <= simd.splat(reach.base + reach.slope * tag)):
                     break
@@ -181,7 +181,7 @@ def _admitted(scratch: Floats, level: int, tags: Floats, first: int, reach: Reac
 
 
 @subroutine
-def _measure_leaf(
+def measure_leaf(
     tree: KdTree, formula: int, query: int, leaf: int, scratch: Floats, level: int
 ) -> Vector:
     """Store the distances to a leaf's slots, and give the least in each lane."""
