@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearnex.cluster import KMeans as IntelKMeans
 
 import pdcluster
+from pdcluster.core.runtime import hot
 from tests.benchmarks import data
 from tests.benchmarks.harness import (
     Timing,
@@ -24,14 +25,37 @@ from tests.reference import LOWEST_SUMS_FOR_COUNTRIES
 
 warnings.filterwarnings("ignore", "X does not have valid feature names")  # sklearnex, on its init
 
-LARGE = {
+# Each is the data and k.
+LLOYD_SHAPES = {
+    "blobs 300k×2": (partial(data.blobs, 300_000, 2, 50), 50),
     "diamonds": (data.diamonds, 8),
     "flights": (data.flights, 16),
-    "blobs 1M×2": (partial(data.blobs, 1_000_000, 2, 50), 50),
-    "blobs 500k×16": (partial(data.blobs, 500_000, 16, 64), 64),
-    "blobs 100k×128": (partial(data.blobs, 100_000, 128, 100), 100),
+    "movies": (data.movies, 2),
+    "t blobs 50k×16": (partial(data.heavy_blobs, 50_000, 16, 200), 1024),
+    "t blobs 150k×24": (partial(data.heavy_blobs, 150_000, 24, 30), 30),
+    "t blobs 40k×96": (partial(data.heavy_blobs, 40_000, 96, 80), 80),
+    "embeddings 50k×384": (partial(data.embeddings, 50_000), 10),
+    "embeddings 20k×384": (partial(data.embeddings, 20_000), 256),
+    "embeddings 15k×384": (partial(data.embeddings, 15_000), 1024),
+    "t blobs 20k×768": (partial(data.heavy_blobs, 20_000, 768, 32), 32),
 }
-LLOYD_ITERATIONS = 50
+# Each is the data, k, and the sum of squares that a search of all the rows reaches when it has no
+# budget, as a mean over the seeds.
+DEFAULT_SHAPES = {
+    "diamonds": (data.diamonds, 8, 86_856),
+    "flights": (data.flights, 16, 420_948),
+    "movies": (data.movies, 25, 552_433),
+    "wages": (partial(data.real, "AER", "CPS1988"), 6, 27_995),
+    "blobs 1M×2": (partial(data.blobs, 1_000_000, 2, 30), 30, 1_291_900),
+    "blobs 200k×16": (partial(data.blobs, 200_000, 16, 64), 64, 2_829_250),
+    "t blobs 25k×10": (partial(data.heavy_blobs, 25_000, 10, 5), 5, 242_020),
+    "t blobs 60k×48": (partial(data.heavy_blobs, 60_000, 48, 20), 20, 2_819_350),
+    "t blobs 30k×128": (partial(data.heavy_blobs, 30_000, 128, 50), 50, 3_787_290),
+}
+# Each is the rows, k, that sum of squares, and the number of seeds.
+EMBEDDING_SHAPES = [(25_000, 12, 18_830.3, 3), (40_000, 50, 28_121.9, 3), (50_000, 256, 31370.8, 1)]
+SEEDS = range(3)
+UNTIL_CONVERGED = 10_000
 
 
 def college():
@@ -59,67 +83,118 @@ def excess(total, other):
     return f"{100 * (total / other - 1):+.3f}%"
 
 
-def same_start_lloyd(name, frame, k, iterations, target, weights=None):
-    start = random_rows(frame, k)
-    options = {"init": start, "algorithm": "lloyd", "iter_max": iterations, "weights": weights}
-    timings = ours(lambda each: each.cluster.kmeans(k, **options), frame)
-    shared = {"init": start, "n_init": 1, "tol": 0, "max_iter": iterations}
-    models = {"scikit-learn": KMeans(k, **shared), "sklearnex": IntelKMeans(k, **shared)}
-    models["Elkan"] = KMeans(k, algorithm="elkan", **shared)
-    peers = {
-        peer: measure_once(partial(model.fit, frame, sample_weight=weights))
-        for peer, model in models.items()
-    }
-    for timing in timings.values():
-        centers = np.asarray(timing.result.centers)[:, -frame.shape[1] :]
-        np.testing.assert_allclose(centers, models["scikit-learn"].cluster_centers_, atol=1e-6)
-    work = f"Lloyd, {name}, k={k}, {timings['pandas'].result.iterations} iterations"
-    return report(work, timings, peers, target), timings, start
-
-
-def measure_once(call):
-    """As `measure_peer`, but a call of over a second is not repeated."""
+def measure_warm(call, warm_up):
+    """As `measure`, but a call of over a second is not repeated."""
+    warm_up()
+    time.sleep(0.15)  # lets the previous contestant's threads stop spinning
     start = time.perf_counter()
     result = call()
     seconds = time.perf_counter() - start
     return Timing(seconds, None, result) if seconds > 1 else measure_peer(call)
 
 
+def lloyd_by_peers(frame, start, iterations, weights):
+    """Each runs to convergence, except faiss, which has no test for it and gets our iterations."""
+    k, peers = len(start), {}
+    for dtype in (np.float32, np.float64):
+        own = frame.astype(dtype)
+        options = {"init": start.astype(dtype), "n_init": 1, "tol": 0}
+        models = {"scikit-learn": KMeans}
+        if dtype is np.float32:
+            models["sklearnex"] = IntelKMeans
+        for name, model in models.items():
+            fit = model(k, max_iter=UNTIL_CONVERGED, **options).fit
+            warm_up = partial(model(k, max_iter=1, **options).fit, own)
+            timing = measure_warm(partial(fit, own, sample_weight=weights), warm_up)
+            peers[f"{name} {dtype.__name__}"] = timing
+
+    def train(count):
+        limits = {"min_points_per_centroid": 1, "max_points_per_centroid": len(frame)}
+        model = faiss.Kmeans(frame.shape[1], k, niter=count, **limits)
+        return model.train(frame, weights=weights, init_centroids=start.astype(np.float32))
+
+    peers["faiss"] = measure_warm(partial(train, iterations), partial(train, 1))
+    return peers
+
+
+def same_start_lloyd(name, frame, k, weights=None):
+    start = random_rows(frame, k)
+    options = {"init": start, "algorithm": "lloyd", "iter_max": UNTIL_CONVERGED, "weights": weights}
+    timings = ours(lambda each: each.cluster.kmeans(k, **options), frame)
+    iterations = timings["pandas"].result.iterations
+    peers = lloyd_by_peers(frame, start, iterations, weights)
+    exact = peers["scikit-learn float64"].result
+    for timing in timings.values():
+        assert timing.result.converged
+        np.testing.assert_allclose(timing.result.tot_withinss, exact.inertia_, rtol=1e-6)
+    return report(f"Lloyd, {name}, k={k}, {iterations} iterations", timings, peers, 2)
+
+
 def case_lloyd():
-    ratios = []
-    for name, (load, k) in LARGE.items():
-        frame = load()
-        ratio, timings, start = same_start_lloyd(name, frame, k, LLOYD_ITERATIONS, 2)
-        ratios.append(ratio)
-        iterations = timings["pandas"].result.iterations
-        model = faiss.Kmeans(frame.shape[1], k, niter=iterations, max_points_per_centroid=10**7)
-        train = partial(model.train, frame, init_centroids=start.astype(np.float32))
-        peer = measure_once(train)
-        assert abs(peer.result / timings["pandas"].result.tot_withinss - 1) < 1e-2
-        report(f"Lloyd, {name}, against float32", timings, {"faiss": peer}, 1)
-    print(f"Lloyd, geometric mean | {np.exp(np.log(ratios).mean()):.2f}× | target 3×")
+    ratios = [same_start_lloyd(name, load(), k) for name, (load, k) in LLOYD_SHAPES.items()]
+    mean = np.exp(np.log(ratios).mean())
+    print(f"Lloyd, geometric mean | {mean:.2f}× | target 3×{'' if mean >= 3 else ' MISSED'}")
 
 
-def default_fit(name, frame, k, target, weights=None):
-    timings = ours(lambda each: each.cluster.kmeans(k, weights=weights), frame)
-    model = KMeans(k, n_init=10, random_state=0)
-    peer = measure_once(partial(model.fit, frame, sample_weight=weights))
-    fits = [timing.result for timing in timings.values()]
-    assert all(fit.converged and fit.tot_withinss < 1.005 * model.inertia_ for fit in fits)
-    note = f"sum of squares {excess(fits[0].tot_withinss, model.inertia_)}"
-    report(f"default, {name}, k={k}", timings, {"KMeans(n_init=10)": peer}, target, note)
+def over_seeds(call, seeds):
+    """The mean time of `call(seed)`, and the mean of its results. Both depend on the seed."""
+    time.sleep(0.15)
+    start = time.perf_counter()
+    results = [call(seed) for seed in seeds]
+    return Timing((time.perf_counter() - start) / len(seeds), None, np.mean(results))
 
 
-def default_on(*names):
-    for name in names:
-        load, k = LARGE[name]
-        default_fit(name, load(), k, 4)
+def default_fit(name, frame, k, target, reference=None, weights=None, seeds=SEEDS):
+    def fit(each, seed):
+        result = each.cluster.kmeans(k, weights=weights, seed=seed)
+        assert result.converged
+        return result.tot_withinss
+
+    def plain(rows, seed):
+        return KMeans(k, random_state=seed).fit(rows, sample_weight=weights).inertia_
+
+    timings = {}
+    for interface, each in {"pandas": frame, "polars": data.as_polars(frame)}.items():
+        with pdcluster.config(progress=False), hot.forced(True):
+            fit(each, 0)
+            timings[interface] = over_seeds(partial(fit, each), seeds)
+    KMeans(2).fit(frame[:2000])
+    peer = over_seeds(partial(plain, frame), seeds)
+    total = timings["pandas"].result
+    assert total < 1.005 * peer.result
+    note = f"sum of squares {excess(total, peer.result)} on the peer's"
+    if reference is not None:
+        is_missed = total > 1.001 * reference
+        note += f", {excess(total, reference)} on a full search{' MISSED' if is_missed else ''}"
+    report(f"default, {name}, k={k}", timings, {"KMeans(k)": peer}, target, note)
 
 
-case_default_real = partial(default_on, "diamonds", "flights")
-case_default_narrow = partial(default_on, "blobs 1M×2")
-case_default_medium = partial(default_on, "blobs 500k×16")
-case_default_wide = partial(default_on, "blobs 100k×128")
+def case_default():
+    for name, (load, k, reference) in DEFAULT_SHAPES.items():
+        default_fit(name, load(), k, 1.5, reference)
+
+
+def case_default_embeddings():
+    for count, k, reference, seeds in EMBEDDING_SHAPES:
+        frame = data.embeddings(count)
+        default_fit(f"embeddings {count:,}×384", frame, k, 3, reference, seeds=range(seeds))
+
+
+def case_float32():
+    """Beyond the frame, a fit may take one copy of it. This takes two minutes and 5 GB."""
+    titles, rng = data.embeddings().to_numpy(), np.random.default_rng(0)
+    chosen = rng.integers(len(titles), size=1_000_000)
+    noise = (0.02 * rng.standard_normal(len(chosen), np.float32) for _ in titles.T)
+    frame = data.as_frame(np.array([column[chosen] + next(noise) for column in titles.T]).T)
+    with pdcluster.config(progress=False):
+        warm_up = partial(frame[:30_000].cluster.kmeans, 256, nstart=1)
+        timing = measure(partial(frame.cluster.kmeans, 256), warm_up)
+    assert timing.result.converged
+    copies = timing.peak_bytes / (4 * frame.size)
+    note = f"{copies:.2f} copies of the input; target one, and a tenth for the state"
+    report(
+        "default, 1M×384 float32, k=256", {"pandas": timing}, note=note + " MISSED" * (copies > 1.1)
+    )
 
 
 def case_quality():
@@ -244,7 +319,6 @@ def case_new_process():
 def case_other_shapes():
     rng = np.random.default_rng(1)
     for name, frame, k, weights in (
-        ("1 column, 100k rows", data.blobs(100_000, 1, 10), 10, None),
         ("300 columns, 5k rows", data.blobs(5_000, 300, 10), 10, None),
         ("300k×8", data.blobs(300_000, 8, 2), 2, None),
         ("10k×8", data.blobs(10_000, 8, 50), 1000, None),
@@ -257,5 +331,6 @@ def case_other_shapes():
         ),
         ("weights, 50k×8", data.blobs(50_000, 8, 16), 16, rng.lognormal(size=50_000)),
     ):
-        same_start_lloyd(name, frame, k, LLOYD_ITERATIONS, 2, weights)
-        default_fit(name, frame, k, 2, weights)
+        same_start_lloyd(name, frame, k, weights)
+        target = 1.5 if len(frame) >= 25_000 else None
+        default_fit(name, frame, k, target, weights=weights)

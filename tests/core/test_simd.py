@@ -34,3 +34,24 @@ def test_operations_equal_numpy(dtype, lanes):
     x, y = a[1:], b[1:]
     np.testing.assert_array_equal(out, [x * y + (x / y + a[0]), abs(x - y) ** 0.5, y, x * y + x])
     assert scalars == (x.sum(), x.max(), x.argmin(), (x < y) @ 2 ** np.arange(lanes))
+
+
+@kernel
+def integer_products(values, codes, totals):
+    for start in range(0, values.size, simd.LANES):
+        simd.store_integers(codes, start, simd.load_doubles(values, start, values.size - start))
+    row, zero = simd.load(codes, 0), simd.splat(np.int32(0))
+    a = simd.add_products(row, simd.load(codes, simd.LANES_INT16), zero)
+    b = simd.add_products(row, simd.load(codes, 2 * simd.LANES_INT16), zero)
+    c = simd.add_products(row, simd.load(codes, 3 * simd.LANES_INT16), zero)
+    simd.store(totals, 0, simd.four_totals(a, b, c, simd.add_products(row, row, c)))
+
+
+def test_products_of_integers_are_exact():
+    values = np.random.default_rng(0).integers(-5000, 5000, (4, simd.LANES_INT16))
+    values[-1, -3:] = 0  # these are left out, and must arrive as zeros
+    codes, totals = np.ones(values.shape, np.int16), np.empty(4, np.int32)
+    integer_products(values.ravel()[:-3].astype(np.float32), codes, totals)
+    own, a, b, c = values @ values[0]
+    np.testing.assert_array_equal(codes, values)
+    np.testing.assert_array_equal(totals, [a, b, c, c + own])

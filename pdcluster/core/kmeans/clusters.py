@@ -39,7 +39,6 @@ WITHINSS, FARTHEST, OUTLIER = range(3)
 # If less than this share of a cluster's mass would stay, the rest is lost to rounding.
 LEAST_MASS_LEFT = 1e-9
 
-_FLAGGED_AHEAD = 8  # to move so many rows takes as long as a trip to memory
 _MOST_PARTIAL_SUMS = 16  # enough for the cores that memory can feed
 _ROWS_PER_PARTIAL_SUM = 16  # for each cluster, so that partial sums are small beside their rows
 
@@ -97,29 +96,9 @@ def add_row(
         simd.store(clusters.sums, at, simd.load(clusters.sums, at) + values * simd.splat(weight))
 
 
-@subroutine
-def fetch_flagged(
-    rows: WorkingRows, flags: NDArray[np.uint32], tile: int, lead: int
-) -> tuple[int, int]:
-    """Start to fetch flagged rows from `tile` on, until enough are on their way.
-
-    `lead` counts those that were fetched but not yet used. Returns both, as they then stand.
-    """
-    while lead < _FLAGGED_AHEAD and tile < len(flags):
-        left = np.int64(flags[np.uint64(tile)])
-        while left:
-            fetch_row(rows, tile * TILE + simd.first_bit(left))
-            left &= left - 1
-            lead += 1
-        tile += 1
-    return tile, lead
-
-
 def _rows_per_part(rows: WorkingRows, k: int) -> int:
     """The rows in each partial sum. The thread count has no say, so it cannot change a bit."""
     count = len(rows.places)
-    if is_small(rows, 1):
-        return count
     least = max(rows_per_block(len(rows.origin)), _ROWS_PER_PARTIAL_SUM * k)
     parts = min(max(count // least, 1), _MOST_PARTIAL_SUMS)
     return ceil_div(count, parts)
@@ -127,6 +106,8 @@ def _rows_per_part(rows: WorkingRows, k: int) -> int:
 
 def recount(rows: WorkingRows, clusters: WorkingClusters, k: int) -> bool:
     """Sum the clusters afresh from the labels. True if none is empty."""
+    if is_small(rows, 1):
+        return _recount_serially(rows, clusters, k)
 
     def sum_part(start: int, stop: int) -> WorkingClusters:
         part = clusters
@@ -189,6 +170,8 @@ def recenter(rows: WorkingRows, clusters: WorkingClusters, k: int) -> Any:
 
 def measure(rows: WorkingRows, clusters: WorkingClusters, k: int, takes_notes: bool) -> float:
     """The sum of squares about the centres. Fills `spread`, and if asked `notes` with squares."""
+    if is_small(rows, 1):
+        return _measure_serially(rows, clusters, k, takes_notes)
 
     def measure_part(start: int, stop: int) -> tuple[float, Floats]:
         part = clusters._replace(spread=np.empty((3, k))) if start > 0 else clusters

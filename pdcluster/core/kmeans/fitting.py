@@ -1,7 +1,7 @@
 """k-means for one k or for many: checks, the choice of algorithm, and the result."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from pdcluster.core.kmeans.one_column.fitting import exact_fits
 from pdcluster.core.kmeans.ordering import canonical_order
 from pdcluster.core.kmeans.pacing import paced
 from pdcluster.core.kmeans.rows import (
+    Places,
     Points,
     WorkingRows,
+    column_frame,
     every_place,
-    extent_of,
     is_coded,
     relative_weights,
     working_rows,
@@ -35,6 +36,16 @@ from pdcluster.core.runtime.threads import run_large_tasks
 
 _BYTES_PER_ROW_IN_A_RUN = 12  # its label, its proposal and its note
 _BYTES_PER_CENTER_VALUE = 64  # centres, sums and their coarse, earlier and best copies
+# Narrow rows are read far faster in sequence, which is worth a copy unless that is large.
+_LEAST_BYTES_REORDERED = 2**18  # fewer stay in the cache
+_MOST_BYTES_REORDERED = 2**25
+
+
+class _Restoring(NamedTuple):
+    """What leads from a job's rows back to the caller's."""
+
+    weight_unit: float
+    order: Places | None
 
 
 def fit(
@@ -62,7 +73,7 @@ def fit(
     is_searched = algorithm == "auto" and isinstance(init, str)
     if is_searched and points.shape[1] == 1:
         return exact_fits(points[:, 0], [k], weights, keep_labels=True)[0]
-    job, unit = _job_for(points, k, algorithm, iter_max, tol, weights, is_searched)
+    job, restoring = _job_for(points, k, algorithm, iter_max, tol, weights, is_searched)
     with paced():
         if not isinstance(init, str):
             run = run_from(job, _given_centers(job, init, k))
@@ -70,9 +81,8 @@ def fit(
             run = run_from(job, _search(job, k, nstart, init, seed).centers)
         else:
             run = best_run(job, k, nstart, init, seed)
-    places = job.dataset.rows.places if is_searched else None
     del job  # the tiles make room for the wider labels
-    return finish(run, unit, renumber=isinstance(init, str), places=places)
+    return finish(run, *restoring, renumber=isinstance(init, str))
 
 
 def sweep(
@@ -96,11 +106,10 @@ def sweep(
     is_searched = algorithm == "auto"
     if is_searched and points.shape[1] == 1:
         return exact_fits(points[:, 0], ks, weights, keep_labels)
-    job, unit = _job_for(points, ks[-1], algorithm, iter_max, tol, weights, is_searched)
-    places = job.dataset.rows.places if is_searched else None
+    job, restoring = _job_for(points, ks[-1], algorithm, iter_max, tol, weights, is_searched)
 
     def finished(run: Clustering) -> Clustering:
-        return finish(run, unit, renumber=True, keep_labels=keep_labels, places=places)
+        return finish(run, *restoring, renumber=True, keep_labels=keep_labels)
 
     with paced():
         if not is_searched:
@@ -132,8 +141,7 @@ def _job_for(
     tol: float,
     weights: Floats | None,
     is_searched: bool,
-) -> tuple[Job, float]:
-    """The job, and the power of two by which the weights were divided."""
+) -> tuple[Job, _Restoring]:
     count, width = points.shape
     if (distinct := count_distinct(points, min(k, count))) < k:
         raise too_few_rows(k, distinct)
@@ -146,15 +154,23 @@ def _job_for(
     if not is_coded(count, width):  # spares a second set of kernels
         points = np.asarray(points, np.float64)
     relative, unit = relative_weights(weights)
-    extent = extent_of(points)
-    places = canonical_order(points, relative, extent) if is_searched else every_place(count)
-    rows = working_rows(points, places, relative, extent, TIE if is_searched else 0.0)
+    ranges, origin = column_frame(points)
+    order = canonical_order(points, relative, ranges, origin) if is_searched else None
+    places = every_place(count) if order is None else order
+    is_worth_a_copy = _LEAST_BYTES_REORDERED < points.nbytes <= _MOST_BYTES_REORDERED
+    if order is not None and is_worth_a_copy and not is_coded(count, width):
+        points, places = points.take(order, axis=0), every_place(count)
+        if len(relative):
+            relative = relative.take(order)
+    rows = working_rows(points, places, relative, ranges, origin, TIE if is_searched else 0.0)
     shift_limit = tol * _mean_variance(rows) if tol > 0 else 0.0
     # The labels of the best run so far are kept; `go_online` copies rows that have an offset.
     run_bytes += count * _BYTES_PER_ROW_IN_A_RUN
     if algorithm in ("hartigan-wong", "macqueen") and rows.origin.any():
         run_bytes += points.nbytes
-    return Job(dataset_of(rows), algorithm, iter_max, shift_limit, run_bytes), unit
+    return Job(dataset_of(rows), algorithm, iter_max, shift_limit, run_bytes), _Restoring(
+        unit, order
+    )
 
 
 def _bytes_needed(points: Points, k: int) -> tuple[int, int]:
@@ -165,8 +181,10 @@ def _bytes_needed(points: Points, k: int) -> tuple[int, int]:
     if is_coded(count, width):
         return places + code_bytes(points, count), run_bytes + ledger_bytes(count, k)
     tiles = 4 * points.size
-    widened = 0 if points.dtype == np.float64 else 8 * points.size
-    return places + tiles + widened, run_bytes
+    is_reordered = _LEAST_BYTES_REORDERED < points.nbytes <= _MOST_BYTES_REORDERED
+    is_copied = is_reordered or points.dtype != np.float64
+    copied = 8 * points.size if is_copied else 0
+    return places + tiles + copied, run_bytes
 
 
 def _mean_variance(rows: WorkingRows) -> float:

@@ -10,20 +10,21 @@ from functools import lru_cache
 import numpy as np
 
 from pdcluster.core.arrays import Floats
-from pdcluster.core.kmeans.rows import Places, Points, place_type, rows_per_block, summing_origin
+from pdcluster.core.kmeans.rows import Places, Points, place_type, rows_per_block
 from pdcluster.core.runtime.threads import run_blocks
 
 _LEAST_RANGE = 1e-300  # a smaller one has no finite inverse
 
 
-def canonical_order(points: Points, weights: Floats, extent: Floats) -> Places:
-    """The places of the rows in that order. Only equal rows of equal weight keep their own."""
+def canonical_order(points: Points, weights: Floats, ranges: Floats, origin: Floats) -> Places:
+    """The places of the rows in that order. Only equal rows of equal weight keep their own.
+
+    `ranges` and `origin` are those of the columns, as from `column_frame`.
+    """
     count, width = points.shape
-    lows, highs = extent[:, :width]
-    ranges = highs - lows
-    direction = _direction(width) / np.where(ranges < _LEAST_RANGE, np.inf, ranges)
-    origin = summing_origin(lows, highs)
-    has_origin = origin.any()
+    direction = _direction(width) / np.maximum(ranges[:width], _LEAST_RANGE)
+    origin = origin[:width]  # makes a constant column 0, whatever its direction
+    has_origin = np.count_nonzero(origin) > 0
     # Plain numbers sort several times faster than `argsort`, so a key's last bits hold its place.
     place_bits = (1 << count.bit_length()) - 1
     keys = np.empty(count)
@@ -54,7 +55,7 @@ def _direction(width: int) -> Floats:
 
 def _break_ties(points: Points, weights: Floats, keys: Floats, places: Places) -> None:
     """Sort the rows that share a key by their columns and their weights."""
-    tied = np.flatnonzero(keys[1:] == keys[:-1])
+    (tied,) = (keys[1:] == keys[:-1]).nonzero()
     if not len(tied):
         return
 
@@ -62,7 +63,7 @@ def _break_ties(points: Points, weights: Floats, keys: Floats, places: Places) -
         pairs = tied[start:stop]
         first, second = places[pairs], places[pairs + 1]
         differs = points.take(first, axis=0) != points.take(second, axis=0)
-        unequal = np.flatnonzero(differs) // points.shape[1]
+        unequal = differs.ravel().nonzero()[0] // points.shape[1]
         if len(weights):
             unequal = np.append(unequal, np.flatnonzero(weights[first] != weights[second]))
         return np.unique(keys[pairs[unequal]]) if len(unequal) else keys[:0]

@@ -1,6 +1,7 @@
 """The rows as k-means reads them: the caller's matrix, a list of its rows, and float32 tiles."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,7 +25,6 @@ SCALED_RANGE_EXPONENT = 30  # leaves room in float32 both above and below for sq
 
 _NO_SHARES = np.empty(0, np.float32)
 _VALUES_PER_BLOCK = 2**18  # a task of some 0.2 ms, which is worth waking a thread for
-_CACHE_LINE = 64  # bytes
 _VALUES_IN_CACHE = 2**17  # 1 MB, a second-level cache
 _VALUES_AHEAD = 384  # to sum so many takes as long as a trip to memory
 _MIDDLE_SAMPLE = 32  # a median of so many lies within a quarter of a deviation of the true one
@@ -58,13 +58,11 @@ def is_coded(count: int, width: int) -> bool:
 
 
 def working_rows(
-    points: Points, places: Places, weights: Floats, extent: Floats, tie: float
+    points: Points, places: Places, weights: Floats, ranges: Floats, origin: Floats, tie: float
 ) -> WorkingRows:
     """The rows at `places`. `weights` are relative, and in the order of `points`."""
-    lows, highs = extent
     sample = points.take(places[:: 1 + len(places) // _MIDDLE_SAMPLE], axis=0)
-    middle, scale = coarse_frame(sample, (highs - lows).max())
-    origin = summing_origin(lows, highs)
+    middle, scale = coarse_frame(sample, ranges.max())
     own_weights = weights.take(places) if len(weights) else NO_WEIGHTS
     if is_coded(len(places), points.shape[1]):
         no_tiles = np.empty((0, points.shape[1], TILE), np.float32)
@@ -109,7 +107,7 @@ def untiled(
 
 def _tiled(rows: WorkingRows) -> WorkingRows:
     block = rows_per_block(len(rows.middle))
-    run_blocks(lambda start, stop: fill_tiles(rows, start, stop), len(rows.places), block)
+    run_blocks(partial(fill_tiles, rows), len(rows.places), block)
     return rows
 
 
@@ -129,8 +127,8 @@ def relative_weights(weights: Floats | None) -> tuple[Floats, float]:
     return np.maximum(weights / half_unit / 2, _LEAST_WEIGHT), 2 * half_unit
 
 
-def extent_of(points: Points) -> Floats:
-    """The columns' minima and maxima (2, d padded)."""
+def column_frame(points: Points) -> tuple[Floats, Floats]:
+    """The columns' ranges and their `summing_origin`, padded to whole vectors."""
     count, width = points.shape
 
     def block_extent(start: int, stop: int) -> Floats:
@@ -142,7 +140,7 @@ def extent_of(points: Points) -> Floats:
     for lows, highs in others:
         np.minimum(extent[0], lows, out=extent[0])
         np.maximum(extent[1], highs, out=extent[1])
-    return extent
+    return extent[1] - extent[0], summing_origin(extent[0], extent[1])
 
 
 def summing_origin(lows: Floats, highs: Floats) -> Floats:
@@ -213,15 +211,20 @@ def place_of(rows: WorkingRows, row: int) -> Any:
 
 
 @subroutine
+def exceeds_cache(rows: WorkingRows) -> bool:
+    return rows.points.size > _VALUES_IN_CACHE
+
+
+@subroutine
 def fetch_row(rows: WorkingRows, row: int) -> None:
     """Start to bring a row from memory, if there is such a row and it is not in the cache anyway.
 
     The processor cannot foresee an order of places, and would wait for each row in turn.
     """
-    if rows.points.size > _VALUES_IN_CACHE and row < len(rows.places):
+    if exceeds_cache(rows) and row < len(rows.places):
         width = len(rows.middle)
         first = place_of(rows, row) * width
-        for at in range(first, first + width, _CACHE_LINE // rows.points.itemsize):
+        for at in range(first, first + width, LANES):
             simd.prefetch(rows.points, at)
         simd.prefetch(rows.points, first + width - 1)
 

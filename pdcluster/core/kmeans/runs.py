@@ -15,7 +15,7 @@ from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Points, WorkingRows
 from pdcluster.core.kmeans.scanning.assigning import assign
-from pdcluster.core.kmeans.scanning.scan import Bounds, Dataset, bounds_for, scan_every_row
+from pdcluster.core.kmeans.scanning.scan import Bounds, Dataset, bounds_for, scan
 from pdcluster.core.kmeans.searching.transfers import settle
 from pdcluster.core.kmeans.starts.plus_plus import allocate_odds
 from pdcluster.core.kmeans.starts.randomness import substream
@@ -83,7 +83,7 @@ def _untied(job: Job, run: Clustering) -> Clustering:
         order = appearance_order(run.labels, k)
         renumbered = starting_at(rows, run.centers[order])
         renumbered.labels[: len(run.labels)] = order.argsort().astype(np.int32)[run.labels]
-        scan_every_row(rows, renumbered, bounds_for(job.dataset, k, k), k, False)
+        scan(rows, renumbered, bounds_for(job.dataset, k, k), k, False)
         if not renumbered.flags.any():
             break
         further = run_from(job, run.centers[order])

@@ -65,9 +65,10 @@ def summarise(
 def finish(
     run: Clustering,
     weight_unit: float,
+    places: Places | None,
+    *,
     renumber: bool,
     keep_labels: bool = True,
-    places: Places | None = None,
 ) -> Clustering:
     """Widen the labels, number them by first appearance, and restore the unit of the weights.
 

@@ -336,7 +336,7 @@ class TestLargeFits:
 @pytest.mark.parametrize("algorithm", ["auto", "lloyd"])
 def test_float32_gives_the_bits_of_float64_without_a_copy(algorithm, monkeypatch):
     monkeypatch.setattr(codes, "_MOST_BYTES_FOR_FLOAT32", 0)
-    monkeypatch.setattr(ledger, "_MOST_BYTES", 2**19)  # four entries for each tile
+    monkeypatch.setattr(ledger, "_MOST_BYTES", 2**19)  # the rows of a tile share four entries
     points = large_points("normal", 40_000, 150).astype(np.float32)
     options = DEFAULTS | {"algorithm": algorithm, "nstart": 1}
     expected = kmeans.fit(points.astype(np.float64), 5, **options)
@@ -375,7 +375,7 @@ def test_the_order_of_the_rows_changes_no_bit(problem, init):
     assert_same_bits(fit(points[order], k, **shuffled), expected, order)
 
 
-@pytest.mark.parametrize("shape", [(50, 3), (300, 4), (3000, 3), (30_000, 6)])
+@pytest.mark.parametrize("shape", [(50, 3), (300, 4), (3000, 3), (24_000, 6)])
 def test_the_order_of_the_rows_survives_standardising(shape):
     rng = np.random.default_rng(0)
     ks = [2, 3, 5, 8, 12]

@@ -4,7 +4,7 @@ An iteration is an optimal-transfer stage, which offers each row every cluster t
 since its last turn, and a quick-transfer stage, which offers only its rival until nothing moves.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pdcluster.core.kmeans.classical.online import (
 )
 from pdcluster.core.kmeans.clusters import Assignments, WorkingClusters, recount
 from pdcluster.core.kmeans.pacing import tick
-from pdcluster.core.kmeans.rows import WorkingRows, weight_of
+from pdcluster.core.kmeans.rows import ZERO, WorkingRows, weight_of
 from pdcluster.core.kmeans.scanning.scan import Bounds
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 
@@ -51,8 +51,7 @@ def hartigan_wong(
         tick()
         _find_rivals(online, rivalry, start, min(start + span, count))
     start_at_means(online, clusters.sums)
-    # A bare number would make Numba compile the kernels again for that one value.
-    calm: Any = np.int64(0)  # turns since the last transfer
+    calm = ZERO  # turns since the last transfer
     iteration, converged = 0, False
     while iteration < iter_max and not converged:
         iteration += 1
@@ -66,7 +65,7 @@ def hartigan_wong(
             break
         for cluster in range(k):
             changed_at[cluster] = max(live_until[cluster] - 2 * count, -count)
-        last_transfer: Any = np.int64(-1)
+        last_transfer = ZERO - 1
         is_quiet = False
         for step in range(0, _QUICK_PASSES * count, count):
             for start in range(0, count, span):
@@ -77,7 +76,7 @@ def hartigan_wong(
             if is_quiet:
                 break
         if last_transfer >= 0:
-            calm = np.int64(0)
+            calm = ZERO
         for cluster in range(k):
             live_until[cluster] -= count
             if changed_at[cluster] >= 0:

@@ -11,7 +11,7 @@ from pdcluster.core.kmeans.clusters import (
     recount,
 )
 from pdcluster.core.kmeans.rows import Points, WorkingRows
-from pdcluster.core.kmeans.scanning.scan import Bounds, scan_every_row
+from pdcluster.core.kmeans.scanning.scan import Bounds, restart, scan
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 
 
@@ -19,7 +19,8 @@ from pdcluster.core.runtime.jit import bare_kernel, subroutine
 def assign(rows: WorkingRows, clusters: WorkingClusters, bounds: Bounds | None, k: int) -> bool:
     """Label the rows and sum the clusters. False if too few rows differ to fill them all."""
     while True:
-        scan_every_row(rows, clusters, bounds, k, False)
+        restart(bounds)
+        scan(rows, clusters, bounds, k, False)
         copy(clusters.labels, 0, clusters.proposals, 0, len(rows.places))
         if recount(rows, clusters, k):
             return True

@@ -39,6 +39,9 @@ from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES_FLOAT32, LANES_INT16
 
+_FEW_CLUSTERS = 128  # with no more, skipping vectors saves less than mispredicting it costs
+_WORD = 64  # bits
+_LISTED_AT_ONCE = 8
 _ROUNDED_DOWN = 1 / ROUNDED_UP
 _ZEROS_THEN_INFINITIES = np.repeat(np.array([0, np.inf], np.float32), LANES_FLOAT32)
 
@@ -68,7 +71,7 @@ def workspace_for(centers: CodedCenters, codes: Codes, width: int) -> Workspace:
     stride = len(centers.mass)
     return Workspace(
         codes=codes if len(codes.figures) else blank_codes(1, width),
-        rivals=np.zeros(stride + 8, np.uint32),
+        rivals=np.zeros(stride + _LISTED_AT_ONCE, np.uint32),
         measures=np.zeros(stride, np.float32),
         floors=aligned_empty(stride, np.float32),
     )
@@ -233,31 +236,31 @@ def _list_rivals(
         if k - first < LANES_FLOAT32:
             floors += simd.load(_ZEROS_THEN_INFINITIES, LANES_FLOAT32 - (k - first))
         simd.store(space.floors, first, floors)
-        rivals |= simd.bits(floors <= _capped(ceiling)) << (first & 63)
-        if first & 63 == 64 - LANES_FLOAT32 or first + LANES_FLOAT32 >= k:
-            count = _append_bits(space.rivals, count, rivals, first & ~63)
+        rivals |= simd.bits(floors <= _capped(ceiling)) << (first % _WORD)
+        if (first + LANES_FLOAT32) % _WORD == 0 or first + LANES_FLOAT32 >= k:
+            count = _append_bits(space.rivals, count, rivals, first - first % _WORD)
             rivals = 0
-    for spare in range(3):
+    for spare in range(3):  # `multiply` reads on to a multiple of four
         space.rivals[np.uint64(count + spare)] = 0
     return count
 
 
 @subroutine
 def _append_bits(listed: NDArray[np.uint32], count: int, bits: int, first: int) -> int:
-    """List the positions of the set bits, eight at a time: the end of a loop is mispredicted."""
+    """List the positions of the set bits, several at a time, to spare mispredictions."""
     end: int = count + simd.count_bits(bits)
     while True:
-        for position in range(8):
+        for position in range(_LISTED_AT_ONCE):
             listed[np.uint64(count + position)] = first + simd.first_bit(bits)
             bits &= bits - 1
-        count += 8
+        count += _LISTED_AT_ONCE
         if count >= end:
             return end
 
 
 @subroutine
 def _capped(ceiling: float) -> Any:
-    """Above every floor that `ceiling` is, except the infinite ones of lanes without a cluster."""
+    """Finite, so that the infinite floors of lanes without a cluster always lie above it."""
     return repeated(ceiling if ceiling < 2 * FAR else 2 * FAR)
 
 
@@ -279,7 +282,7 @@ def _record(
     for first in range(0, k, LANES_FLOAT32):
         floors = simd.load(space.floors, first)
         is_rival = floors <= _capped(ceiling)
-        if k > 128 and not simd.bits(is_rival):
+        if k > _FEW_CLUSTERS and not simd.bits(is_rival):
             continue
         squares, errors = simd.load(space.measures, first), repeated(UNDERFLOW)
         if not in_float64:

@@ -26,7 +26,7 @@ _GATHERING_COST = 36  # to gather a row costs about as much as to scan it agains
 
 @subroutine
 def due_rows(notes: Singles, count: int, tile: int, spent: float) -> int:
-    """A bit for each row of a tile that must be scanned. Nothing is spent only before a first."""
+    """A bit for each row of a tile that must be scanned. While nothing is spent, all are."""
     limit = repeated(spent * ROUNDED_UP if spent else np.inf)
     safe = simd.bits(limit < simd.load(notes, tile * TILE))
     safe |= simd.bits(limit < simd.load(notes, tile * TILE + LANES_FLOAT32)) << LANES_FLOAT32
@@ -45,18 +45,27 @@ def scan_due_tiles(
     stop: int,
 ) -> int:
     """As `scan_tiles`, for the due rows. Returns how many rows it scanned."""
+    # A batch is a small problem of its own, which shares the centres.
     size, width = TILES_PER_BATCH * TILE, len(rows.middle)
     members, places = np.empty(size, np.int64), np.empty(size, rows.places.dtype)
     weights = np.empty(size if len(rows.weights) else 0)
     shares = np.zeros(len(weights), np.float32)
     tiles = np.zeros((TILES_PER_BATCH, width, TILE), np.float32)
     frame = rows.origin, rows.middle, rows.scale, rows.tie
-    shared = clusters[:6]
+    shared = clusters.centers, clusters.sums, clusters.mass, clusters.sizes, clusters.spread
     costs = np.empty(len(clusters.costs), np.float32)
-    in_place = WorkingClusters(*shared, costs, *clusters[7:])
+    in_place = WorkingClusters(
+        *shared,
+        clusters.coarse,
+        costs,
+        clusters.labels,
+        clusters.proposals,
+        clusters.flags,
+        clusters.notes,
+    )
     labels, proposals = np.zeros(size, np.int32), np.empty(size, np.int32)
     flags, notes = np.empty(TILES_PER_BATCH, np.uint32), np.empty(size, np.float32)
-    gathered = WorkingClusters(*shared, costs, labels, proposals, flags, notes)
+    gathered = WorkingClusters(*shared, clusters.coarse, costs, labels, proposals, flags, notes)
     scanned = 0
     for first in range(start, stop, TILES_PER_BATCH):
         last = min(first + TILES_PER_BATCH, stop)

@@ -19,16 +19,20 @@ from pdcluster.core.kmeans.rows import (
 )
 from pdcluster.core.kmeans.scanning import elkan
 from pdcluster.core.kmeans.scanning.codes import Codes, codes_of
-from pdcluster.core.kmeans.scanning.ledger import blank_ledger, clear_ledger
+from pdcluster.core.kmeans.scanning.ledger import Ledger, blank_ledger, clear_ledger
 from pdcluster.core.kmeans.scanning.margins import ROUNDED_UP, TILES_PER_BATCH, scan_due_tiles
 from pdcluster.core.kmeans.scanning.tiles import NO_MARGINS, coarsen, scan_tiles
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, when_compiled
 from pdcluster.core.runtime.threads import run_blocks, thread_count
 
-_LIKELY_FACTOR = 4.0
-_MOST_LIKELY_SHARE = 0.5
+# Hardly any centre moves straight at a row. A move in a random direction changes a distance by
+# 1/√d of its length. Moves are not random: with less than 4/√d, descents on embeddings missed so
+# many rows that they took longer.
+_LIKELY_SHARE_TIMES_ROOT = 4.0
+_MOST_LIKELY_SHARE = 0.5  # the two largest moves seldom both concern one row
 _WORK_PER_TASK = 250e6  # in units of `scan_work`: about 3 ms
+_WORK_PER_CODED_ROW = 4000  # 50 ns to read its bounds and fetch its code
 _MOST_WORK_PER_TASK = 8e9  # about 0.1 s, should every row be due after all
 
 
@@ -43,22 +47,29 @@ def dataset_of(rows: WorkingRows) -> Dataset:
     return Dataset(rows, None if len(rows.tiles) else codes_of(rows))
 
 
+class _Coded(NamedTuple):
+    codes: Codes
+    centers: elkan.CodedCenters
+    ledger: Ledger
+
+
 class Bounds:
     """What a large run knows from earlier scans, and how far its centres have moved since."""
 
     def __init__(self, dataset: Dataset, capacity: int) -> None:
-        rows, self.codes = dataset
-        self.ledger = None if self.codes is None else blank_ledger(len(rows.places), capacity)
-        self.centers = (
-            None if self.codes is None else elkan.blank_centers(capacity, len(rows.middle))
-        )
-        self.travel = np.zeros(capacity, np.float32) if self.ledger is None else self.ledger.travel
+        rows, codes = dataset
+        width = len(rows.middle)
+        self.coded: _Coded | None = None
+        self.travel = np.zeros(capacity, np.float32)
+        if codes is not None:
+            ledger = blank_ledger(len(rows.places), capacity)
+            self.coded = _Coded(codes, elkan.blank_centers(capacity, width), ledger)
+            self.travel = ledger.travel
         self.earlier_centers = np.zeros((capacity, len(rows.origin)))
+        self.is_restarted = True
         self.spent = 0.0  # see `margins`
-        self.last_work = math.inf
-        # Hardly any centre moves straight at a row. In d dimensions a move in a random direction
-        # changes a distance by 1/√d of its length; moves are not random, hence the factor.
-        self.likely_share = min(_LIKELY_FACTOR / math.sqrt(len(rows.middle)), _MOST_LIKELY_SHARE)
+        self.last_work = math.inf  # decides only how the next scan is shared among threads
+        self.likely_share = min(_LIKELY_SHARE_TIMES_ROOT / math.sqrt(width), _MOST_LIKELY_SHARE)
 
     def follow(self, rows: WorkingRows, centers: Floats, share: float) -> None:
         """Take that share of the centres' moves since the last call off every bound."""
@@ -70,11 +81,10 @@ class Bounds:
             self.forget()
 
     def forget(self) -> None:
-        self.spent = 0.0
-        self.last_work = math.inf
+        self.is_restarted = True
         self.travel.fill(0)
-        if self.ledger is not None:
-            clear_ledger(self.ledger)
+        if self.coded is not None:
+            clear_ledger(self.coded.ledger)
 
 
 def bounds_for(dataset: Dataset, k: int, capacity: int) -> Bounds | None:
@@ -92,20 +102,19 @@ def scan(
     """
     if bounds is None:
         return _scan_serially(rows, clusters, bounds, k, transfers)
-    bounds.follow(rows, clusters.centers, bounds.likely_share if transfers else 1.0)
+    is_sure = bounds.is_restarted or not transfers
+    bounds.follow(rows, clusters.centers, 1.0 if is_sure else bounds.likely_share)
+    if bounds.is_restarted:
+        bounds.is_restarted = False
+        bounds.spent = 0.0
+        bounds.last_work = math.inf
     _scan_due_rows(rows, clusters, bounds, k, transfers)
 
 
-def scan_every_row(
-    rows: WorkingRows, clusters: WorkingClusters, bounds: Bounds | None, k: int, transfers: bool
-) -> None:
-    """As `scan`, whatever became of the labels, the notes and `k`. Every row gets a proposal."""
-    if bounds is None:
-        return _scan_serially(rows, clusters, bounds, k, transfers)
-    bounds.follow(rows, clusters.centers, 1.0)
-    bounds.spent = 0.0
-    bounds.last_work = math.inf
-    _scan_due_rows(rows, clusters, bounds, k, transfers)
+def restart(bounds: Bounds | None) -> None:
+    """Let the next scan propose for every row, whatever became of the labels, notes and `k`."""
+    if bounds is not None:
+        bounds.is_restarted = True
 
 
 def _scan_serially(
@@ -117,37 +126,37 @@ def _scan_serially(
 
 
 when_compiled(scan, _scan_serially)
-when_compiled(scan_every_row, _scan_serially)
+when_compiled(restart, lambda bounds: None)
 
 
 def _scan_due_rows(
     rows: WorkingRows, clusters: WorkingClusters, bounds: Bounds, k: int, transfers: bool
 ) -> None:
     tick()
-    codes, ledger, width = bounds.codes, bounds.ledger, len(rows.middle)
+    coded, width, tile_count = bounds.coded, len(rows.middle), len(clusters.flags)
 
     def scan_block(start: int, stop: int) -> int:
         """Returns the work that it took."""
         task = rows, clusters, k, transfers, bounds.spent, start, stop
-        if codes is None or ledger is None:
+        if coded is None:
             return scan_work(scan_due_tiles(*task), width, k)
-        space = elkan.workspace_for(bounds.centers, codes, width)
-        scanned, distances = elkan.scan_due_codes(*task, bounds.centers, ledger, space)
-        return distances * width + scanned * 4000
+        space = elkan.workspace_for(coded.centers, coded.codes, width)
+        scanned, distances = elkan.scan_due_codes(*task, coded.centers, coded.ledger, space)
+        return scanned * _WORK_PER_CODED_ROW + distances * width
 
-    if ledger is None:
-        coarsen(rows, clusters, k, transfers)
-    else:
-        elkan.encode_centers(rows, clusters, k, transfers, bounds.centers)
     full_work = scan_work(len(rows.places), width, k)
-    tasks = _task_count(min(bounds.last_work, full_work), full_work)
-    block = ceil_div(len(clusters.flags), tasks)
-    if ledger is None:  # which rows are scanned depends on the batches, so no task may split one
+    block = ceil_div(tile_count, _task_count(min(bounds.last_work, full_work), full_work))
+    if coded is None:
+        coarsen(rows, clusters, k, transfers)
+        # Which rows are scanned depends on the batches, so no task may split one.
         block = padded(block, TILES_PER_BATCH)
-    bounds.last_work = sum(run_blocks(scan_block, len(clusters.flags), block))
+    else:
+        elkan.encode_centers(rows, clusters, k, transfers, coded.centers)
+    bounds.last_work = sum(run_blocks(scan_block, tile_count, block))
 
 
 def _task_count(likely_work: float, full_work: float) -> int:
+    """A multiple of the threads that are worth waking, so that they finish together."""
     threads = min(thread_count(), max(1, 2 * int(likely_work / LEAST_SHARED_WORK)))
     tasks = max(likely_work / _WORK_PER_TASK, full_work / _MOST_WORK_PER_TASK)
     return threads * (1 + int(tasks / threads))

@@ -86,8 +86,9 @@ def filter_tile(tiles: Singles, tile: int, coarse: Singles, k: int, costs: Singl
     for column in range(width):
         left = simd.load(tiles, first + column * TILE)
         right = simd.load(tiles, first + column * TILE + LANES_FLOAT32)
-        simd.prefetch(tiles, first + (column + 2 * width) * TILE)
-        simd.prefetch(tiles, first + (column + 2 * width) * TILE + LANES_FLOAT32)
+        two_tiles_on = first + (column + 2 * width) * TILE
+        simd.prefetch(tiles, two_tiles_on)
+        simd.prefetch(tiles, two_tiles_on + LANES_FLOAT32)
         left_norms = simd.multiply_add(left, left, left_norms)
         right_norms = simd.multiply_add(right, right, right_norms)
     # The lengths pass through `costs`, to be read back as strips.

@@ -37,11 +37,13 @@ _TILED_UPKEEP = 8
 _CODED_UPKEEP = 70
 _FEWEST_TRIALS = 6  # in a chain, before there is another chain
 _MOST_TRIALS = 20  # in a chain; by then it only fits the noise of its sample
-_CHAINS_PER_START = 0.6
+_CHAINS_PER_START = 0.6  # six by default: two rounds reduce them to one
+# A second seeding guards a long chain against a bad first one; breaths gain more than a third.
 _TRIALS_PER_SEEDING = 5
 _MOST_SEEDINGS = 2
 _CENTERS_PER_HASTY_ONE = 3  # a few breaths must be deeper than many
-_PATIENCE = 3
+_DEEPEST_HASTY_BREATH = 256  # the merges are serial, and deaf to Ctrl-C
+_PATIENCE = 3  # one sample is not worth more failures
 # Shares of the sum of squares. A sample's own noise is larger.
 SAMPLE_SLACK = 1e-4
 _SAMPLE_SUCCESS = 3e-4
@@ -69,7 +71,7 @@ def plan_search(count: int, width: int, k: int, nstart: int) -> Plan:
 
 def breathing(k: int, starts: int, breaths: int) -> Effort:
     """The effort of a chain within a budget."""
-    depth = 1 + k // _CENTERS_PER_HASTY_ONE
+    depth = min(1 + k // _CENTERS_PER_HASTY_ONE, _DEEPEST_HASTY_BREATH)
     return Effort(starts, 0, breaths, depth, _PATIENCE, SAMPLE_SLACK, _SAMPLE_SUCCESS)
 
 

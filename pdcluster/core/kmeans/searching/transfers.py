@@ -10,14 +10,13 @@ from pdcluster.core.kmeans.clusters import (
     LEAST_MASS_LEFT,
     WorkingClusters,
     add_row,
-    fetch_flagged,
     measure,
     recenter,
     recount,
 )
-from pdcluster.core.kmeans.rows import TILE, ZERO, WorkingRows, load_row, place_of, weight_of
+from pdcluster.core.kmeans.rows import TILE, WorkingRows, load_row, place_of, weight_of
 from pdcluster.core.kmeans.scanning.assigning import assign
-from pdcluster.core.kmeans.scanning.scan import Bounds, scan, scan_every_row
+from pdcluster.core.kmeans.scanning.scan import Bounds, restart, scan
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES
@@ -41,13 +40,11 @@ def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[boo
     Returns whether any did, their gain, and the centres' own sum of squares about the middle.
     """
     gain, moved, width = 0.0, False, len(rows.origin)
-    fetched = lead = ZERO
     for tile in range(len(clusters.flags)):
         flags = np.int64(clusters.flags[tile])
         while flags:
             row = tile * TILE + simd.first_bit(flags)
             flags &= flags - 1
-            fetched, lead = fetch_flagged(rows, clusters.flags, fetched, lead - 1)
             source, target = clusters.labels[row], clusters.proposals[row]
             place, weight = place_of(rows, row), weight_of(rows.weights, row)
             source_mass, target_mass = clusters.mass[source], clusters.mass[target]
@@ -100,11 +97,9 @@ def improve_by_transfers(
         return np.inf
     recenter(rows, clusters, k)
     total = 0.0
-    for number in range(_MOST_PASSES):
-        if number == 0:
-            scan_every_row(rows, clusters, bounds, k, True)
-        else:
-            scan(rows, clusters, bounds, k, True)
+    restart(bounds)  # this first move is large, and straight at the rows
+    for _ in range(_MOST_PASSES):
+        scan(rows, clusters, bounds, k, True)
         _moved, gain, between = _transfer(rows, clusters, k)
         if whole - between > _TRUSTED_REMAINDER * whole:
             total = whole - between
@@ -145,8 +140,7 @@ def settle(
                 bounds.forget()
             elif is_fresh:
                 return iteration, True
-            scan_every_row(rows, clusters, bounds, k, True)
-            if not _transfer(rows, clusters, k)[0]:
+            if not moves_any():
                 return iteration, True
         is_fresh = False
         if shift_limit and ((clusters.centers - before) ** 2).sum() <= shift_limit:

@@ -20,6 +20,7 @@ from pdcluster.core.kmeans.starts.randomness import substream, uniform
 from pdcluster.core.kmeans.starts.sampling import draw_rows
 from pdcluster.core.runtime.jit import when_compiled
 
+# Enough rows for a fair choice of each centre, which the descent then moves anyway.
 _LEAST_POOL = 2048
 _POOL_PER_CLUSTER = 16
 

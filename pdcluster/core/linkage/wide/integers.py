@@ -6,7 +6,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from pdcluster.core.runtime.simd import LANES, VectorType
+from pdcluster.core.runtime.simd import LANES
+from pdcluster.core.runtime.vector_type import VectorType
 
 PAIR_LANES = 2 * LANES
 
