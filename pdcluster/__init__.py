@@ -2,6 +2,7 @@
 
 from pdcluster import datasets
 from pdcluster.accessors import registration as _registration
+from pdcluster.compiling import precompile
 from pdcluster.core.runtime.settings import config
 from pdcluster.results.curves import ElbowTable, GapTable
 from pdcluster.results.distances import Distances
@@ -54,6 +55,7 @@ __all__ = [
     "plot_profile",
     "plot_scatter",
     "plot_silhouette",
+    "precompile",
     "profile",
     "scale",
     "silhouette",

@@ -25,7 +25,7 @@ _ONE_START: dict[str, Any] = {"nstart": 1, "iter_max": 30, "tol": 0.0, "seed": 0
 def precompile() -> None:
     """Compile every algorithm now, so that no later call waits for that.
 
-    It takes about a minute, and seconds once it has been done. Call it when building a container
+    It takes a minute or two, and seconds once it has been done. Call it when building a container
     image, with ``RUN python -c "import pdcluster; pdcluster.precompile()"``. The machine code is
     for this kind of processor. If the image will run on another, set ``NUMBA_CPU_NAME`` and
     ``NUMBA_CPU_FEATURES`` to the same values for the build and for the runs.
@@ -108,9 +108,13 @@ def _large_tree_steps() -> Iterator[_Step]:
         for method in ("single", "complete", "average", "ward.D2", "centroid.D2"):
             yield partial(from_points, points, method, Metric("euclidean"))
         yield partial(from_points, points, "average", Metric("cosine"))
+    # Tight groups merge in the first scan, so that the next one meets clusters of several rows.
+    in_groups = np.repeat(_rows(4000, 64), 3, axis=0) + _rows(12_000, 64) / 100
+    yield partial(from_points, in_groups, "complete", Metric("euclidean"))
 
 
 def _other_steps() -> Iterator[_Step]:
+    from pdcluster.core.density.reachability import peaks_of_points
     from pdcluster.core.distances.matrix import condensed
     from pdcluster.core.distances.nearest import nearest_rows
     from pdcluster.core.kmedoids.fitting import medoids_of_distances
@@ -126,6 +130,7 @@ def _other_steps() -> Iterator[_Step]:
     yield partial(widths, _rows(_LARGE, 200), labels, 3, euclidean)
     for points in (_rows(4000, 2), _rows(4000, 64)):
         yield partial(nearest_rows, points, points, euclidean)
+        yield partial(peaks_of_points, points, euclidean, 5, 5)
     yield _use_verbs
 
 

@@ -31,7 +31,7 @@ def test_example(public, tmp_path, monkeypatch):
     names = {"np": np, "pd": pd, "pl": pl, "pdcluster": pdcluster}
     test = doctest.DocTestParser().get_doctest(public.__doc__, names, public.__name__, None, None)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)
-    assert attempted
+    assert attempted or public is pdcluster.precompile  # it takes minutes; a benchmark runs it
     assert not failed
 
 

@@ -58,13 +58,20 @@ def use_every_verb():
         frame.cluster.elbow(4)
         for method in ("single", "complete", "average", "ward", "mcquitty", "median.D2"):
             frame.cluster.hclust(method).cutree(3)
+        frame.cluster.hdbscan(10).predict(frame)
+        frame.cluster.kmedoids(4).predict(frame)
+        frame.cluster.kmeans(4, 2, size="equal")
         frame.cluster.hclust(precluster=50).cutree(3)
     positive = data.blobs(2500, 5, 4).abs()
     for metric in ("manhattan", "minkowski", "cosine", "correlation", "canberra", "gower"):
         for method in ("single", "complete"):
             labels = positive.cluster.cutree(3, method=method, metric=metric)
         positive.cluster.silhouette(labels, metric=metric)
-        positive.cluster.dist(metric)
+        labels.predict(positive)
+        distances = positive.cluster.dist(metric)
+        for source, options in ((positive, {"metric": metric}), (distances, {})):
+            pdcluster.hdbscan(source, **options)
+            pdcluster.kmedoids(source, 3, **options)
     college.cluster.gap(3, 5)
     college.cluster.stability(3)
     long = data.blobs(300_000, 4, 20).assign(weight=np.arange(300_000) % 3)
