@@ -28,12 +28,13 @@ from pdcluster.core.runtime.threads import checkpoint
 
 # A cluster takes in rows before it sheds others. Vacant slots cost as much to survey as full ones.
 _SPARE_SHARE, _SPARE_SLOTS = 1 / 8, 8
+_TILES_WORTH_REGROUPING = 64  # fewer idle ones cost a descent less than regrouping does
 _TERMS_PER_CALL = 2**26  # of searches and costs: under a tenth of a second
 
 
 def assignment_bytes(count: int, width: int, k: int) -> int:
-    """At first some clusters may hold all rows, while the others await theirs."""
-    slots = int(2 * count * (1 + _SPARE_SHARE)) + k * (_SPARE_SLOTS + TILE)
+    """At worst a cluster with most rows doubles its room, while the others await their rows."""
+    slots = int(3 * count * (1 + _SPARE_SHARE)) + k * (_SPARE_SLOTS + TILE)
     return roster_bytes(slots, width, k) + 16 * count  # with labels and the weights in costs
 
 
@@ -45,29 +46,33 @@ class Assignment:
         self._network = network_of(prices, problem.least, problem.most)
         k, width = centers.shape
         self._steps_per_call = 1 + _TERMS_PER_CALL // ((k + TILE) * (k + width))
+        tiles_needed = len(problem.points) * (1 + _SPARE_SHARE) / TILE + 2 * k
+        self._most_tiles_kept = tiles_needed * (1 + _SPARE_SHARE) + _TILES_WORTH_REGROUPING
         weights = np.maximum(problem.weights, problem.weight_floor)
         labels = cheapest_clusters(problem.points, weights, centers, prices)
         sizes = np.maximum(np.bincount(labels, minlength=k), problem.least)
         self.roster = roster_of(problem, labels, _tiles_for(sizes))
         self.update(centers)
-        needed = _tiles_for(self.roster.sizes)
-        if len(self.roster.owners) > needed.sum() * (1 + _SPARE_SHARE):
-            self._regroup(needed)
 
     @property
     def prices(self) -> Floats:
-        return self._network.prices[:-1].copy()
+        return self._network.prices[: len(self.roster.sizes)].copy()
 
     def update(self, centers: Floats) -> None:
         survey(self.roster, centers)
         self._complete(settle)
         self._complete(balance)
+        if len(self.roster.owners) > self._most_tiles_kept:
+            self._regroup(_tiles_for(self.roster.sizes))
 
     def _complete(self, phase: Callable[[Roster, Network, int], int]) -> None:
         while (status := phase(self.roster, self._network, self._steps_per_call)) != DONE:
             checkpoint()
             if status == OUT_OF_SLOTS:
-                self._regroup(_tiles_for(self.roster.sizes * (1 + _SPARE_SHARE)))
+                sizes = self.roster.sizes
+                is_full = sizes == TILE * np.diff(self.roster.first_tiles)
+                expected = np.maximum(sizes, self.problem.least)
+                self._regroup(_tiles_for(np.where(is_full, 2 * sizes, expected)))
 
     def _regroup(self, tile_counts: Ints) -> None:
         labels, centers = labels_of(self.roster), self.roster.centers

@@ -13,48 +13,45 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.sized.problem import cheapest_cluster
 from pdcluster.core.kmeans.sized.roster import (
     Roster,
     cheapest_slot,
     move,
+    padded_targets,
     root_of,
     vacancy_count,
     weigh,
 )
+from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.simd import LANES, Vector
 
 DONE, UNFINISHED, OUT_OF_SLOTS = range(3)
 
 
 class Network(NamedTuple):
-    """Arrays of k + 1 end with the pool."""
+    """The pool is node k. Arrays over the nodes are padded to whole vectors."""
 
     least: int
     most: int
-    prices: Floats  # (k + 1,)
+    prices: Floats
     quotas: Ints  # (k,)
     surpluses: Ints  # (k + 1,) a cluster's size less its quota; for the pool, all quotas less n
-    distances: Floats  # (k + 1,) from the source of the last search
-    parents: Ints  # (k + 1,) the node before each on its shortest path
-    is_final: Bools  # (k + 1,) whether that distance is known to be the least
+    distances: Floats  # from the source of the last search
+    frontier: Floats  # those of the distances that may yet fall, and infinity for the others
+    parents: Floats  # the node before each on its shortest path; floats, to share the vector masks
     slots: Ints  # (k,) of the row that a path brings to each cluster
 
 
 def network_of(prices: Floats, least: int, most: int) -> Network:
-    nodes = len(prices) + 1
-    return Network(
-        least,
-        most,
-        np.append(prices, 0.0),
-        quotas=np.empty(nodes - 1, np.int64),
-        surpluses=np.empty(nodes, np.int64),
-        distances=np.empty(nodes),
-        parents=np.empty(nodes, np.int64),
-        is_final=np.empty(nodes, np.bool_),
-        slots=np.empty(nodes - 1, np.int64),
-    )
+    k = len(prices)
+    node_prices, distances, frontier, parents = np.zeros((4, padded_targets(k)))
+    node_prices[:k] = prices
+    quotas, slots = np.empty((2, k), np.int64)
+    surpluses = np.empty(k + 1, np.int64)
+    return Network(least, most, node_prices, quotas, surpluses, distances, frontier, parents, slots)
 
 
 @bare_kernel
@@ -118,52 +115,72 @@ def balance(roster: Roster, network: Network, steps: int) -> int:
 @subroutine
 def _find_path(roster: Roster, network: Network, source: int) -> Any:
     """Dijkstra's search for the nearest node that lacks a row. New prices make the path free."""
-    prices, distances, is_final = network.prices, network.distances, network.is_final
-    for node in range(len(prices)):
-        distances[node] = np.inf
-        is_final[node] = False
+    distances = network.distances
+    for node in range(len(distances)):
+        distances[node] = network.frontier[node] = np.inf
     distances[source] = 0.0
     nearest = source
     while network.surpluses[nearest] >= 0:
-        is_final[nearest] = True
-        _relax_edges(roster, network, nearest)
-        shortest = np.inf
-        for node in range(len(prices)):
-            distance = np.inf if is_final[node] else distances[node]
-            if distance < shortest:
-                nearest, shortest = node, distance
-        if shortest == np.inf:  # within feasible limits, only if a cost is infinite
-            raise OverflowError("The squared distances are too large. Scale the columns.")
-    for node in range(len(prices)):
-        if is_final[node]:
-            prices[node] += distances[nearest] - distances[node]
+        network.frontier[nearest] = np.inf
+        _relax_quotas(network, nearest)
+        if nearest < len(roster.sizes):
+            _relax_moves(roster, network, nearest)
+        nearest = _nearest_in(network.frontier)
+    for node in range(len(distances)):
+        network.prices[node] += max(distances[nearest] - distances[node], 0.0)
     return nearest
 
 
 @subroutine
-def _relax_edges(roster: Roster, network: Network, node: int) -> None:
-    pool = len(roster.sizes)
-    if node == pool:
-        for cluster in range(pool):
-            _relax(
-                network, pool, cluster, 0.0 if network.quotas[cluster] > network.least else np.inf
-            )
-        return
-    root = root_of(roster, node)
-    for target in range(pool):
-        _relax(network, node, target, roster.bounds[root, target])
-    _relax(network, node, pool, 0.0 if network.quotas[node] < network.most else np.inf)
+def _relax_moves(roster: Roster, network: Network, cluster: int) -> None:
+    start = root_of(roster, cluster) * len(network.prices)
+    price, distance = simd.splat(network.prices[cluster]), simd.splat(network.distances[cluster])
+    for lane in range(0, len(network.prices), LANES):
+        lengths = simd.load(roster.bounds, start + lane) + (simd.load(network.prices, lane) - price)
+        # Only rounding makes a length negative, and that could reopen a finished node.
+        distances = distance + simd.maximum(lengths, simd.splat(0.0))
+        is_shorter = distances < simd.load(network.distances, lane)
+        _store_where(is_shorter, network.distances, lane, distances)
+        _store_where(is_shorter, network.frontier, lane, distances)
+        _store_where(is_shorter, network.parents, lane, simd.splat(float(cluster)))
 
 
 @subroutine
-def _relax(network: Network, node: int, target: int, toll: float) -> None:
-    start, end = np.uint64(node), np.uint64(target)  # unsigned, so that the loops vectorise
-    length = toll + (network.prices[end] - network.prices[start])
-    # Only rounding makes a length negative, and that could reopen a final node.
-    distance = network.distances[start] + (length if length > 0 else 0.0)
-    if distance < network.distances[end]:
-        network.distances[end] = distance
-        network.parents[end] = node
+def _store_where(mask: Vector, array: Floats, start: int, values: Vector) -> None:
+    simd.store(array, start, simd.where(mask, values, simd.load(array, start)))
+
+
+@subroutine
+def _relax_quotas(network: Network, node: int) -> None:
+    pool = len(network.quotas)
+    if node == pool:
+        for cluster in range(pool):
+            if network.quotas[cluster] > network.least:
+                _relax_quota(network, pool, cluster)
+    elif network.quotas[node] < network.most:
+        _relax_quota(network, node, pool)
+
+
+@subroutine
+def _relax_quota(network: Network, node: int, target: int) -> None:
+    distance = network.distances[node] + max(network.prices[target] - network.prices[node], 0.0)
+    if distance < network.distances[target]:
+        network.distances[target] = network.frontier[target] = distance
+        network.parents[target] = node
+
+
+@subroutine
+def _nearest_in(frontier: Floats) -> Any:
+    lows = simd.splat(np.inf)
+    for lane in range(0, len(frontier), LANES):
+        lows = simd.minimum(simd.load(frontier, lane), lows)
+    shortest = simd.lowest(lows)
+    for lane in range(0, len(frontier), LANES):
+        matches = simd.bits(simd.load(frontier, lane) == simd.splat(shortest))
+        if matches and shortest < np.inf:
+            return lane + simd.first_bit(matches)
+    # Within limits that can be met, only infinite costs leave no way on.
+    raise OverflowError("The squared distances are too large. Scale the columns.")
 
 
 @subroutine
@@ -171,7 +188,7 @@ def _confirm_path(roster: Roster, network: Network, source: int, end: int) -> bo
     """Find the row for each edge. False if a bound was that of a row which has left."""
     pool, node, holds = len(roster.sizes), end, True
     while node != source:
-        parent = network.parents[node]
+        parent = int(network.parents[node])
         if node != pool and parent != pool:
             root = root_of(roster, parent)
             bound = roster.bounds[root, node]
@@ -187,7 +204,7 @@ def _has_room(roster: Roster, network: Network, source: int, end: int) -> bool:
     while node != source:
         if node != len(roster.sizes) and vacancy_count(roster, node) == 0:
             return False
-        node = network.parents[node]
+        node = int(network.parents[node])
     return True
 
 
@@ -195,7 +212,7 @@ def _has_room(roster: Roster, network: Network, source: int, end: int) -> bool:
 def _send_along_path(roster: Roster, network: Network, source: int, end: int) -> None:
     pool, node = len(roster.sizes), end
     while node != source:
-        parent = network.parents[node]
+        parent = int(network.parents[node])
         if node == pool:
             network.quotas[parent] += 1
         elif parent == pool:

@@ -7,11 +7,8 @@ import numpy as np
 from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.sized.assignment import Assignment
-from pdcluster.core.kmeans.sized.roster import Roster, moments
+from pdcluster.core.kmeans.sized.means import means_in
 
-_ROUNDING = 4 * np.finfo(np.float64).eps  # of a mean, as a share of its value
-# As a share of the rows' spread: far above the rounding of a sum, far below the pull of one row.
-_NEGLIGIBLE_SHIFT = 1e-13
 _STEPS_FORESEEN = 30  # a descent that would not catch its rival in so many like steps gives up
 
 
@@ -42,7 +39,8 @@ def descend(assignment: Assignment, stopping: Stopping) -> Descent:
     streak = 0  # steps since the momentum was last lost
     for iteration in range(1, stopping.iter_max + 1):
         tick()
-        new_total, new_means, is_at_rest = _step(assignment.roster, stopping.shift_limit)
+        new_means, _, new_total, shift = means_in(assignment.roster)
+        is_at_rest = shift <= stopping.shift_limit
         if streak > 1 and new_total > total and not is_at_rest:
             centers, streak = means, 0
         else:
@@ -58,25 +56,3 @@ def descend(assignment: Assignment, stopping: Stopping) -> Descent:
             is_last = iteration + 1 == stopping.iter_max
             assignment.update(means if is_last else centers)
     return Descent(total, means, assignment.prices, stopping.iter_max, False)
-
-
-def _step(roster: Roster, shift_limit: float) -> tuple[float, Floats, bool]:
-    """The sum of squares about the means, the means, and whether the centres are there already."""
-    masses, offsets, squares = moments(roster)
-    has_mass = masses > 0
-    shifts = offsets / np.where(has_mass, masses, 1)[:, None]
-    means = roster.centers + shifts
-    total = max(float(squares.sum() - (shifts * offsets).sum()), 0.0)
-    if not has_mass.all() and total > 0:
-        means[~has_mass] = _costliest_rows(roster, int(np.count_nonzero(~has_mass)))
-        return total, means, False
-    noise = _ROUNDING * np.abs(means) + _NEGLIGIBLE_SHIFT * np.sqrt(total / masses.sum())
-    is_at_rest = (np.abs(shifts) <= noise).all() or (shifts * shifts).sum() <= shift_limit
-    return total, means, bool(is_at_rest)
-
-
-def _costliest_rows(roster: Roster, count: int) -> Floats:
-    """Where a centre that has only rows of weight 0 can be of use."""
-    slots = np.flatnonzero(roster.weights)
-    costliest = slots[np.argsort(-roster.own_costs[slots], kind="stable")[:count]]
-    return roster.points[roster.rows[costliest]]

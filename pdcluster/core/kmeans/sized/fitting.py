@@ -11,9 +11,10 @@ from pdcluster.core.kmeans.pacing import paced
 from pdcluster.core.kmeans.rows import extent_of
 from pdcluster.core.kmeans.sized.assignment import Assignment, assignment_bytes
 from pdcluster.core.kmeans.sized.descent import Descent, Stopping, descend
+from pdcluster.core.kmeans.sized.means import means_in
 from pdcluster.core.kmeans.sized.prices import central_prices
 from pdcluster.core.kmeans.sized.problem import Problem, squares_to_centers
-from pdcluster.core.kmeans.sized.roster import labels_of, moments
+from pdcluster.core.kmeans.sized.roster import labels_of
 from pdcluster.core.kmeans.sized.search import TIE, search
 from pdcluster.core.labels import appearance_order
 from pdcluster.core.statistics.groups import centers_of
@@ -76,7 +77,7 @@ def fit_sized(
     labels = np.empty(len(points), np.int64)
     labels[places] = labels_of(assignment.roster)
     centers, sizes = assignment.roster.centers, assignment.roster.sizes
-    _, _, withinss = moments(assignment.roster)
+    withinss = means_in(assignment.roster).withinss
     del assignment, problem
     farthest = np.zeros(k)
     np.maximum.at(farthest, labels, squares_to_centers(points, centers, labels) * (weights > 0))

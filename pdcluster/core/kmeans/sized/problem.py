@@ -64,14 +64,15 @@ def _label(
 def fill_costs(
     points: Floats, row: int, weight: float, center_columns: Floats, costs: Floats
 ) -> None:
-    for cluster in range(len(costs)):
+    k = center_columns.shape[1]
+    for cluster in range(k):
         costs[cluster] = 0.0
     for column in range(len(center_columns)):
         value = points[row, column]
-        for cluster in range(len(costs)):
+        for cluster in range(k):
             difference = value - center_columns[column, cluster]
             costs[cluster] += difference * difference
-    for cluster in range(len(costs)):
+    for cluster in range(k):
         costs[cluster] *= weight
 
 

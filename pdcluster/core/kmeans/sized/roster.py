@@ -7,11 +7,13 @@ vacates its slot, and the bounds are raised when somebody asks for that target. 
 of clusters would do the same with some twenty times the memory, and could not be built by vectors.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints, aligned
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.kmeans.rows import padded
 from pdcluster.core.kmeans.sized.problem import TERMS_PER_TASK, Problem, fill_costs
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
@@ -35,12 +37,17 @@ class Roster(NamedTuple):
     weights: Floats  # (slots,) 0 if vacant
     own_costs: Floats  # (slots,) minus infinity if vacant, which makes every toll infinite
     vacancies: Ints  # (slots,) a stack for each cluster, which starts at its first slot
-    bounds: Floats  # (2 * tiles, k) a cluster's node i, from 1, is at 2 * its first tile + i
-    costs: Floats  # (k,) of the row that is being moved
+    bounds: Floats  # (2 * tiles, k padded) a cluster's node i, from 1, is at 2 * its first tile + i
+    costs: Floats  # (k padded,) of the row that is being moved
+
+
+def padded_targets(k: int) -> int:
+    """Whole vectors, with a lane for the pool. Costs and bounds beyond the k are infinite."""
+    return padded(k + 1, LANES)
 
 
 def roster_bytes(slots: int, width: int, k: int) -> int:
-    return 8 * slots * (width + 4) + 16 * k * slots // TILE
+    return 8 * slots * (width + 4) + 16 * padded_targets(k) * slots // TILE
 
 
 def roster_of(problem: Problem, labels: Ints, tile_counts: Ints) -> Roster:
@@ -52,15 +59,15 @@ def roster_of(problem: Problem, labels: Ints, tile_counts: Ints) -> Roster:
         centers=np.empty((k, width)),
         center_columns=np.empty((width, k)),
         sizes=np.zeros(k, np.int64),
-        first_tiles=np.append(0, tile_counts.cumsum()),
-        owners=np.repeat(np.arange(k), tile_counts),
-        values=aligned((tiles, width, TILE), 0.0),
+        first_tiles=np.concatenate([[0], tile_counts.cumsum()]),
+        owners=np.arange(k).repeat(tile_counts),
+        values=np.zeros((tiles, width, TILE)),
         rows=np.full(tiles * TILE, VACANT),
         weights=np.zeros(tiles * TILE),
         own_costs=np.empty(tiles * TILE),
         vacancies=np.empty(tiles * TILE, np.int64),
-        bounds=np.empty((2 * tiles, k)),
-        costs=np.empty(k),
+        bounds=np.full((2 * tiles, padded_targets(k)), np.inf),
+        costs=np.full(padded_targets(k), np.inf),
     )
     _enrol(roster, labels, problem.weights)
     return roster
@@ -77,21 +84,13 @@ def survey(roster: Roster, centers: Floats) -> None:
     roster.centers[:] = centers
     roster.center_columns[:] = centers.T
     tiles_per_task = 1 + TERMS_PER_TASK // (TILE * centers.size)
-    run_blocks(lambda *span: _survey_tiles(roster, *span), len(roster.owners), tiles_per_task)
+    run_blocks(partial(_survey_tiles, roster), len(roster.owners), tiles_per_task)
     _play_tournaments(roster)
 
 
 def least_tolls(roster: Roster) -> Floats:
     """(k, k) from each cluster to each. They are exact right after a `survey`."""
-    return roster.bounds[2 * roster.first_tiles[:-1] + 1]
-
-
-def moments(roster: Roster) -> tuple[Floats, Floats, Floats]:
-    """By cluster: the weight, and weighted sums of offsets from the centre and of their squares."""
-    k = len(roster.sizes)
-    masses, offsets, squares = np.zeros(k), np.zeros(roster.centers.shape), np.zeros(k)
-    _add_moments(roster, masses, offsets, squares)
-    return masses, offsets, squares
+    return roster.bounds[2 * roster.first_tiles[:-1] + 1, : len(roster.sizes)]
 
 
 @subroutine
@@ -145,11 +144,12 @@ def move(roster: Roster, slot: int, target: int) -> None:
     node = roster.first_tiles[target + 1] - 2 * first_tile + new_slot // TILE
     lowered = 1
     while node > 0 and lowered > 0:
-        lowered, place = 0, np.uint64(2 * first_tile + node)
-        for other in range(len(roster.costs)):
-            toll, bound = roster.costs[other] - own_cost, roster.bounds[place, other]
-            lowered += toll < bound
-            roster.bounds[place, other] = toll if toll < bound else bound
+        lowered, start = 0, (2 * first_tile + node) * len(roster.costs)
+        for lane in range(0, len(roster.costs), LANES):
+            tolls = simd.load(roster.costs, lane) - simd.splat(own_cost)
+            bounds = simd.load(roster.bounds, start + lane)
+            lowered |= simd.bits(tolls < bounds)
+            simd.store(roster.bounds, start + lane, simd.minimum(tolls, bounds))
         node //= 2
 
 
@@ -258,31 +258,12 @@ def _survey_tiles(roster: Roster, start: int, stop: int) -> None:
 
 @bare_kernel
 def _play_tournaments(roster: Roster) -> None:
-    bounds = roster.bounds
+    bounds, stride = roster.bounds, len(roster.costs)
     for cluster in range(len(roster.sizes)):
         leaves = roster.first_tiles[cluster + 1] - roster.first_tiles[cluster]
         base = 2 * roster.first_tiles[cluster]
         for node in range(leaves - 1, 0, -1):
-            for target in range(len(roster.sizes)):
-                left, right = bounds[base + 2 * node, target], bounds[base + 2 * node + 1, target]
-                bounds[base + node, target] = left if left < right else right
-
-
-@bare_kernel
-def _add_moments(roster: Roster, masses: Floats, offsets: Floats, squares: Floats) -> None:
-    width = roster.centers.shape[1]
-    for tile in range(len(roster.owners)):
-        cluster = roster.owners[tile]
-        mass = square = simd.splat(0.0)
-        for lane in range(0, TILE, LANES):
-            mass += simd.load(roster.weights, tile * TILE + lane)
-        for column in range(width):
-            center, offset = simd.splat(roster.centers[cluster, column]), simd.splat(0.0)
-            for lane in range(0, TILE, LANES):
-                values = simd.load(roster.values, (tile * width + column) * TILE + lane)
-                weighted = (values - center) * simd.load(roster.weights, tile * TILE + lane)
-                offset += weighted
-                square += weighted * (values - center)
-            offsets[cluster, column] += simd.total(offset)
-        masses[cluster] += simd.total(mass)
-        squares[cluster] += simd.total(square)
+            for lane in range(0, stride, LANES):
+                left = simd.load(bounds, (base + 2 * node) * stride + lane)
+                right = simd.load(bounds, (base + 2 * node + 1) * stride + lane)
+                simd.store(bounds, (base + node) * stride + lane, simd.minimum(left, right))
