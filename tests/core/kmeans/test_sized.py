@@ -118,6 +118,14 @@ def test_clusters_that_no_limit_binds_keep_their_plain_boundary():
     assert prices[0] > prices[1] == prices[2] == 0
 
 
+@pytest.mark.parametrize(("outlier", "least", "most"), [(1e9, 1, 63), (-1e7, 50, 50)])
+def test_a_far_outlier_leaves_the_other_prices_their_digits(outlier, least, most):
+    points = np.random.default_rng(0).normal(size=(250, 2))
+    points[0] = outlier
+    result, prices, _ = fitted(points, 5, least, most)
+    assert (cheapest_clusters(points, np.ones(250), result.centers, prices) == result.labels).all()
+
+
 def test_a_tie_between_different_rows_is_not_a_place_to_rest():
     # Rows 2 and 3 lie on the boundary of these centres, which are the means of the halves.
     points = np.array([[-2.0, -1], [-1, 0], [0, 1], [0, -1], [1, 0], [2, 1]])

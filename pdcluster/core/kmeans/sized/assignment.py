@@ -15,7 +15,7 @@ from pdcluster.core.kmeans.sized.balancing import (
     network_of,
     settle,
 )
-from pdcluster.core.kmeans.sized.problem import Problem, cheapest_clusters
+from pdcluster.core.kmeans.sized.problem import Problem, cheapest_clusters, middle_price
 from pdcluster.core.kmeans.sized.roster import (
     TILE,
     Roster,
@@ -62,6 +62,8 @@ class Assignment:
         survey(self.roster, centers)
         self._complete(settle)
         self._complete(balance)
+        if self.problem.least == self.problem.most:  # nothing ties the prices to the pool's
+            self._network.prices[: len(centers)] -= middle_price(self.prices)
         if len(self.roster.owners) > self._most_tiles_kept:
             self._regroup(_tiles_for(self.roster.sizes))
 

@@ -230,10 +230,8 @@ def _send_along_path(roster: Roster, network: Network, source: int, end: int) ->
 def _rebase_prices(network: Network) -> None:
     """Make the pool's price 0, and clear the rounding that would give a price the wrong sign."""
     prices, pool = network.prices, len(network.quotas)
-    # If all sizes are fixed, nothing ties the prices to the pool's and they could drift off.
-    base = prices[0] if network.least == network.most else prices[pool]
     for cluster in range(pool):
-        price = prices[cluster] - base
+        price = prices[cluster] - prices[pool]
         limit = network.most if price > 0 else network.least
         prices[cluster] = price if network.quotas[cluster] == limit else 0.0
     prices[pool] = 0.0

@@ -4,15 +4,18 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans.sized.assignment import Assignment
+from pdcluster.core.kmeans.sized.problem import middle_price
 from pdcluster.core.kmeans.sized.roster import least_tolls, survey
 from pdcluster.core.runtime.threads import checkpoint
 
 # As a share of the prices and the mean cost: above their rounding, with a wide berth.
 _TIE = 1e-12
+# In mean costs. The middle of a wider gap, as to a far outlier, would take all prices' digits.
+_WIDEST_GAP = 1e3
 
 
 def central_prices(assignment: Assignment) -> tuple[Floats, bool]:
-    """The prices, from 0 up, and whether a row ties between two clusters even so.
+    """The prices, and whether a row ties between two clusters even so.
 
     The solver ends at a corner of the region of optimal prices, where the rows that it moved last
     are all ties. The distances to any one cluster give a corner too, as do those from it. At that
@@ -23,17 +26,17 @@ def central_prices(assignment: Assignment) -> tuple[Floats, bool]:
     k = len(prices)
     survey(roster, roster.centers)
     tolls = least_tolls(roster)
+    mean_cost = np.maximum(roster.own_costs, 0).sum() / len(problem.points)
     lengths = np.zeros((k + 1, k + 1))  # with the pool, which keeps unbound clusters at one price
-    lengths[:k, :k] = _losses(tolls, prices)
+    lengths[:k, :k] = np.minimum(_losses(tolls, prices), _WIDEST_GAP * mean_cost or np.inf)
     lengths[:k, k] = np.where(roster.sizes < problem.most, -prices, np.inf)
     lengths[k, :k] = np.where(roster.sizes > problem.least, prices, np.inf)
     distances = _all_distances(np.maximum(lengths, 0))[:k, :k]
     prices += (distances.mean(axis=1) - distances.mean(axis=0)) / 2
-    prices -= prices.min()
+    prices -= middle_price(prices)
     losses = _losses(tolls, prices)
     np.fill_diagonal(losses, np.inf)
-    mean_cost = np.maximum(roster.own_costs, 0).mean()
-    return prices, bool(losses.min() <= _TIE * (prices.max() + mean_cost))
+    return prices, bool(losses.min() <= _TIE * (np.ptp(prices) + mean_cost))
 
 
 def _losses(tolls: Floats, prices: Floats) -> Floats:

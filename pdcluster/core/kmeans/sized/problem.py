@@ -27,6 +27,11 @@ class Problem(NamedTuple):
     most: int
 
 
+def middle_price(prices: Floats) -> float:
+    """Only their differences decide a label. Measured from this one, most keep the most digits."""
+    return float(np.sort(prices)[len(prices) // 2])
+
+
 def squares_to_centers(points: Floats, centers: Floats, labels: Ints) -> Floats:
     return PointSet(points, Metric("sqeuclidean")).distances_to(centers, labels)
 

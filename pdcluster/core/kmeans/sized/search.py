@@ -1,11 +1,11 @@
-"""Looking for good centres within the limits: many starts, then trials that move one centre."""
+"""Looking for good centres within the limits: many starts, then trials that disturb the best."""
 
 import math
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats
-from pdcluster.core.kmeans import count_distinct, fit
+from pdcluster.core.kmeans import count_distinct, fit, nearest
 from pdcluster.core.kmeans.sized.assignment import Assignment, assignment_bytes
 from pdcluster.core.kmeans.sized.descent import Descent, Stopping, descend
 from pdcluster.core.kmeans.sized.problem import Problem
@@ -13,12 +13,15 @@ from pdcluster.core.runtime.threads import run_large_tasks
 
 TIE = 1e-12  # sums of squares that differ by a smaller share are equal but for rounding
 
-_STARTS_PER_CHAIN = 5
-_TRIALS_PER_START = 3
-_LEAST_SAMPLE = 2**14
-_SAMPLE_PER_CLUSTER = 200
-_FINALISTS = 3
-_ROUGHLY = Stopping(iter_max=100, slack=1e-5)
+_STARTS_PER_CHAIN = 5  # so the default makes two chains, which run side by side
+_MOST_TRIALS_PER_START = 5  # twice as many gain about 0.03%
+# A row pulls the centre of a small cluster towards itself, and so nearly any labels are at rest.
+_SMALL_CLUSTER, _SMALL_DATA, _TRIALS_FOR_SMALL_CLUSTERS = 20, 500, 12
+_SHAKE = 2.5  # standard errors of a mean: enough to leave an optimum, but not its neighbourhood
+# A sample of this size ranks optima to about 0.3%, and the finalists cover that doubt.
+_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER, _FINALISTS = 2**15, 200, 5
+_SAME_OPTIMUM = 0.01  # of the mean squared distance to a centre: a tenth of a cluster's radius
+_ROUGHLY = Stopping(iter_max=100, slack=1e-5)  # well below the 0.1% that anybody would notice
 
 
 def search(problem: Problem, free_centers: Floats, nstart: int, init: str, seed: int) -> Descent:
@@ -40,10 +43,8 @@ def search(problem: Problem, free_centers: Floats, nstart: int, init: str, seed:
     if sample is problem:
         return ranked[0]
     # A sample cannot rank close rivals, and may lack the few far rows that the free fit knows of.
-    finalists = [
-        *ranked[: min(nstart - 1, _FINALISTS)],
-        by_chain[0][0]._replace(means=free_centers),
-    ]
+    finalists = _unlike(ranked, sample, min(nstart - 1, _FINALISTS))
+    finalists.append(by_chain[0][0]._replace(means=free_centers))
 
     def on_all_rows(found: Descent) -> Descent:
         return descend(Assignment(problem, found.means, found.prices), _ROUGHLY)
@@ -56,11 +57,28 @@ def _chain(problem: Problem, starts: list[Floats], rng: np.random.Generator) -> 
     no_prices = np.zeros(len(starts[0]))
     found = [descend(Assignment(problem, centers, no_prices), _ROUGHLY) for centers in starts]
     best = _ranked(found)[0]
-    for _ in range(_TRIALS_PER_START * len(starts)):
-        assignment = Assignment(problem, *_with_one_moved(problem, best, rng))
+    trials = len(starts) * _trials_per_start(len(problem.points), len(no_prices))
+    for trial in range(trials):
+        # Moves find the arrangement of the clusters, and shakes then settle its details.
+        disturbed = _with_one_moved if 3 * trial < 2 * trials else _shaken
+        assignment = Assignment(problem, *disturbed(problem, best, rng))
         found.append(descend(assignment, _ROUGHLY._replace(rival=best.total)))
         best = _ranked([best, found[-1]])[0]
     return found
+
+
+def _trials_per_start(count: int, k: int) -> int:
+    if count < min(_SMALL_CLUSTER * k, _SMALL_DATA):
+        return min(2 * k, _TRIALS_FOR_SMALL_CLUSTERS)
+    return min(k // 2, _MOST_TRIALS_PER_START)  # few clusters have few optima
+
+
+def _shaken(problem: Problem, found: Descent, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Centres and prices, after every centre has moved a little."""
+    count, width = problem.points.shape
+    variance = found.total / problem.weights.sum() / width
+    standard_error = math.sqrt(variance * len(found.means) / count)
+    return rng.normal(found.means, _SHAKE * standard_error), found.prices
 
 
 def _with_one_moved(
@@ -83,6 +101,18 @@ def _ranked(descents: list[Descent]) -> list[Descent]:
         ranked.append(next(descent for descent in descents if descent.total <= limit))
         descents = [descent for descent in descents if descent.total > limit]
     return ranked
+
+
+def _unlike(ranked: list[Descent], problem: Problem, at_most: int) -> list[Descent]:
+    """The first few, without those that only stopped elsewhere on the way to the same optimum."""
+    kept: list[Descent] = []
+    for descent in ranked:
+        if len(kept) == at_most:
+            break
+        limit = _SAME_OPTIMUM * descent.total / problem.weights.sum()
+        if all(nearest(descent.means, other.means)[1].max() > limit for other in kept):
+            kept.append(descent)
+    return kept
 
 
 def _seeding(problem: Problem, k: int, init: str, rng: np.random.Generator) -> Floats:
