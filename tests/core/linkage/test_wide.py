@@ -38,6 +38,7 @@ def scanning(length=4, window=10):
         patch.setattr(scans, "_list_length", lambda *arguments: length)
         patch.setattr(scans, "_MOST_PAIRS", 50)
         patch.setattr(listed, "_LIST_LENGTH", length)
+        patch.setattr(shortlists, "_LEAST_LENGTH_TO_GUESS", 8)
         patch.setattr(shortlists, "_MOST_PLACES", 37)
         patch.setattr(member_matrix, "_MOST_LANES", 29)
         patch.setattr(member_matrix, "_ROWS_OF_PRODUCTS", 23)
@@ -52,7 +53,7 @@ def scanning(length=4, window=10):
     count=st.integers(2, 130),
     width=st.sampled_from([1, 3, 17, 41]),
     metric=st.sampled_from(["euclidean", "sqeuclidean", "cosine"]),
-    length=st.sampled_from([1, 4, 200]),
+    length=st.sampled_from([1, 4, 8, 200]),
     window=st.sampled_from([2, 10, 60]),
     is_weighted=st.booleans(),
 )

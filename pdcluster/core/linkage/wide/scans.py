@@ -8,7 +8,9 @@ import math
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.blocks import hashed
 from pdcluster.core.linkage.edges import Edges, by_height, concatenate
+from pdcluster.core.linkage.methods import AVERAGE
 from pdcluster.core.linkage.subtrees.criterion import Criterion
 from pdcluster.core.linkage.subtrees.grouping import largest_first
 from pdcluster.core.linkage.subtrees.window import (
@@ -23,8 +25,10 @@ from pdcluster.core.linkage.wide.forest import Forest, grouping_of, join_all, un
 from pdcluster.core.linkage.wide.shortlists import scan
 from pdcluster.core.runtime.progress import Progress
 
-# Keeping an entry on a list takes about 500 ns in all, and the lists may add a quarter to a scan.
-_SCAN_COST_PER_ENTRY = 2000
+# An entry of a list takes about 200 ns in all, and the lists may add a third to a scan.
+_SCAN_COST_PER_ENTRY = 600
+# Average linkage rules out few entries by their bounds, and measures the rest over their rows.
+_SCAN_COST_PER_AVERAGE = 2000
 # Shorter lists prove few merges, and longer ones are slow to search.
 _LEAST_LENGTH, _MOST_LENGTH = 16, 256
 # A height over more pairs of rows is left to a matrix, which measures a pair ten times as fast.
@@ -43,7 +47,9 @@ def merge_in_scans(
     points: Floats, weights: Floats, criterion: Criterion, largest_window: int, progress: Progress
 ) -> Edges:
     """The merges in order. No matrix holds more than `largest_window` clusters, at least 2."""
-    forest, slots = unmerged(points, weights, criterion), np.arange(len(points))
+    forest = unmerged(points, weights, criterion)
+    # A scan takes each of its blocks for a fair sample, whatever the frame was sorted by.
+    slots = np.argsort(hashed(np.arange(len(points))))
     parts, is_exact, survival = [], False, _USUAL_SURVIVAL
     while len(slots) > 1:
         count = len(slots)
@@ -59,7 +65,7 @@ def merge_in_scans(
         survival = float(is_live.mean())
         if len(merges.pairs) < WINDOW_YIELD * size and len(merges.pairs) < count - 1:
             parts.append(_merge_lowest(forest, slots[is_live], bounds[is_live], size, progress))
-        slots = largest_first(np.flatnonzero(forest.row_counts), forest.row_counts)
+        slots = largest_first(slots[forest.row_counts[slots] > 0], forest.row_counts)
         # An exact scan proves a merge at least, whatever the data.
         is_exact = is_exact or count - len(slots) < WINDOW_YIELD * size
     return by_height(concatenate(parts))
@@ -85,7 +91,9 @@ def _scan_cost(forest: Forest, count: int) -> float:
 def _list_length(forest: Forest, count: int) -> int:
     """As many entries as cost little beside the scan, and take less memory than the rows do."""
     rows, width = forest.subtrees.anchors.shape
-    affordable = _scan_cost(forest, count) / _SCAN_COST_PER_ENTRY
+    is_costly = forest.criterion.formula == AVERAGE and not forest.criterion.by_centers
+    per_entry = _SCAN_COST_PER_AVERAGE if is_costly else _SCAN_COST_PER_ENTRY
+    affordable = _scan_cost(forest, count) / per_entry
     roomy = rows * (_LEAST_LENGTH + width // 4)
     return min(max(int(min(affordable, roomy) / count), _LEAST_LENGTH), _MOST_LENGTH)
 

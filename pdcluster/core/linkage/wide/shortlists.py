@@ -8,6 +8,7 @@ and each list gets its offers in one order, whatever the number of threads.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,8 @@ VACANT = -1
 _CACHED_VALUES, _MOST_PLACES = 200_000, 1024
 # With fewer places in a block, calling the kernel would take longer than its work.
 _LEAST_PLACES = 64
+# Guessing the floors costs an extra round, which shorter lists do not repay.
+_LEAST_LENGTH_TO_GUESS = 32
 
 
 class Shortlists(NamedTuple):
@@ -89,15 +92,11 @@ def scan(
     coarse = coarse_rows(forest.subtrees, grouping.rows)
     cores = np.zeros(len(forest.weights)) if cores is None else cores
     entrants = _entrants(forest, slots, teams, is_exact, cores)
-    lists = Shortlists(
-        others=np.full((count, length), VACANT),
-        bounds=np.full((count, length), np.inf),
-        floors=np.full(count + LANES, np.inf),
-    )
+    floors = np.full(count, np.inf)
     places = min(max(_CACHED_VALUES // width, _LEAST_PLACES), _MOST_PLACES)
     blocks, starts = blocks_of(grouping, places), grouping.starts.tolist()
 
-    def play(pairing: tuple[int, int]) -> None:
+    def play(lists: Shortlists, pairing: tuple[int, int]) -> None:
         (first, end), later = blocks[pairing[0]], blocks[pairing[1]]
         if teams[first] == teams[later[1] - 1]:  # teams ascend, so all between are the same
             return
@@ -107,9 +106,23 @@ def scan(
             stop = min(start + 2 * places, starts[end])
             _play(forest, coarse, grouping, entrants, match, start, stop, lists)
 
-    for pairings in _tournament(len(blocks)):
-        run_tasks(play, pairings)
+    rounds = _tournament(len(blocks))
+    if not is_exact and length >= _LEAST_LENGTH_TO_GUESS and len(blocks) > 1:
+        # Most entries of a list that starts without a floor are soon pushed out again. A block is
+        # a sample of the clusters, so its share of the list shows where the floor will end up.
+        trial = _empty_lists(floors, math.ceil(length / len(blocks)) + 1)
+        run_tasks(partial(play, trial), rounds[0])
+        floors = trial.floors[:count]
+    lists = _empty_lists(floors, length)
+    for pairings in rounds:
+        run_tasks(partial(play, lists), pairings)
     return lists
+
+
+def _empty_lists(floors: Floats, length: int) -> Shortlists:
+    """Lists that take only what lies below these floors."""
+    others = np.full((len(floors), length), VACANT)
+    return Shortlists(others, floors[:, None].repeat(length, axis=1), np.pad(floors, (0, LANES)))
 
 
 def _entrants(forest: Forest, slots: Ints, teams: Ints, is_exact: bool, cores: Floats) -> _Entrants:
