@@ -11,17 +11,21 @@ from typing import TYPE_CHECKING, NoReturn, Self
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.blocks import Block, BlockedRows, Fold
+from pdcluster.core.blocks import Block, BlockedRows, Fold, sample_size
+from pdcluster.core.distances import formulas
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import run_blocks
-from pdcluster.core.scores.choosing import Cloud, cloud_of_distances, describe_cloud, sampled_rows
+from pdcluster.core.scores.cloud import coordinates, sampled_rows, unrounded
 
 if TYPE_CHECKING:
     from pdcluster.core.linkage import Dendrogram
 
 _PAIRS_AT_ONCE = 1 << 21  # 16 MB of distances
 _VALUES_PER_BLOCK = 1 << 16  # the differences to the centres stay in a core's cache
+_MOST_ROWS_TO_PLACE = 1 << 14  # their distances to the landmarks take 16 MB
+# These see only differences between values, and so are not upset when rounding is undone.
+_OF_DIFFERENCES = (formulas.MANHATTAN, formulas.MAXIMUM, formulas.MINKOWSKI, formulas.GOWER)
 
 
 class RowSet(ABC):
@@ -53,28 +57,31 @@ class RowSet(ABC):
         """None where the rows have no values."""
         return None
 
-    def cloud(self) -> Cloud:
-        chosen = sampled_rows(len(self))
-        return cloud_of_distances(self.between(chosen, chosen))
+    @abstractmethod
+    def sample(self, k: int) -> tuple[Ints, "PointSet"]:
+        """Enough rows to show `k` clusters: which they are, and a copy of them as points."""
 
     def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:
         """The total within each of nested labellings, of which the last is the finest.
 
         A cluster's is the sum of its squared distances over twice its size, which for Euclidean
-        distances is the sum of squares about its mean.
+        distances is the sum of squares about its mean. A row counts as often as its weight says.
         """
         finest, everyone = cuts[-1], np.arange(len(self))
         order = np.argsort(finest, kind="stable")
-        sizes = np.bincount(finest)
+        sizes, masses = np.bincount(finest), np.bincount(finest, self.weights)
         starts = np.cumsum(sizes) - sizes
         squares = np.zeros((len(sizes), len(sizes)))
         for rows, distances in self._bands(everyone, order):
-            np.add.at(squares, finest[rows], np.add.reduceat(distances**2, starts, axis=1))
+            terms = np.square(distances, out=distances)
+            if self.weights is not None:
+                terms *= self.weights[rows, None] * self.weights[order]
+            np.add.at(squares, finest[rows], np.add.reduceat(terms, starts, axis=1))
         totals = []
         for codes in cuts:
             coarse = codes[order[starts]]
             within = np.where(coarse == coarse[:, None], squares, 0).sum(axis=1)
-            totals.append((within / np.bincount(coarse, sizes)[coarse]).sum() / 2)
+            totals.append((within / np.bincount(coarse, masses)[coarse]).sum() / 2)
         return np.array(totals)
 
     def remoteness(self, codes: Ints, count: int) -> Floats:
@@ -187,10 +194,21 @@ class PointSet(RowSet):
         step = _VALUES_PER_BLOCK // self.points.shape[1] + 1
         return np.concatenate([np.empty(0), *run_blocks(measure, len(self), step)])
 
-    def cloud(self) -> Cloud:
-        if not self.has_means:
-            return super().cloud()
-        return describe_cloud(self.metric.embed(self.points), self.weights)
+    def sample(self, k: int) -> tuple[Ints, "PointSet"]:
+        most = sample_size(self.points.shape[1], k) if self.has_means else _MOST_ROWS_TO_PLACE
+        rows = sampled_rows(len(self), most)
+        return rows, self.subset(rows)
+
+    def cloud(self) -> Floats:
+        """The rows as Euclidean points, without the gaps that rounding leaves between values."""
+        if self.has_means:
+            return unrounded(self.metric.embed(self.points))
+        points = self.points.astype(np.float64)
+        if self.metric.definition.formula in _OF_DIFFERENCES:
+            kinds = self.metric.kinds or ("interval",) * points.shape[1]
+            is_amount = np.array(kinds) == "interval"
+            points[:, is_amount] = unrounded(points[:, is_amount])
+        return coordinates(replace(self, points=points).between, np.arange(len(self)))
 
     def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:
         from pdcluster.core.statistics.groups import centers_of
@@ -199,16 +217,21 @@ class PointSet(RowSet):
             return super().sums_of_squares(cuts)
         plain = PointSet(self.metric.embed(self.points), Metric("sqeuclidean"))
         finest = cuts[-1]
-        sizes = np.bincount(finest).astype(np.float64)
-        means = plain.centers(finest, len(sizes))
-        within_finest = plain.distances_to(means, finest).sum()
-        example = np.empty(len(sizes), np.int64)
+        masses = np.bincount(finest, self.weights)
+        means = centers_of(plain.points, finest, len(masses), self.weights)
+        squares = plain.distances_to(means, finest)
+        within_finest = (squares if self.weights is None else squares * self.weights).sum()
+        example = np.empty(len(masses), np.int64)
         example[finest] = np.arange(len(finest))
-        totals = []
+        means -= means[0].copy()  # so that a large offset costs the coarser means no digits
+        moments, totals = means * masses[:, None], []
         for codes in cuts:
             coarse = codes[example]
-            steps = means - centers_of(means, coarse, int(coarse.max()) + 1, sizes)[coarse]
-            totals.append(within_finest + sizes @ np.einsum("ij,ij->i", steps, steps))
+            sums = np.zeros_like(means)
+            np.add.at(sums, coarse, moments)
+            steps = means - sums[coarse] / np.bincount(coarse, masses)[coarse, None]
+            is_merged = np.bincount(coarse)[coarse] > 1
+            totals.append(within_finest + (masses * (steps**2).sum(axis=1))[is_merged].sum())
         return np.array(totals)
 
     def remoteness(self, codes: Ints, count: int) -> Floats:
@@ -257,7 +280,12 @@ class DistanceSet(RowSet):
     def tree(self, linkage: str) -> "Dendrogram":
         from pdcluster.core.linkage import from_condensed
 
-        return from_condensed(self.condensed, linkage)
+        return from_condensed(self.condensed, linkage, self.weights)
+
+    def sample(self, k: int) -> tuple[Ints, PointSet]:
+        rows = sampled_rows(self.count, _MOST_ROWS_TO_PLACE)
+        weights = None if self.weights is None else self.weights[rows]
+        return rows, PointSet(coordinates(self.between, rows), Metric("euclidean"), weights)
 
     def widths(self, codes: Ints, count: int) -> tuple[Ints, Floats]:
         from pdcluster.core.scores.silhouette import widths_from_condensed
@@ -293,9 +321,9 @@ class BlockSet(RowSet):
         points = self.sample_for(at_most).points
         return count_distinct(points, min(at_most, len(points)))
 
-    def cloud(self) -> Cloud:
-        sample = self.sample_for(1)
-        return describe_cloud(sample.points, sample.weights)
+    def sample(self, k: int) -> tuple[Ints, PointSet]:
+        block = self.sample_for(k)
+        return block.rows, PointSet(block.points, Metric("euclidean"), block.weights)
 
     def _refuse(self, *arguments: object) -> NoReturn:
         raise TypeError("This compares every two rows, and so needs all of them in memory.")

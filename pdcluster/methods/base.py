@@ -52,3 +52,11 @@ class Method(ABC):
     @abstractmethod
     def sweep(self, rows: RowSet, ks: Sequence[int], seed: int, keep_codes: bool = False) -> Sweep:
         """For ascending `ks`, sharing what work it can."""
+
+    def within(self, rows: RowSet, ks: Sequence[int], seed: int) -> Floats:
+        """The sums of squares of `sweep`, where nothing else is wanted."""
+        return self.sweep(rows, ks, seed).within
+
+    def for_sample(self, share: float) -> Self:
+        """With any option that counts rows scaled down to that share of them."""
+        return self

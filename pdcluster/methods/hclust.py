@@ -1,5 +1,6 @@
 """Hierarchical clustering: the exact tree, and the approximate one on k-means centres."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import BlockedRows, fold_of, joined, sample_size, sampled, sampling_share
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import PointSet, RowSet
@@ -36,6 +38,8 @@ class Linkage(Method):
     name: str
     min_size: int = 1
 
+    takes_weights = True  # as the sizes of clusters already formed at the rows
+
     @classmethod
     def behind(cls, facts: Facts) -> Self | None:
         return cls(facts.linkage, facts.min_size) if isinstance(facts, CutFacts) else None
@@ -47,19 +51,36 @@ class Linkage(Method):
         return 4 * min(count, _MOST_ROWS_WITH_A_MATRIX) ** 2 + count * (8 * width + _BYTES_PER_ROW)
 
     def fit(self, rows: RowSet, k: int, seed: int) -> Partition:
-        tree, facts = rows.tree(self.name), CutFacts(self.name, min_size=self.min_size)
+        if rows.weights is None or rows.weights.all():
+            codes = self._codes(rows, k)
+        else:  # a cluster of no size has no place in a tree
+            counting, codes = np.flatnonzero(rows.weights), np.full(len(rows), -1)
+            codes[counting] = self._codes(rows.subset(counting), k)
+        return cut_of(codes, CutFacts(self.name, min_size=self.min_size), rows)
+
+    def _codes(self, rows: RowSet, k: int) -> Ints:
+        tree = rows.tree(self.name)
         if self.min_size > 1:  # a sample may lack the rows for so many large clusters
             k = min(k, int(large_counts(tree, self.min_size).max()))
-        return cut_of(Cut("k", k, self.min_size).codes(tree, self.name), facts, rows)
+        return Cut("k", k, self.min_size).codes(tree, self.name)
+
+    def for_sample(self, share: float) -> Self:
+        return replace(self, min_size=math.ceil(self.min_size * share))
 
     def sweep(self, rows: RowSet, ks: Sequence[int], seed: int, keep_codes: bool = False) -> Sweep:
-        from pdcluster.core.linkage import cut
-
-        tree = rows.tree(self.name)
-        cuts = [cut(tree, k) for k in (1, *ks)]
+        cuts = self._cuts(rows, [1, *ks])
         total, *within = rows.sums_of_squares(cuts)
         centers = [rows.centers(codes, k) for codes, k in zip(cuts[1:], ks, strict=True)]
         return Sweep(np.array(within), total, centers, cuts[1:])
+
+    def within(self, rows: RowSet, ks: Sequence[int], seed: int) -> Floats:
+        return rows.sums_of_squares(self._cuts(rows, ks))
+
+    def _cuts(self, rows: RowSet, ks: Sequence[int]) -> list[Ints]:
+        from pdcluster.core.linkage import cut
+
+        tree = rows.tree(self.name)
+        return [cut(tree, k) for k in ks]
 
 
 def check_preclustering(metric: Metric, missing: str) -> None:

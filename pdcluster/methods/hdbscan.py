@@ -1,5 +1,6 @@
 """HDBSCAN: clusters of any shape, as many as the density has lasting peaks, and noise."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn, Self
@@ -41,6 +42,10 @@ class Hdbscan(Method):
 
     def most_clusters(self, rows: RowSet, k: int) -> int:
         return k
+
+    def for_sample(self, share: float) -> Self:
+        min_size = max(math.ceil(self.min_size * share), 2)
+        return type(self)(min_size, math.ceil(self.min_samples * share))
 
     def working_bytes(self, count: int, width: int) -> int:
         from pdcluster.core.density.reachability import working_bytes

@@ -1,5 +1,7 @@
 """A score against the number of clusters."""
 
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
@@ -14,6 +16,9 @@ _TITLES = {
     "calinski_harabasz": "Calinski–Harabasz index",
     "silhouette": "Mean silhouette width",
     "gap": "Gap statistic (± 1 standard error)",
+    "log_w": "Log of the within sum of squares",
+    "expected_log_w": "Log of the within sum of squares, on noise",
+    "se": "Standard error of the gap",
 }
 # Not of the palette: a curve is no cluster.
 _LINE, _BEST = "#4A5A6A", "#C1272D"
@@ -23,27 +28,31 @@ _MOST_TICKS = 15
 _WIDEST_EVEN_RANGE = 50
 
 
+class Finding(NamedTuple):
+    words: str
+    k: int | None = None  # the one to mark
+    is_supported: bool = True
+
+
 def draw_curve(
     ks: Ints,
     scores: Floats,
     name: str,
-    best_k: int | None,
-    rule: str,
+    finding: Finding,
     errors: Floats | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """`rule` says what chose `best_k`."""
     ax = canvas.axes_or_new(ax, 6.4, 4)
     scores = np.where(np.isfinite(scores), scores, np.nan)
     marker = "o" if len(ks) <= _MOST_MARKERS else ""
     ax.plot(ks, scores, color=_LINE, marker=marker, markersize=4.5, linewidth=1.5)
     if errors is not None:
         ax.errorbar(ks, scores, errors, fmt="none", ecolor=_LINE, elinewidth=1, capsize=2.5)
-    if best_k is None:
-        canvas.add_note(ax, f"no clear {rule}")
-    else:
-        canvas.mark_x(ax, best_k, f"{rule}: k = {best_k}", _BEST)
-        ax.plot(best_k, scores[ks == best_k], "o", color=_BEST, markersize=11, fillstyle="none")
+    color = _BEST if finding.k is not None and finding.is_supported else _LINE
+    ax.set_title(finding.words, loc="left", color=color, fontsize=canvas.FONT + 1)
+    if finding.k is not None:
+        ax.axvline(finding.k, color=color, linestyle=canvas.DASHES, linewidth=0.9)
+        ax.plot(finding.k, scores[ks == finding.k], "o", c=color, markersize=11, fillstyle="none")
     _label_ks(ax, ks)
     ax.set_ylabel(_TITLES[name])
     if name in ("tot_withinss", "betweenss", "r2"):

@@ -1,14 +1,16 @@
 """What the tables from `elbow` and `gap` know besides themselves."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Generic
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.scores.choosing import Cloud, first_within_one_error, sharpest_elbow
+from pdcluster.core.rowsets import PointSet
+from pdcluster.core.scores import choosing
 from pdcluster.frames.base import Frame
 from pdcluster.messages import listed
 from pdcluster.prepare.recipe import Recipe
@@ -17,30 +19,119 @@ from pdcluster.results.base import Carrier, Table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The columns whose highest value is their own choice of k.
+_PEAKED = {"calinski_harabasz": "Highest index", "silhouette": "Widest silhouette"}
+
+
+class Separation:
+    """The number of separate clusters, which is counted when it is first asked for.
+
+    Until then this holds a sample of the rows. A pickle holds only the number.
+    """
+
+    def __init__(self, sample: PointSet, partitions: Sequence[Floats | Ints], bends: Ints) -> None:
+        """Each partition is either centres in the sample's cloud, or the sample's codes."""
+        self._state: int | Callable[[], int] = partial(_count_separate, sample, partitions, bends)
+
+    @property
+    def count(self) -> int:
+        state = self._state
+        self._state = count = state if isinstance(state, int) else state()
+        return count
+
+    def __getstate__(self) -> dict[str, int]:
+        return {"_state": self.count}
+
+
+def _count_separate(sample: PointSet, partitions: Sequence[Any], bends: Ints) -> int:
+    from pdcluster.core.statistics.groups import centers_of
+
+    masses = choosing.count_point_masses(np.nan_to_num(sample.points).astype(np.float64))
+    if masses is not None:
+        return masses
+    points, weights = sample.cloud(), sample.weights
+
+    def means_of(codes: Ints) -> Floats:
+        present, ranks = np.unique(codes, return_inverse=True)
+        return centers_of(points, ranks, len(present), weights)
+
+    centers = [each if each.ndim == 2 else means_of(each) for each in partitions]
+    finer = choosing.finer_partition(points, weights, len(centers[-1]))
+    return choosing.count_separate(points, weights, [finer, *centers[::-1]], bends)
+
 
 @dataclass(frozen=True, eq=False)
 class ElbowCurve:
     ks: Ints
     columns: dict[str, Floats]
-    totss: float
     centers: dict[int, Floats | None]  # in the units of the prepared rows
     library: type[Frame]
     recipe: Recipe | None  # None for ready-made distances
-    cloud: Cloud
+    bend: int | None
+    separation: Separation
 
-    @cached_property
+    @property
     def best_k(self) -> int | None:
-        return sharpest_elbow(self.ks, self.columns["tot_withinss"], self.totss, self.cloud)
+        count = self.separation.count
+        # As many as the last k may be only as many as it could show, unless nothing is left.
+        is_settled = count < self.ks[-1] or self.columns["tot_withinss"][-1] == 0
+        return count if count > 1 and count in self.ks and is_settled else None
+
+    def finding(self, column: str) -> tuple[str, int | None, bool]:
+        """What a picture of the column says, the k that it marks, and whether that is firm."""
+        if column in _PEAKED:
+            if np.isnan(self.columns[column]).all():
+                return "No value to compare", None, False
+            k = int(self.ks[np.nanargmax(self.columns[column])])
+            return f"{_PEAKED[column]} at k = {k}", k, True
+        count = self.separation.count
+        if self.best_k is not None:
+            return f"The data supports {count} separate clusters", count, True
+        if count > 1 and count >= self.ks[-1]:
+            return f"At least {count} separate clusters: try a larger k", None, False
+        if count > 1:
+            return f"At least {count} separate clusters: try the k around that", None, False
+        if self.bend is None:
+            return "No separate clusters found", None, False
+        return f"No separate clusters found, only a bend at k = {self.bend}", self.bend, False
 
 
 @dataclass(frozen=True, eq=False)
 class GapCurve:
     ks: Ints
     columns: dict[str, Floats]
+    best_k: int | None
 
-    @property
-    def best_k(self) -> int:
-        return int(self.ks[first_within_one_error(self.columns["gap"], self.columns["se"])])
+    def finding(self) -> tuple[str, int | None]:
+        if self.best_k is None:
+            return f"No best k: the gap is still rising at k = {self.ks[-1]}", None
+        if self.best_k == 1:
+            return "The gap points to one cluster", 1
+        return f"The gap points to {self.best_k} clusters", self.best_k
+
+
+class CurvePlot:
+    """A table's `plot`: the curve's own picture, and every plot that its library has."""
+
+    def __init__(self, table: Carrier, draw: "Callable[[Any, Axes | None], Axes]") -> None:
+        self._table, self._draw = table, draw
+
+    def __call__(self, y: Any = None, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        if not options and not arguments.is_several(y):
+            return self._draw(y, ax)
+        plain = self._table._plain()
+        if not type(plain).__module__.startswith("pandas"):
+            raise TypeError(
+                f"plot() takes one column as y=, and ax=; got {listed(options or ['several'])}. "
+                "Only a pandas table hands other arguments on to its own plot."
+            )
+        axes: Axes = plain.plot(y=y, ax=ax, **options)
+        return axes
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._table._plain().plot, name)
 
 
 class ElbowTable(Carrier, Generic[Table]):
@@ -55,9 +146,18 @@ class ElbowTable(Carrier, Generic[Table]):
 
     @property
     def best_k(self) -> int | None:
-        """The k at the sharpest bend, or None if one Gaussian blob would cluster as well there."""
+        """The number of clusters that valleys in the rows' density separate, or None.
+
+        It is None if there is only one peak, and unless the table has that k and a larger one.
+        """
         curve: ElbowCurve = self._payload
         return curve.best_k
+
+    @property
+    def bend(self) -> int | None:
+        """The k at which the curve bends most, supported or not. None if it is too short."""
+        curve: ElbowCurve = self._payload
+        return curve.bend
 
     def centers(self, k: int) -> Table:
         """The centres found for `k`, in the frame's units; `kmeans` takes them as `init`.
@@ -82,29 +182,28 @@ class ElbowTable(Carrier, Generic[Table]):
         )
         return table
 
-    def plot(self, y: str = "tot_withinss", *, ax: "Axes | None" = None) -> "Axes":
-        """Draw a column against k, with `best_k` marked.
+    @property
+    def plot(self) -> CurvePlot:
+        """``plot(y="tot_withinss", *, ax=None)`` draws a column against k, and says what was found.
 
-        Parameters
-        ----------
-        y
-            ``"tot_withinss"``, ``"betweenss"``, ``"r2"``, ``"calinski_harabasz"`` or
-            ``"silhouette"``.
-        ax
-            The matplotlib Axes to draw on; by default those of a new figure.
+        The sums of squares and ``r2`` have `best_k` marked, or else `bend`; the other columns have
+        their highest value marked. ``plot.line()`` and ``plot(kind="bar")`` are the library's own.
 
         Examples
         --------
         >>> pdcluster.datasets.usarrests().cluster.elbow(scale=True).plot(y="r2").get_ylabel()
         'R² (share of variance explained)'
         """
-        from pdcluster.plots.curves import draw_curve
+        return CurvePlot(self, self._draw)
+
+    def _draw(self, y: object, ax: "Axes | None") -> "Axes":
+        from pdcluster.plots.curves import Finding, draw_curve
 
         curve: ElbowCurve = self._payload
         if y == "silhouette" and y not in curve.columns:
             raise ValueError("The table has no silhouette. Make it with elbow(silhouette=True).")
-        name = arguments.choice("y", y, curve.columns)
-        return draw_curve(curve.ks, curve.columns[name], name, curve.best_k, "elbow", ax=ax)
+        name = "tot_withinss" if y is None else arguments.choice("y", y, curve.columns)
+        return draw_curve(curve.ks, curve.columns[name], name, Finding(*curve.finding(name)), ax=ax)
 
 
 class GapTable(Carrier):
@@ -117,26 +216,29 @@ class GapTable(Carrier):
     """
 
     @property
-    def best_k(self) -> int:
-        """The first k whose gap is within one standard error of the next; else the last k."""
+    def best_k(self) -> int | None:
+        """The k that the rule chooses, which may be 1. None while the gap is still rising."""
         curve: GapCurve = self._payload
         return curve.best_k
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the gap against k, with bars of one standard error and `best_k` marked.
+    @property
+    def plot(self) -> CurvePlot:
+        """``plot(ax=None)`` draws the gap, bars of one standard error, and `best_k`.
 
-        Parameters
-        ----------
-        ax
-            The matplotlib Axes to draw on; by default those of a new figure.
+        ``y`` names another column. ``plot.line()`` and ``plot(kind="bar")`` are the library's own.
 
         Examples
         --------
         >>> ax = pdcluster.datasets.usarrests().cluster.gap(6, b=20, scale=True).plot()
         >>> ax.figure.savefig("gap.png")
         """
-        from pdcluster.plots.curves import draw_curve
+        return CurvePlot(self, self._draw)
+
+    def _draw(self, y: object, ax: "Axes | None") -> "Axes":
+        from pdcluster.plots.curves import Finding, draw_curve
 
         curve: GapCurve = self._payload
-        gaps, errors = curve.columns["gap"], curve.columns["se"]
-        return draw_curve(curve.ks, gaps, "gap", curve.best_k, "1-SE rule", errors, ax)
+        name = "gap" if y is None else arguments.choice("y", y, curve.columns)
+        errors = curve.columns["se"] if name == "gap" else None
+        finding = Finding(*curve.finding())
+        return draw_curve(curve.ks, curve.columns[name], name, finding, errors, ax)

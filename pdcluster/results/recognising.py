@@ -28,6 +28,7 @@ def recognised_rows(
     has_label: Bools,
     order: Ints | None,
     names_position: int | None,
+    keeps_unlabelled: bool = False,
 ) -> Prepared[HeldMatrix] | None:
     """The frame, prepared as it was for the fit; None if it holds other values.
 
@@ -63,7 +64,8 @@ def recognised_rows(
         step = Rescale("standard", *found.scaling_to(expected))
         matrix.apply(step.apply)
         recipe = replace(recipe, steps=(*recipe.steps, step))
-    matrix.keep(is_labelled)
+    if not keeps_unlabelled:
+        matrix.keep(is_labelled)
     return Prepared(matrix, recipe, with_gaps_of(metric, matrix))
 
 

@@ -8,22 +8,23 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats
-from pdcluster.core.rowsets import PointSet, RowSet
+from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.rowsets import BlockSet, PointSet, RowSet
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.progress import Progress
-from pdcluster.core.scores.gap import gap_statistic
+from pdcluster.core.scores.choosing import clear_bends, sharpest_bend
+from pdcluster.core.scores.gap import RULES, chosen_k, gap_statistic
 from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.messages import counted, listed, warn
 from pdcluster.methods.base import Sweep
 from pdcluster.methods.choosing import method_named
 from pdcluster.methods.kmeans import KMeans
 from pdcluster.methods.starts import seeding
-from pdcluster.prepare.measuring import EUCLIDEAN
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import carrying
-from pdcluster.results.curves import ElbowCurve, ElbowTable, GapCurve, GapTable
+from pdcluster.results.curves import ElbowCurve, ElbowTable, GapCurve, GapTable, Separation
 from pdcluster.results.distances import Distances
-from pdcluster.verbs.inputs import Input, read_for
+from pdcluster.verbs.inputs import Input, metric_or_default, read_for
 from pdcluster.verbs.signatures import returns_elbow, returns_gap
 
 
@@ -59,6 +60,12 @@ def _ks_to_try(k: int | list[int], data: Input, rows: RowSet, spare: int = 0) ->
     return ks
 
 
+def _with_weight(rows: RowSet) -> RowSet:
+    if rows.weights is None or rows.weights.all():
+        return rows
+    return rows.subset(np.flatnonzero(rows.weights))
+
+
 @returns_elbow
 def elbow(
     frame: Any,
@@ -86,8 +93,8 @@ def elbow(
     k
         A largest value (from 1, capped at the number of distinct rows), or the values to try.
     method
-        ``"kmeans"``, or a linkage of `hclust`, whose one tree serves every k. By default k-means,
-        and on `Distances` complete linkage.
+        ``"kmeans"``, ``"kmedoids"``, or a linkage of `hclust`, whose one tree serves every k. By
+        default k-means, and on `Distances` k-medoids.
     metric, p
         As in `dist`; by default Euclidean.
     silhouette
@@ -100,7 +107,8 @@ def elbow(
     -------
     ElbowTable
         A frame by ``k`` of ``tot_withinss``, ``betweenss``, ``r2`` and ``calinski_harabasz``,
-        with ``best_k``, ``centers(k)`` and ``plot()``.
+        with ``best_k`` (the number of separate clusters, or None), ``bend``, ``centers(k)`` and
+        ``plot()``.
 
     Examples
     --------
@@ -116,17 +124,15 @@ def elbow(
     data = read_for(
         chosen, frame, options, metric, p, weights=weights, k=_largest(wanted), seed=seed
     )
-    rows = data.rowset
+    rows = _with_weight(data.rowset)
     if silhouette and data.rows is None:
         raise ValueError(
             f"silhouette=True compares every two rows, and this lazy frame's {len(rows):,} stay "
             "where they are. Leave it out, or collect a sample and call elbow on that."
         )
-    if rows.weights is not None and not rows.weights.all():
-        rows = rows.subset(np.flatnonzero(rows.weights))
     ks = _ks_to_try(wanted, data, rows)
     with data.naming_faults():
-        sweep = chosen.sweep(rows, ks, seed, keep_codes=silhouette)
+        sweep = chosen.sweep(rows, ks, seed, keep_codes=silhouette or chosen is not kmeans)
     if sweep.unconverged:
         warn(
             f"k-means for k = {listed(sweep.unconverged)} did not converge in "
@@ -137,12 +143,30 @@ def elbow(
         columns["silhouette"] = _mean_widths(rows, ks, sweep)
     centers = dict(zip(ks, sweep.centers, strict=True))
     recipe = None if data.fitted is None or isinstance(frame, Distances) else data.fitted.recipe
-    curve = ElbowCurve(
-        np.array(ks), columns, sweep.total, centers, data.library, recipe, rows.cloud()
-    )
+    bend = sharpest_bend(np.array(ks), sweep.within, sweep.total, len(rows))
+    separation = _separation(rows, ks, sweep, by_centers=chosen is kmeans)
+    curve = ElbowCurve(np.array(ks), columns, centers, data.library, recipe, bend, separation)
     return carrying(
         data.library, ElbowTable, data.library.keyed_table("k", curve.ks, columns), curve
     )
+
+
+def _separation(rows: RowSet, ks: list[int], sweep: Sweep, by_centers: bool) -> Separation:
+    """The clusters of k-means are known by their centres, and any others by their rows."""
+    chosen, sample = rows.sample(ks[-1])
+    partitions: list[Any]
+    if by_centers:
+        assert isinstance(rows, PointSet | BlockSet)
+        partitions = [_embedded(centers, rows.metric) for centers in sweep.centers]
+    else:
+        partitions = [codes[chosen].astype(np.min_scalar_type(ks[-1])) for codes in sweep.codes]
+    return Separation(sample, partitions, clear_bends(np.array(ks), sweep.within, sweep.total))
+
+
+def _embedded(centers: Any, metric: Metric) -> Floats:
+    """Where there is no way back from the sphere, the centres have never left it."""
+    is_embedded = metric.definition.on_sphere and metric.definition.from_sphere is None
+    return np.array(centers if is_embedded else metric.embed(centers), np.float64)
 
 
 def _explained(ks: Any, sweep: Sweep, row_count: int) -> dict[str, Floats]:
@@ -174,12 +198,16 @@ def gap(
     frame: Any,
     k: int | Iterable[int] = 10,
     b: int = 100,
-    reference: Literal["pca", "box"] = "pca",
+    reference: Literal["pca", "box"] | None = None,
     *,
     method: str = "kmeans",
+    metric: str | None = None,
+    p: float | None = None,
+    rule: str = "auto",
     nstart: int = 10,
     algorithm: str = "auto",
     iter_max: int = 300,
+    weights: Any = None,
     seed: int | None = 0,
     **options: Unpack[Preparation],
 ) -> Any:
@@ -193,17 +221,22 @@ def gap(
         The number of reference data sets.
     reference
         They are uniform in a box along the principal components (``"pca"``) or the columns
-        (``"box"``).
-    method
-        ``"kmeans"``, or a linkage of `hclust`.
-    nstart, algorithm, iter_max, seed
-        As in `kmeans`.
+        (``"box"``). By default the former, unless the metric cannot take turned columns. Under
+        Gower, each column of categories is shuffled.
+    method, metric, p
+        As in `elbow`.
+    rule
+        How ``best_k`` is read from the gaps: as by R's ``maxSE`` with ``"globalSEmax"``,
+        ``"firstSEmax"``, ``"Tibs2001SEmax"``, ``"firstmax"`` or ``"globalmax"``. ``"auto"`` is the
+        first of these, but gives 1 unless the highest gap is clearly above that of one cluster.
+    nstart, algorithm, iter_max, weights, seed
+        As in `kmeans`. The rows of a reference have the same weights.
 
     Returns
     -------
     GapTable
         A frame by ``k`` of ``log_w``, ``expected_log_w``, ``gap`` and ``se``, where W is the within
-        sum of squares, with ``best_k`` and ``plot()``.
+        sum of squares, with ``best_k`` (None while the gap is still rising) and ``plot()``.
 
     Examples
     --------
@@ -211,26 +244,47 @@ def gap(
     2
     """
     wanted, references = _checked_ks(k), arguments.whole_number("b", b, least=2)
-    box, seed = (
-        arguments.choice("reference", reference, ("pca", "box")),
-        arguments.seed_or_entropy(seed),
-    )
+    rule, seed = arguments.choice("rule", rule, RULES), arguments.seed_or_entropy(seed)
     chosen = method_named(method, KMeans.checked(nstart, algorithm, iter_max))
+    is_turned = _is_turned(reference, metric_or_default(metric, p))
     if options.get("missing") == "pairwise":
         raise ValueError("The gap statistic needs every value. Pass missing='drop' or 'median'.")
-    data = read_for(chosen, wrap(frame).native, options)
-    assert isinstance(data.rowset, PointSet)
-    points = data.rowset.metric.embed(data.rowset.points).astype(np.float64, copy=False)
+    data = read_for(chosen, wrap(frame).native, options, metric, p, weights=weights)
+    rows = _with_weight(data.rowset)
+    assert isinstance(rows, PointSet)
+    _require_amounts(rows.metric)
     # With a cluster for each distinct row W is 0, and has no logarithm.
-    ks = _ks_to_try(wanted, data, data.rowset, spare=1)
-    log_w, expected, se = gap_statistic(
-        points,
-        lambda sample, seed: chosen.sweep(PointSet(sample, EUCLIDEAN), ks, seed).within,
-        references=references,
-        reference=box,
-        seed=seed,
-        method_bytes=chosen.working_bytes(*points.shape),
-    )
+    ks = _ks_to_try(wanted, data, rows, spare=1)
+    with data.naming_faults():
+        log_w, expected, se = gap_statistic(
+            rows,
+            lambda sample, seed: chosen.within(sample, ks, seed),
+            references=references,
+            is_turned=is_turned,
+            seed=seed,
+            method_bytes=chosen.working_bytes(*rows.points.shape),
+        )
     columns = {"log_w": log_w, "expected_log_w": expected, "gap": expected - log_w, "se": se}
-    curve = GapCurve(np.array(ks), columns)
+    curve = GapCurve(np.array(ks), columns, chosen_k(ks, columns["gap"], se, rule))
     return carrying(data.library, GapTable, data.library.keyed_table("k", curve.ks, columns), curve)
+
+
+def _is_turned(reference: object, metric: Metric) -> bool:
+    """Whether the references' box lies along the principal components."""
+    if reference is None:
+        return metric.definition.scalable
+    is_turned = arguments.choice("reference", reference, ("pca", "box")) == "pca"
+    if is_turned and not metric.definition.scalable:
+        raise ValueError(
+            f"reference='pca' mixes the columns, which metric={metric.name!r} cannot follow. Leave "
+            "it out, or pass reference='box'."
+        )
+    return is_turned
+
+
+def _require_amounts(metric: Metric) -> None:
+    if metric.name == "jaccard" or (metric.definition.mixed and "interval" not in metric.kinds):
+        raise ValueError(
+            f"The gap statistic compares with uniform noise, and metric={metric.name!r} sees only "
+            "categories here, which have no range to fill. Use elbow(silhouette=True) or stability."
+        )

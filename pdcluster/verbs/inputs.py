@@ -87,16 +87,15 @@ def read_for(
     seed: int = 0,
 ) -> Input:
     """A lazy frame is taken only if `k` is given: the most centres that will be looked for."""
+    if weights is not None and not method.takes_weights:
+        raise ValueError("This method takes no weights. Leave out weights=.")
     if isinstance(frame, Distances) and method.takes_distances:
-        refused = None if method.takes_weights else weights
-        data = from_distances(frame, metric=metric, p=p, weights=refused, **options)
+        data = from_distances(frame, metric=metric, p=p, **options)
         if weights is None:
             return data
         return data._replace(rowset=with_weights(data.rowset, data.held_rows, weights))
     measure = metric_or_default(metric, p)
     method.check(measure, missing_policy(options.get("missing")))
-    if weights is not None and not method.takes_weights:
-        raise ValueError("weights= applies to k-means only. Leave it out for a linkage.")
     if k is not None and (source := lazy_source(frame)) is not None:
         collects: Any = "if it fits" if method.takes_streams else "always"
         lazy = LazyOrigin(source, options, collects, weights, k, seed)

@@ -60,14 +60,15 @@ class GivenLabels(NamedTuple):
         return medoids[labelling.codes[medoids].argsort()]
 
     def recognised_in(
-        self, frame: Frame, names_position: int | None = None
+        self, frame: Frame, names_position: int | None = None, keeps_unlabelled: bool = False
     ) -> Prepared[HeldMatrix] | None:
         """The fitted rows, prepared as they were; None if the frame has other values or lacks a
         feature. It raises if they are there in another order than the labels."""
         if self.fitted is None or not all(map(frame.__contains__, self.fitted.recipe.features)):
             return None
+        has_label = self.labelling.codes >= 0
         return recognised_rows(
-            self.fitted, frame, self.labelling.codes >= 0, self.order, names_position
+            self.fitted, frame, has_label, self.order, names_position, keeps_unlabelled
         )
 
 
@@ -133,7 +134,8 @@ def read_labelled(
     frame: Any, labels: Any, options: Options, metric: object, p: object, weights: Any
 ) -> Labelled:
     if isinstance(frame, Distances):
-        return _on_distances(frame, labels, weights, metric=metric, p=p, **options)
+        others: dict[str, Any] = {"metric": metric, "p": p, **options}
+        return _labelled(*_on_distances(frame, labels, weights, **others), None)
     table = wrap(frame)
     given = given_labels(table, labels)
     all_weights, weight_roles = given_weights(table, given, weights)
@@ -156,6 +158,27 @@ def _labelled(
     labelling = given.labelling.of_rows(rows)
     medoids = given.medoids_among(rows, labelling)
     return Labelled(rows, rowset, labelling, prepared, given.labelling, medoids)
+
+
+def read_as_fitted(frame: Any, labels: Any, weights: Any) -> tuple[Rows, RowSet, Labelling]:
+    """All the rows that the fit in `labels` was made on: those in no cluster too, with code -1."""
+    if isinstance(frame, Distances):
+        rows, rowset, given = _on_distances(frame, labels, weights, keeps_unlabelled=True)
+    else:
+        table = wrap(frame)
+        given = given_labels(table, labels)
+        all_weights, _ = given_weights(table, given, weights)
+        prepared = given.recognised_in(table, keeps_unlabelled=True)
+        if prepared is None:
+            raise ValueError(
+                "These are not the values that the labels were fitted on. Pass the frame or the "
+                "distances that were fitted."
+            )
+        rows = prepared.matrix.rows
+        if all_weights is not None:
+            prepared = replace(prepared, weights=checked_weights(all_weights, rows))
+        rowset = rows_of(prepared)
+    return rows, rowset, Labelling(rows.select(given.labelling.codes), given.labelling.naming)
 
 
 def _for_plain_labels(
@@ -234,8 +257,12 @@ def _narrowed(
 
 
 def _on_distances(
-    distances: Distances[Any, Any], labels: Any, weights: Any, **others: Any
-) -> Labelled:
+    distances: Distances[Any, Any],
+    labels: Any,
+    weights: Any,
+    keeps_unlabelled: bool = False,
+    **others: Any,
+) -> tuple[Rows, RowSet, GivenLabels]:
     _, rowset, rows, _ = from_distances(distances, **others)
     assert rows is not None
     if labels is None:
@@ -248,8 +275,8 @@ def _on_distances(
         )
     check_same_order(given.fitted, distances._fitted, given.order)
     has_label = rows.select(given.labelling.codes) >= 0
-    if not has_label.all():
+    if not has_label.all() and not keeps_unlabelled:
         rows, rowset = rows.keeping(has_label), rowset.subset(np.flatnonzero(has_label))
     if weights is not None and weights is not False:
         rowset = with_weights(rowset, rows, weights)
-    return _labelled(rows, rowset, given, None)
+    return rows, rowset, given

@@ -1,33 +1,49 @@
 """`stability`."""
 
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core.arrays import Ints
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.rowsets import RowSet
 from pdcluster.core.scores.stability import mean_jaccard
-from pdcluster.methods.choosing import method_named
+from pdcluster.frames.naming import Naming
+from pdcluster.frames.per_row import Labelling
+from pdcluster.frames.rows import Rows
+from pdcluster.messages import listed
+from pdcluster.methods.base import Method
+from pdcluster.methods.choosing import method_behind, method_named
 from pdcluster.methods.kmeans import KMeans
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.distances import Distances
+from pdcluster.results.labels import fit_of
 from pdcluster.results.partition import Numbering, checked_numbering
 from pdcluster.verbs.inputs import read_for
+from pdcluster.verbs.labelled import read_as_fitted
 from pdcluster.verbs.signatures import returns_frame
+
+
+class _Clustered(NamedTuple):
+    method: Method
+    rows: Rows
+    rowset: RowSet
+    labelling: Labelling  # of those rows
 
 
 @returns_frame
 def stability(
     frame: Any,
-    k: int,
+    k: Any,
     method: str | None = None,
     b: int = 100,
     *,
-    nstart: int = 10,
-    algorithm: str = "auto",
+    nstart: int | None = None,
+    algorithm: str | None = None,
     metric: str | None = None,
     p: float | None = None,
-    numbering: Numbering = "appearance",
+    weights: Any = None,
+    numbering: Numbering | None = None,
     seed: int | None = 0,
     **options: Unpack[Preparation],
 ) -> Any:
@@ -36,16 +52,16 @@ def stability(
     Parameters
     ----------
     k
-        The number of clusters. They are numbered as `kmeans` or `cutree` number them.
-    method
-        ``"kmeans"``, ``"kmedoids"``, or a linkage of `hclust`. By default k-means, and on
-        `Distances` k-medoids.
+        A fit, whose own method, arguments, preparation and weights are used again; or a number of
+        clusters, which are then numbered as `kmeans` or `cutree` number them.
+    method, metric, p
+        As in `elbow`.
     b
         The number of bootstrap samples.
-    metric, p
-        As in `dist`; by default Euclidean.
+    weights
+        As in `kmeans`. They count in the fits and in the overlaps.
     nstart, algorithm, numbering, seed
-        As in `kmeans`.
+        As in `kmeans`, and with its defaults.
 
     Returns
     -------
@@ -55,25 +71,75 @@ def stability(
     Examples
     --------
     >>> arrests = pdcluster.datasets.usarrests()
-    >>> (arrests.cluster.stability(2, scale=True)["jaccard"] > 0.9).tolist()
-    [True, True]
+    >>> fit = arrests.cluster.kmeans(2, scale=True).relabel(["high", "low"])
+    >>> (arrests.cluster.stability(fit)["jaccard"] > 0.9).to_dict()
+    {'high': True, 'low': True}
     """
-    k, resamples = arguments.whole_number("k", k, least=2), arguments.whole_number("b", b)
-    chosen = method_named(method, KMeans.checked(nstart, algorithm), isinstance(frame, Distances))
-    ordering, seed = checked_numbering(numbering), arguments.seed_or_entropy(seed)
-    data = read_for(chosen, frame, options, metric, p)
-    data.require_two_rows("stability")
-    everyone = data.rowset
-    if k > len(everyone):
-        raise ValueError(f"k must be at most the number of rows, {len(everyone)}; got {k}.")
+    resamples, seed = arguments.whole_number("b", b), arguments.seed_or_entropy(seed)
+    if arguments.is_several(k):
+        search = {"method": method, "nstart": nstart, "algorithm": algorithm}
+        others = {"metric": metric, "p": p, "numbering": numbering}
+        clustered = _of_fit(frame, k, weights, {**search, **others, **options})
+    else:
+        count = arguments.whole_number("k", k, least=2)
+        kmeans = KMeans.checked(
+            KMeans.nstart if nstart is None else nstart,
+            KMeans.algorithm if algorithm is None else algorithm,
+        )
+        chosen = method_named(method, kmeans, isinstance(frame, Distances))
+        ordering = checked_numbering("appearance" if numbering is None else numbering)
+        data = read_for(chosen, frame, options, metric, p, weights=weights)
+        data.require_two_rows("stability")
+        clustered = _fitted_here(chosen, data.held_rows, data.rowset, count, ordering, seed)
+    library, naming = clustered.rows.library, clustered.labelling.naming
+    jaccard = _resampled(clustered, resamples, seed)
+    return library.keyed_table("cluster", naming.keys(library), {"jaccard": jaccard})
+
+
+def _of_fit(frame: Any, labels: Any, weights: Any, others: dict[str, object]) -> _Clustered:
+    if (fit := fit_of(labels)) is None:
+        raise TypeError(
+            "These labels carry no fit, so there is no method to repeat. Pass the result of a "
+            "verb such as kmeans or cutree as it came, or a number of clusters."
+        )
+    if given := [name for name, value in others.items() if value is not None]:
+        raise TypeError(
+            f"A fit brings its own method and preparation, so leave out {listed(given)}, or pass "
+            "a number of clusters instead of the fit."
+        )
+    method = method_behind(fit.model._parts.groups.facts)
+    if isinstance(frame, Distances) and not method.takes_distances:
+        raise ValueError(
+            "This fit's method needs the rows' values, and distances alone have none. Call "
+            "stability on the frame that was fitted."
+        )
+    rows, rowset, labelling = read_as_fitted(frame, labels, weights)
+    if rowset.weights is not None and not method.takes_weights:
+        raise ValueError("This fit's method takes no weights. Leave out weights=.")
+    return _Clustered(method, rows, rowset, labelling)
+
+
+def _fitted_here(
+    method: Method, rows: Rows, rowset: RowSet, k: int, numbering: str, seed: int
+) -> _Clustered:
+    count = len(rowset) if rowset.weights is None else np.count_nonzero(rowset.weights)
+    if k > count:
+        raise ValueError(f"k must be at most the number of rows, {count}; got {k}.")
+    with rows.naming_faults():
+        codes, _ = method.fit(rowset, k, seed).numbered(numbering, rowset)
+    return _Clustered(method, rows, rowset, Labelling(codes, Naming.numbers(k)))
+
+
+def _resampled(clustered: _Clustered, resamples: int, seed: int) -> Floats:
+    method, _, everyone, (codes, naming) = clustered
+    if everyone.weights is not None and not everyone.weights.all():
+        counting = np.flatnonzero(everyone.weights)
+        everyone, codes = everyone.subset(counting), codes[counting]
 
     def cluster(rows: Ints, seed: int) -> Ints:
         if len(rows) == 1:
             return np.zeros(1, np.int64)
-        sample = everyone.subset(rows)
-        return chosen.fit(sample, chosen.most_clusters(sample, k), seed).codes
+        sample, scaled = everyone.subset(rows), method.for_sample(len(rows) / len(everyone))
+        return scaled.fit(sample, scaled.most_clusters(sample, len(naming)), seed).codes
 
-    with data.naming_faults():
-        codes, _ = chosen.fit(everyone, k, seed).numbered(ordering, everyone)
-    jaccard = mean_jaccard(cluster, codes, k, resamples, seed)
-    return data.library.keyed_table("cluster", np.arange(1, k + 1), {"jaccard": jaccard})
+    return mean_jaccard(cluster, codes, len(naming), everyone.weights, resamples, seed)

@@ -142,7 +142,15 @@ def test_elbow(lazy, tight, blobs):
     np.testing.assert_allclose(table.to_numpy(), expected.to_numpy(), rtol=0.03)
     refit = blobs.cluster.kmeans(4, init=table.centers(4), scale=True, algorithm="lloyd")
     assert refit.tot_withinss == pytest.approx(columns(table)["tot_withinss"][-1], rel=1e-12)
-    assert table.best_k == expected.best_k
+    assert table.bend == expected.bend
+
+
+def test_best_k_is_read_from_the_sample(lazy, tight):
+    points = np.random.default_rng(0).normal(size=(3000, 3))
+    apart = pd.DataFrame(points + 10 * np.eye(3).repeat(1000, axis=0), columns=["x", "y", "z"])
+    assert lazy.eager(apart).cluster.elbow(4, scale=True).best_k == 3
+    with tight():
+        assert lazy(apart).cluster.elbow(4, scale=True).best_k == 3
 
 
 @pytest.mark.parametrize(

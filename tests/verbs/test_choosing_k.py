@@ -4,7 +4,7 @@ import pytest
 
 import pdcluster
 from tests.frame_kinds import columns
-from tests.reference import DATASETS, dataset
+from tests.reference import dataset
 
 
 def test_the_table(make):
@@ -29,29 +29,32 @@ def test_given_values_of_k(arrests):
         arrests.cluster.elbow([2, 51])
 
 
-@pytest.mark.parametrize("name", DATASETS)
-def test_best_k_does_not_move_with_the_range(name):
-    frame = dataset(name)
-    assert len({frame.cluster.elbow(k, scale=True).best_k for k in (10, 20, 40)}) == 1
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [("kmeans", None), ("ward", None), ("average", None), ("average", "manhattan")],
+)
+def test_whole_weights_are_repeated_rows(arrests, method, metric):
+    counts = np.random.default_rng(0).integers(0, 4, 50)
+    options = {"method": method, "metric": metric}
+    expected = arrests.loc[arrests.index.repeat(counts)].cluster.elbow(5, **options)
+    weighted = arrests.cluster.elbow(5, weights=counts, **options)
+    np.testing.assert_allclose(weighted["tot_withinss"], expected["tot_withinss"])
+    np.testing.assert_allclose(weighted.centers(4), expected.centers(4))
+    if method != "kmeans":
+        table = arrests.cluster.dist(metric or "euclidean").elbow(5, method=method, weights=counts)
+        np.testing.assert_allclose(table["tot_withinss"], expected["tot_withinss"])
 
 
-def test_best_k_of_ruspini(make):
-    assert pdcluster.elbow(make(dataset("ruspini"))).best_k == 4
-    assert pdcluster.elbow(make(dataset("ruspini")), range(3, 9)).best_k == 4
-
-
-@pytest.mark.parametrize("k", [2, 3, 5, 8])
-def test_best_k_of_separate_blobs(k):
-    rng = np.random.default_rng(k)
-    points = rng.normal(scale=15, size=(k, 4)).repeat(40, axis=0) + rng.normal(size=(40 * k, 4))
-    assert pd.DataFrame(points).cluster.elbow().best_k == k
-
-
-@pytest.mark.parametrize("rows", [40, 500, 3000])
-@pytest.mark.parametrize("spreads", [[1], [1, 1], [4, 1], [3] + [1] * 9])
-def test_one_gaussian_blob_has_no_best_k(rows, spreads):
-    points = np.random.default_rng(rows).normal(size=(rows, len(spreads))) * spreads
-    assert pd.DataFrame(points).cluster.elbow().best_k is None
+@pytest.mark.parametrize("rows", [60, 3000])
+@pytest.mark.parametrize("method", ["ward", "average", "complete", "centroid"])
+def test_the_unit_of_the_weights_does_not_matter(method, rows):
+    rng = np.random.default_rng(0)
+    frame, weights = pd.DataFrame(rng.normal(size=(rows, 2))), rng.uniform(1, 9, rows)
+    shares, counts = (
+        frame.cluster.elbow(5, method=method, weights=each)["r2"]
+        for each in (weights / weights.sum(), weights)
+    )
+    np.testing.assert_allclose(shares, counts)
 
 
 def test_gap(make):

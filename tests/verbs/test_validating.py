@@ -4,7 +4,6 @@ import pytest
 
 import pdcluster
 from tests.frame_kinds import columns
-from tests.reference import r_answers
 
 
 def test_silhouette_speaks_of_the_users_labels(make):
@@ -62,22 +61,6 @@ def test_labels_that_do_not_fit(verb, labels, problem):
 def test_a_silhouette_needs_two_clusters(make):
     with pytest.raises(ValueError, match="at least 2 clusters"):
         pdcluster.silhouette(make([0, 1]), [1, 1])
-
-
-@pytest.mark.parametrize(("k", "method", "scale"), [(4, "kmeans", True), (5, "complete", False)])
-def test_stability_equals_fpc_within_sampling_error(arrests, k, method, scale):
-    table = arrests.cluster.stability(k, method, b=1000, scale=scale)
-    # One Jaccard value has a standard deviation of at most 0.4, so this is 2.5 errors or more.
-    assert table["jaccard"].tolist() == pytest.approx(
-        r_answers("verbs")[f"stability_{method}"], abs=0.04
-    )
-
-
-@pytest.mark.parametrize("method", ["kmeans", "ward"])
-def test_stability_survives_samples_with_too_few_rows(make, method):
-    table = columns(pdcluster.stability(make([0, 0, 5, 9]), 3, method, b=200))
-    assert table["cluster"] == [1, 2, 3]
-    assert all(0.4 < jaccard <= 1 for jaccard in table["jaccard"])
 
 
 @pytest.mark.parametrize("missing", ["drop", "median"])

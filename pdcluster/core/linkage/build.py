@@ -20,6 +20,6 @@ def from_points(
     return large_tree(points, method, metric, weights)
 
 
-def from_condensed(distances: Floats, method: str) -> Dendrogram:
+def from_condensed(distances: Floats, method: str, weights: Floats | None = None) -> Dendrogram:
     """The tree of ready-made distances, which are left unchanged."""
-    return from_distances(distances, method)
+    return from_distances(distances, method, weights)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Ints
 from pdcluster.core.runtime import memory
 
 
@@ -41,12 +41,3 @@ def best_partners(a: Ints, b: Ints, count_a: int, count_b: int) -> Ints:
     partners = np.full(count_a, -1)
     partners[own] = partner
     return partners
-
-
-def best_jaccard(a: Ints, b: Ints, count: int) -> Floats:
-    """For each cluster of `a`, its Jaccard similarity to the closest one of `b`; 0 if empty."""
-    cells, shared = pair_counts(a, b, count, count)
-    own, other = np.divmod(cells, count)
-    best = np.zeros(count)
-    np.maximum.at(best, own, shared / (np.bincount(a)[own] + np.bincount(b)[other] - shared))
-    return best

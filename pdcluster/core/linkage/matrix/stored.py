@@ -77,16 +77,17 @@ def by_matrix(space: Space, method: str, weights: Floats | None) -> Dendrogram:
     return restored(_agglomerate(distances, method, weights), order)
 
 
-def from_distances(distances: Floats, method: str) -> Dendrogram:
+def from_distances(distances: Floats, method: str, weights: Floats | None = None) -> Dendrogram:
     """The tree of condensed `distances`, which are left unchanged."""
     if tree := _as_spanning_tree(distances, method):
         return tree
     count = leaf_count(distances)
     require_matrix(count, method, "ready-made")
     if count <= ROWS_WITH_R_TIES:
-        return _agglomerate(distances.copy(), method, None)
+        return _agglomerate(distances.copy(), method, weights)
     order = crowded_first(distances)
-    return restored(_agglomerate(reordered(distances, order), method, None), order)
+    weights = None if weights is None else weights[order]
+    return restored(_agglomerate(reordered(distances, order), method, weights), order)
 
 
 def scale_for_ward(means: Floats, sizes: Floats, spreads: Floats | None = None) -> None:
