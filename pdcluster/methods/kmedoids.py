@@ -18,6 +18,7 @@ from pdcluster.results.partition import Groups, Partition, recoded
 
 # Sums of squared distances are kept for every two groups of a refinement: 8 MB at most.
 _MOST_GROUPS_IN_A_REFINEMENT = 1000
+_MOST_PAIRS_AT_ONCE = 1 << 17  # a megabyte; beyond it, a call for each k costs little more
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class KMedoids(Method):
         total, *within = _sums_of_squares(rows, [np.zeros(len(rows), np.int64), *labellings])
         return Sweep(np.array(within), total, centers, labellings)
 
+    def within(self, rows: RowSet, ks: Sequence[int], seed: int) -> Floats:
+        """From one descent for each k, which on small inputs is PAM's, as in R's `clusGap`."""
+        medoids = KMedoids(nstart=0)._medoids(rows, ks, seed)
+        return _sums_of_squares(rows, _labellings(rows, medoids))
+
     def _medoids(self, rows: RowSet, ks: Sequence[int], seed: int) -> list[Ints]:
         from pdcluster.core.kmeans.distinct import too_few_rows
         from pdcluster.core.kmedoids.fitting import medoids_of_distances, medoids_of_points
@@ -110,6 +116,17 @@ def _assigned(rows: RowSet, medoids: Ints) -> tuple[Ints, Floats]:
             int(codes.argmin()),
         )
     return codes, distances
+
+
+def _labellings(rows: RowSet, medoids: list[Ints]) -> list[Ints]:
+    """For each set of medoids. Few rows are measured to all at once, and ties fall anyhow."""
+    sizes = [len(some) for some in medoids]
+    if len(rows) * sum(sizes) > _MOST_PAIRS_AT_ONCE:
+        return [_assigned(rows, some)[0] for some in medoids]
+    everyone = np.concatenate(medoids)
+    distances = rows.between(everyone, np.arange(len(rows)))
+    distances[np.arange(len(everyone)), everyone] = -1  # so that no cluster is empty
+    return [block.argmin(axis=0) for block in np.split(distances, np.cumsum(sizes)[:-1])]
 
 
 def _sums_of_squares(rows: RowSet, labellings: list[Ints]) -> Floats:

@@ -39,11 +39,7 @@ def swap(
     source: Source, cells: Cells, state: Assignment, scratch: Scratch, slot: int, candidate: int
 ) -> None:
     state.medoids[slot] = candidate
-    orphans = 0
-    for row in range(len(state.weights)):
-        scratch.rows[orphans] = row
-        orphans += _has_slot(state, row, slot)
-    assign(source, state, scratch, orphans, 1.0)
+    assign(source, state, scratch, _list_rows_with_slot(state, scratch, slot), 1.0)
     for lane in range(LANES):
         scratch.chosen[lane] = candidate
     count = list_rows_in_reach(source, cells, state, scratch)
@@ -97,6 +93,15 @@ def list_rows_in_reach(source: Source, cells: Cells, state: Assignment, scratch:
                 for row in range(cells.bounds[cell], cells.bounds[cell + 1]):
                     scratch.rows[count] = row  # kept or overwritten, without a branch to mispredict
                     count += to_pivot < state.reaches[row]
+    return count
+
+
+@subroutine
+def _list_rows_with_slot(state: Assignment, scratch: Scratch, slot: int) -> int:
+    count = 0
+    for row in range(len(state.weights)):
+        scratch.rows[count] = row
+        count += _has_slot(state, row, slot)
     return count
 
 

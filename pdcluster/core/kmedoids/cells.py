@@ -13,7 +13,7 @@ from pdcluster.core.kmedoids.state import TOLERANCE, Cells
 _TRUE_METRICS = (formulas.EUCLIDEAN, formulas.MANHATTAN, formulas.MAXIMUM, formulas.GREAT_CIRCLE)
 _SQUARES_OF_METRICS = (formulas.SQUARES, formulas.HALF_SQUARES)
 # Times the root of the rows. More pivots prune better, but every candidate is measured to each.
-_PIVOTS_PER_ROOT = 2
+_PIVOTS_PER_ROOT = 4
 
 
 def obeys_triangle_inequality(space: Space) -> bool:

@@ -6,8 +6,7 @@ region keeps the better of two arrangements (Alp, Erkut and Drezner, 2003).
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -16,7 +15,6 @@ from pdcluster.core.arrays import Ints
 from pdcluster.core.kmedoids import settling, sources, starts
 from pdcluster.core.kmedoids.solution import Problem, Solution
 from pdcluster.core.runtime.progress import Progress
-from pdcluster.core.runtime.simd import LANES
 from pdcluster.core.runtime.threads import run_tasks
 
 # The starts are shared among so many chains of merges, whatever the number of threads.
@@ -27,6 +25,9 @@ _LEAST_ROWS_FOR_THREADS = 500
 _SAMPLED_ROWS_PER_MEDOID, _LEAST_SAMPLED_ROWS = 30, 1000
 # And enough candidates in it for every region to have some.
 _CANDIDATES_PER_MEDOID, _LEAST_CANDIDATES = 6, 200
+# Medoids creep for many rounds, as means do, but the first two tell the better of two solutions.
+# With fewer neighbours than this, a medoid's best successor is too often not among them.
+_POLISHING_ROUNDS, _NEIGHBORS = 2, 16
 
 
 class Search(ABC):
@@ -34,34 +35,42 @@ class Search(ABC):
         self.problem, self._seed = problem, seed
 
     def sweep(self, ks: Sequence[int], nstart: int) -> list[Ints]:
-        """For ascending `ks`. Each also starts from the one before, so they share `nstart`."""
-        random_starts, best, found = math.ceil(nstart / len(ks)), None, []
-        with Progress("k-medoids", len(ks), "k") if len(ks) > 1 else nullcontext() as progress:
+        """For ascending `ks`. Each also starts from the one before, so they share `nstart`.
+
+        With `nstart` 0 there is one descent for each: PAM's, or else that from the k before.
+        """
+        if len(ks) == 1:  # without a bar of one step, which would hide those of the surveys
+            return [self._best(ks[0], nstart, None).medoids]
+        found, best = [], None
+        with Progress("k-medoids", len(ks), "k") as progress:
             for k in ks:
-                best = self._best(k, random_starts, best)
-                self._settle(best)
+                best = self._best(k, math.ceil(nstart / len(ks)), best)
                 found.append(best.medoids)
-                if progress is not None:
-                    progress.advance()
+                progress.advance()
         return found
 
+    @abstractmethod
     def _best(self, k: int, random_starts: int, smaller: Solution | None) -> Solution:
-        makers = self._first_starts(k)
+        """No swap with any row lowers its total."""
+
+    @abstractmethod
+    def _from_random(self, k: int, rng: np.random.Generator) -> Solution: ...
+
+    @abstractmethod
+    def _polished(self, solution: Solution) -> Solution:
+        """The same object, after the swaps that are cheap to find."""
+
+    def _from_starts(self, k: int, random_starts: int, smaller: Solution | None) -> Solution:
+        starters = [partial(self._from_random, k)] * random_starts
         if smaller is not None:
-            makers.append(partial(self._from_smaller, smaller, k))
-        # One medoid has no local optimum but the best.
-        makers += [partial(self._from_random, k)] * (random_starts if k > 1 else int(not makers))
+            starters.append(partial(self._from_smaller, smaller, k))
+        is_worth_threads = self.problem.size >= _LEAST_ROWS_FOR_THREADS
+        chains = min(_CHAINS if is_worth_threads else 1, len(starters))
 
         def chain(number: int) -> Solution:
             rng = np.random.default_rng([self._seed, k, number])
-            first, *others = makers[number::chains]
-            best = first(rng)
-            for make in others:
-                best = self._merged(best, make(rng))
-            return best
+            return reduce(self._merged, (start(rng) for start in starters[number::chains]))
 
-        is_worth_threads = self.problem.size >= _LEAST_ROWS_FOR_THREADS
-        chains = min(_CHAINS if is_worth_threads else 1, len(makers))
         return reduce(self._merged, run_tasks(chain, range(chains)))
 
     def _from_smaller(self, smaller: Solution, k: int, rng: np.random.Generator) -> Solution:
@@ -77,20 +86,6 @@ class Search(ABC):
         merged.descend(pool)
         return merged if self._polished(merged).beats(best) else best
 
-    def _first_starts(self, k: int) -> list[Callable[[np.random.Generator], Solution]]:
-        return []
-
-    @abstractmethod
-    def _from_random(self, k: int, rng: np.random.Generator) -> Solution: ...
-
-    @abstractmethod
-    def _polished(self, solution: Solution) -> Solution:
-        """The same object, after the swaps that are cheap to find."""
-
-    @abstractmethod
-    def _settle(self, solution: Solution) -> None:
-        """Take a polished solution to where no swap with any row lowers the total."""
-
 
 class SmallSearch(Search):
     """Every row is a candidate at every step, and one start is PAM itself."""
@@ -100,14 +95,14 @@ class SmallSearch(Search):
         self._everyone = np.arange(problem.size)
         self._building = starts.built(problem)
 
-    def _first_starts(self, k: int) -> list[Callable[[np.random.Generator], Solution]]:
-        medoids = next(built.medoids for built in self._building if len(built.medoids) == k)
-        return [lambda rng: self._from_build(medoids)]
-
-    def _from_build(self, medoids: Ints) -> Solution:
-        solution = Solution(self.problem, medoids)
-        solution.descend(self._everyone, is_eager=False)
-        return solution
+    def _best(self, k: int, random_starts: int, smaller: Solution | None) -> Solution:
+        pam = next(built for built in self._building if len(built.medoids) == k)
+        if k == 1:
+            return pam
+        pam.descend(self._everyone, is_eager=False)
+        if not random_starts:
+            return pam
+        return self._merged(pam, self._from_starts(k, random_starts, smaller))
 
     def _from_random(self, k: int, rng: np.random.Generator) -> Solution:
         return self._polished(Solution(self.problem, starts.drawn(self.problem.weights, k, rng)))
@@ -116,12 +111,17 @@ class SmallSearch(Search):
         solution.descend(self._everyone)
         return solution
 
-    def _settle(self, solution: Solution) -> None:
-        """Polishing has seen to it."""
-
 
 class LargeSearch(Search):
     """Starts descend on a sample and then among their neighbours. Only the best meets all rows."""
+
+    def _best(self, k: int, random_starts: int, smaller: Solution | None) -> Solution:
+        # One medoid has no local optimum but the best, and a first k has no smaller one.
+        if k == 1 or (smaller is None and not random_starts):
+            random_starts = 1
+        best = self._from_starts(k, random_starts, smaller)
+        settling.settle(best)
+        return best
 
     def _from_random(self, k: int, rng: np.random.Generator) -> Solution:
         problem = self.problem
@@ -136,9 +136,7 @@ class LargeSearch(Search):
         return self._polished(Solution(problem, rows[rough.medoids]))
 
     def _polished(self, solution: Solution) -> Solution:
-        while solution.descend(settling.neighbors(solution, LANES)):
-            pass
+        for _ in range(_POLISHING_ROUNDS):
+            if not solution.try_once(settling.neighbors(solution, _NEIGHBORS)):
+                break
         return solution
-
-    def _settle(self, solution: Solution) -> None:
-        settling.settle(solution)

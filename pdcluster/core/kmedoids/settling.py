@@ -22,7 +22,7 @@ _SHORTLIST_SHARE = 1 / 24
 def settle(solution: Solution) -> None:
     count, k = solution.problem.size, len(solution.medoids)
     listed = max(int(_SHORTLIST_SHARE * count), LANES * k)
-    solution.descend(neighbors(solution, listed // k))
+    solution.descend(np.unique(neighbors(solution, listed // k)))
     # For each candidate, its change when last judged, and the least total that it can give.
     changes, floors = np.zeros(count), np.full(count, -np.inf)
     doubtful = np.arange(count)
@@ -48,7 +48,7 @@ def settle(solution: Solution) -> None:
 
 
 def neighbors(solution: Solution, count: int) -> Ints:
-    """About `count` rows next to each medoid, ascending."""
+    """`count` rows next to each medoid in turn. A small cluster borrows from the next."""
     slots, distances = solution.state.slots[:, 0], solution.state.distances[:, 0]
     # Coarse, so that NumPy sorts by radix, and the last bits of a distance decide nothing.
     with np.errstate(all="ignore"):
@@ -58,7 +58,7 @@ def neighbors(solution: Solution, count: int) -> Ints:
     order = order[np.argsort(narrow_slots[order], kind="stable")]
     sizes = np.bincount(slots)
     places = (sizes.cumsum() - sizes)[:, None] + np.arange(1, count + 1)  # a medoid is at place 0
-    return np.unique(order.take(places, mode="clip"))
+    return order.take(places.ravel(), mode="clip")
 
 
 def _greatest_relief(before: Assignment, after: Assignment) -> float:

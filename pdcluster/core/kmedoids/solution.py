@@ -1,5 +1,6 @@
 """A set of medoids, and the steps that judge and improve it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -78,13 +79,23 @@ class Solution:
 
         An eager descent makes a good swap as soon as it sees one. PAM's makes only the best of all.
         """
-        panel_count, before = (len(candidates) + LANES - 1) // LANES, self.total
+        panel_count, before = math.ceil(len(candidates) / LANES), self.total
         arguments = (self._source, self.problem.cells, self.state, self._scratch, candidates)
         pace = (1 if is_eager else panel_count, self.problem.panels_for(_WORK_AT_ONCE))
         panel = fruitless = 0
         while fruitless < panel_count:
             checkpoint()
             panel, fruitless = swapping.descend(*arguments, *pace, panel, fruitless)
+        return self.total < before
+
+    def try_once(self, candidates: Ints) -> bool:
+        """One eager round of `descend`."""
+        before, step = self.total, LANES * self.problem.panels_for(_WORK_AT_ONCE)
+        for start in range(0, len(candidates), step):
+            checkpoint()
+            some = candidates[start : start + step]
+            arguments = (self._source, self.problem.cells, self.state, self._scratch, some)
+            swapping.descend(*arguments, 1, math.ceil(len(some) / LANES), 0, 0)
         return self.total < before
 
     def survey(self, candidates: Ints, progress: Progress | None = None) -> Survey:

@@ -25,16 +25,20 @@ def grown(solution: Solution, k: int, rng: np.random.Generator) -> Ints:
 
 
 def built(problem: Problem) -> Iterator[Solution]:
-    """PAM's BUILD for k = 1, 2 and so on: each adds the row that lowers the total most."""
+    """PAM's BUILD for k = 1, 2 and so on: each adds the row that lowers the total most.
+
+    The caller may change a solution, since the next has been chosen by then.
+    """
     everyone = np.arange(problem.size)
     solution = Solution(problem, everyone[:1])
     solution.descend(everyone, is_eager=False)
     while True:
-        yield solution
         changes = solution.survey(everyone).added
         changes[solution.medoids] = np.inf
-        best = np.argmax(changes <= changes.min() + TOLERANCE * solution.total)
-        solution = Solution(problem, np.append(solution.medoids, best))
+        best = (changes <= changes.min() + TOLERANCE * solution.total).argmax()
+        medoids = np.concatenate([solution.medoids, [best]])
+        yield solution
+        solution = Solution(problem, medoids)
 
 
 def thinned(problem: Problem, medoids: Ints, k: int) -> Solution:
