@@ -22,6 +22,7 @@ ROWS = {
     "duplicates": lambda rng, shape: rng.normal(size=(12, shape[1]))[
         rng.permutation(shape[0]) % 12
     ],
+    "wide": lambda rng, shape: rng.normal(size=(shape[0], 16 + shape[1])),
     "offset": lambda rng, shape: 1e12 + rng.normal(size=shape),
     "tiny": lambda rng, shape: 1e-60 * rng.normal(size=shape),
     "far groups": lambda rng, shape: (

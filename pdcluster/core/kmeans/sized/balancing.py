@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.kmeans.sized.problem import cheapest_cluster
+from pdcluster.core.kmeans.sized.problem import cheapest_cluster, padded_targets
 from pdcluster.core.kmeans.sized.roster import (
     Roster,
     cheapest_slot,
     move,
-    padded_targets,
     root_of,
     vacancy_count,
     weigh,
@@ -66,7 +65,7 @@ def settle(roster: Roster, network: Network, steps: int) -> int:
                 if not roster.bounds[root, target] < saving:
                     break
                 weigh(roster, slot)
-                best = cheapest_cluster(roster.costs, prices, cluster)
+                best = cheapest_cluster(roster.costs, prices, len(roster.sizes), cluster)
                 if best == cluster:  # the gain was lost in rounding
                     break
                 if vacancy_count(roster, best) == 0:

@@ -8,27 +8,29 @@ of clusters would do the same with some twenty times the memory, and could not b
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.kmeans.rows import padded
-from pdcluster.core.kmeans.sized.problem import TERMS_PER_TASK, Problem, fill_costs
+from pdcluster.core.arrays import Floats, Ints, aligned
+from pdcluster.core.kmeans.sized.problem import TERMS_PER_TASK, Problem, fill_costs, padded_targets
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES, Vector
 from pdcluster.core.runtime.threads import run_blocks
 
+TileVectors: TypeAlias = tuple[Vector, Vector, Vector, Vector]
+
 TILE = 4 * LANES  # slots; four sums fill half of AVX2's registers
 VACANT = -1
+_LEAST_WIDTH_FOR_STORING = 16  # below it, the traffic to memory costs more than it saves
 
 
 class Roster(NamedTuple):
     points: Floats  # (n, d) those of the problem
     weight_floor: float
     centers: Floats  # (k, d)
-    center_columns: Floats  # (d, k)
+    center_columns: Floats  # (d, k padded)
     sizes: Ints  # (k,)
     first_tiles: Ints  # (k + 1,)
     owners: Ints  # (tiles,) the cluster of each
@@ -36,18 +38,21 @@ class Roster(NamedTuple):
     rows: Ints  # (slots,) or VACANT
     weights: Floats  # (slots,) 0 if vacant
     own_costs: Floats  # (slots,) minus infinity if vacant, which makes every toll infinite
+    stored_costs: Floats  # (tiles, k or 0, TILE)
     vacancies: Ints  # (slots,) a stack for each cluster, which starts at its first slot
     bounds: Floats  # (2 * tiles, k padded) a cluster's node i, from 1, is at 2 * its first tile + i
     costs: Floats  # (k padded,) of the row that is being moved
 
 
-def padded_targets(k: int) -> int:
-    """Whole vectors, with a lane for the pool. Costs and bounds beyond the k are infinite."""
-    return padded(k + 1, LANES)
+def _stored_targets(width: int, k: int) -> int:
+    """Wide rows keep their costs, which are then far quicker to read than to compute again."""
+    return k if width >= _LEAST_WIDTH_FOR_STORING else 0
 
 
 def roster_bytes(slots: int, width: int, k: int) -> int:
-    return 8 * slots * (width + 4) + 16 * padded_targets(k) * slots // TILE
+    return (
+        8 * slots * (width + 4 + _stored_targets(width, k)) + 16 * padded_targets(k) * slots // TILE
+    )
 
 
 def roster_of(problem: Problem, labels: Ints, tile_counts: Ints) -> Roster:
@@ -57,14 +62,15 @@ def roster_of(problem: Problem, labels: Ints, tile_counts: Ints) -> Roster:
         problem.points,
         problem.weight_floor,
         centers=np.empty((k, width)),
-        center_columns=np.empty((width, k)),
+        center_columns=np.full((width, padded_targets(k)), np.inf),
         sizes=np.zeros(k, np.int64),
         first_tiles=np.concatenate([[0], tile_counts.cumsum()]),
         owners=np.arange(k).repeat(tile_counts),
-        values=np.zeros((tiles, width, TILE)),
+        values=aligned((tiles, width, TILE), 0.0),
         rows=np.full(tiles * TILE, VACANT),
         weights=np.zeros(tiles * TILE),
         own_costs=np.empty(tiles * TILE),
+        stored_costs=np.empty((tiles, _stored_targets(width, k), TILE)),
         vacancies=np.empty(tiles * TILE, np.int64),
         bounds=np.full((2 * tiles, padded_targets(k)), np.inf),
         costs=np.full(padded_targets(k), np.inf),
@@ -82,7 +88,7 @@ def labels_of(roster: Roster) -> Ints:
 def survey(roster: Roster, centers: Floats) -> None:
     """Take these centres, and make every bound exact."""
     roster.centers[:] = centers
-    roster.center_columns[:] = centers.T
+    roster.center_columns[:, : len(centers)] = centers.T
     tiles_per_task = 1 + TERMS_PER_TASK // (TILE * centers.size)
     run_blocks(partial(_survey_tiles, roster), len(roster.owners), tiles_per_task)
     _play_tournaments(roster)
@@ -129,6 +135,10 @@ def cheapest_slot(roster: Roster, cluster: int, target: int) -> int:
 @bare_kernel
 def weigh(roster: Roster, slot: int) -> None:
     """Fill `roster.costs` for the row in that slot."""
+    if roster.stored_costs.size:
+        for cluster in range(len(roster.sizes)):
+            roster.costs[cluster] = roster.stored_costs[slot // TILE, cluster, slot % TILE]
+        return
     weight = max(roster.weights[slot], roster.weight_floor)
     fill_costs(roster.points, roster.rows[slot], weight, roster.center_columns, roster.costs)
 
@@ -139,6 +149,8 @@ def move(roster: Roster, slot: int, target: int) -> None:
     new_slot = _seat(roster, roster.rows[slot], roster.weights[slot], target)
     own_cost = roster.costs[target]
     roster.own_costs[new_slot] = own_cost
+    for cluster in range(roster.stored_costs.shape[1]):
+        roster.stored_costs[new_slot // TILE, cluster, new_slot % TILE] = roster.costs[cluster]
     _vacate(roster, slot)
     first_tile = roster.first_tiles[target]
     node = roster.first_tiles[target + 1] - 2 * first_tile + new_slot // TILE
@@ -185,7 +197,30 @@ def _enrol(roster: Roster, labels: Ints, weights: Floats) -> None:
 
 
 @subroutine
-def _tile_costs(roster: Roster, tile: int, cluster: int) -> tuple[Vector, Vector, Vector, Vector]:
+def _tile_costs(roster: Roster, tile: int, cluster: int) -> TileVectors:
+    if roster.stored_costs.size:
+        return _load_tile(roster.stored_costs, (tile * len(roster.sizes) + cluster) * TILE)
+    return _computed_costs(roster, tile, cluster)
+
+
+@subroutine
+def _load_tile(array: Floats, start: int) -> TileVectors:
+    return (
+        simd.load(array, start),
+        simd.load(array, start + LANES),
+        simd.load(array, start + 2 * LANES),
+        simd.load(array, start + 3 * LANES),
+    )
+
+
+@subroutine
+def _store_tile(array: Floats, start: int, vectors: TileVectors) -> None:
+    for part in range(len(vectors)):
+        simd.store(array, start + part * LANES, vectors[part])
+
+
+@subroutine
+def _computed_costs(roster: Roster, tile: int, cluster: int) -> TileVectors:
     """They have the bits of `fill_costs`, on which the bounds rely."""
     width = roster.centers.shape[1]
     first = second = third = fourth = simd.splat(0.0)
@@ -216,25 +251,19 @@ def _cost_weights(roster: Roster, slot: int) -> Vector:
 
 
 @subroutine
-def _tolls(roster: Roster, tile: int, target: int) -> tuple[Vector, Vector, Vector, Vector]:
-    first, second, third, fourth = _tile_costs(roster, tile, target)
-    slot = tile * TILE
-    return (
-        first - simd.load(roster.own_costs, slot),
-        second - simd.load(roster.own_costs, slot + LANES),
-        third - simd.load(roster.own_costs, slot + 2 * LANES),
-        fourth - simd.load(roster.own_costs, slot + 3 * LANES),
-    )
+def _tolls(roster: Roster, tile: int, target: int) -> TileVectors:
+    there, here = _tile_costs(roster, tile, target), _load_tile(roster.own_costs, tile * TILE)
+    return there[0] - here[0], there[1] - here[1], there[2] - here[2], there[3] - here[3]
 
 
 @subroutine
-def _lowest(tolls: tuple[Vector, Vector, Vector, Vector]) -> Any:
+def _lowest(tolls: TileVectors) -> Any:
     first, second, third, fourth = tolls
     return simd.lowest(simd.minimum(simd.minimum(first, second), simd.minimum(third, fourth)))
 
 
 @subroutine
-def _first_at_most(tolls: tuple[Vector, Vector, Vector, Vector], limit: float) -> Any:
+def _first_at_most(tolls: TileVectors, limit: float) -> Any:
     matches = 0
     for part in range(len(tolls)):
         matches |= simd.bits(tolls[part] <= simd.splat(limit)) << (part * LANES)
@@ -245,9 +274,10 @@ def _first_at_most(tolls: tuple[Vector, Vector, Vector, Vector], limit: float) -
 def _survey_tiles(roster: Roster, start: int, stop: int) -> None:
     for tile in range(start, stop):
         cluster = roster.owners[tile]
-        costs = _tile_costs(roster, tile, cluster)
-        for part in range(len(costs)):
-            simd.store(roster.own_costs, tile * TILE + part * LANES, costs[part])
+        for target in range(roster.stored_costs.shape[1]):
+            costs = _computed_costs(roster, tile, target)
+            _store_tile(roster.stored_costs, (tile * len(roster.sizes) + target) * TILE, costs)
+        _store_tile(roster.own_costs, tile * TILE, _tile_costs(roster, tile, cluster))
         for slot in range(np.uint64(tile * TILE), np.uint64((tile + 1) * TILE)):
             is_vacant = roster.rows[slot] == VACANT
             roster.own_costs[slot] = -np.inf if is_vacant else roster.own_costs[slot]
