@@ -8,7 +8,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans import Clustering
 from pdcluster.core.kmeans.ordering import canonical_order
 from pdcluster.core.kmeans.pacing import paced
-from pdcluster.core.kmeans.rows import extent_of
+from pdcluster.core.kmeans.rows import column_frame
 from pdcluster.core.kmeans.sized.assignment import Assignment, assignment_bytes
 from pdcluster.core.kmeans.sized.descent import Descent, Stopping, descend
 from pdcluster.core.kmeans.sized.means import means_in
@@ -59,7 +59,7 @@ def fit_sized(
     k, mass = len(free.centers), float(weights.sum())
     floor = max(float(weights[weights > 0].min()) * _WEIGHTLESS_SHARE, _LEAST_WEIGHT_FLOOR)
     points = np.ascontiguousarray(points, np.float64)
-    places = canonical_order(points, weights, extent_of(points))
+    places = canonical_order(points, weights, *column_frame(points))
     problem = Problem(points.take(places, axis=0), weights[places], floor, least, most)
     stopping = Stopping(iter_max, shift_limit=tol * free.totss / mass / points.shape[1])
     with paced():
