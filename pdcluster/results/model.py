@@ -18,7 +18,7 @@ from pdcluster.prepare.options import Missing
 from pdcluster.prepare.recipe import Recipe
 from pdcluster.results.assigners import Assigner
 from pdcluster.results.base import Series, Table
-from pdcluster.results.facts import KMeansFacts
+from pdcluster.results.facts import KMeansFacts, SizedKMeansFacts
 from pdcluster.results.medoids import MedoidFacts
 from pdcluster.results.partition import Groups
 from pdcluster.results.prediction import Predictor
@@ -362,6 +362,10 @@ class KMedoidsModel(Model[Series, Table]):
 
 
 def model_of(parts: Parts, pickles_rows: bool = False) -> Model[Any, Any]:
-    kinds = {KMeansFacts.kind: KMeansModel, MedoidFacts.kind: KMedoidsModel}
+    kinds = {
+        KMeansFacts.kind: KMeansModel,
+        SizedKMeansFacts.kind: KMeansModel,
+        MedoidFacts.kind: KMedoidsModel,
+    }
     kind = kinds.get(parts.groups.facts.kind, Model)
     return kind(parts, pickles_rows)
