@@ -23,7 +23,8 @@ TileVectors: TypeAlias = tuple[Vector, Vector, Vector, Vector]
 
 TILE = 4 * LANES  # slots; four sums fill half of AVX2's registers
 VACANT = -1
-_LEAST_WIDTH_FOR_STORING = 16  # below it, the traffic to memory costs more than it saves
+_LEAST_WIDTH_FOR_STORING = 6  # it saves nothing at 2 columns, and a fifth of the time at 7
+_MOST_STORED_PER_VALUE = 4  # keeps the memory in proportion to the rows'
 
 
 class Roster(NamedTuple):
@@ -46,7 +47,8 @@ class Roster(NamedTuple):
 
 def _stored_targets(width: int, k: int) -> int:
     """Wide rows keep their costs, which are then far quicker to read than to compute again."""
-    return k if width >= _LEAST_WIDTH_FOR_STORING else 0
+    is_worth_it = width >= _LEAST_WIDTH_FOR_STORING and k <= _MOST_STORED_PER_VALUE * width
+    return k if is_worth_it else 0
 
 
 def roster_bytes(slots: int, width: int, k: int) -> int:
