@@ -1,17 +1,15 @@
 """The ways in which the core compiles a function."""
 
 import contextlib
-import sys
-import zlib
+import pickle
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from types import ModuleType
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 
+from pdcluster.core.runtime.cache import core_hash, remove_files_of, remove_stale_files
 from pdcluster.core.runtime.compiler import KernelCompiler, SubroutineCompiler, collector_paused
 from pdcluster.core.runtime.hot import switch_when_hot
 
@@ -86,15 +84,26 @@ def with_stand_in(compiled: Function, stand_in: Function) -> Function:
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
-    # Numba names the cache file after the function, and would miss an edit to a callee in
-    # another file, or a change of bounds checking.
-    stamp = _source_stamp(function.__module__)
-    function.__qualname__ += f"_{stamp:x}_{numba.config.BOUNDSCHECK or 0}"
+    # Numba names the cache files after the function, and would miss a change of bounds checking.
+    function.__qualname__ += f"_{core_hash()}_{numba.config.BOUNDSCHECK or 0}"
     compiled = numba.njit(**options)(function)
-    compiled.compile = collector_paused()(compiled.compile)
     with contextlib.suppress(RuntimeError):  # no directory is writable
         compiled.enable_caching()
+    compiled.compile = partial(_load_or_compile, compiled, compiled.compile)
     return cast(Function, compiled)
+
+
+def _load_or_compile(compiled: Any, numbas_own: Callable[[Any], Any], signature: Any) -> Any:
+    folder = compiled.stats.cache_path
+    with collector_paused():
+        try:
+            entry = numbas_own(signature)
+        except (EOFError, pickle.UnpicklingError):  # a crash or a full disk cut a file short
+            remove_files_of(compiled.py_func.__qualname__, folder)
+            entry = numbas_own(signature)
+    if folder is not None and compiled.stats.cache_misses:
+        remove_stale_files(folder)
+    return entry
 
 
 def subroutine(function: Function) -> Function:
@@ -118,21 +127,3 @@ def case_of(function: Callable[..., Any], kind: type) -> Callable[[Function], Fu
 def when_compiled(function: Function, stand_in: Function) -> None:
     """Let compiled code that calls the plain Python `function` run `stand_in` instead."""
     numba.extending.overload(function, _INLINED, strict=False)(lambda *types: stand_in)
-
-
-@cache
-def _source_stamp(module_name: str) -> int:
-    """A checksum of a module's source and of the core modules that it draws on."""
-    pending, reached = [module_name], set()
-    while pending:
-        name = pending.pop()
-        reached.add(name)
-        for key, value in vars(sys.modules[name]).items():
-            is_module = isinstance(value, ModuleType)
-            origin = str(getattr(value, "__name__" if is_module else "__module__", ""))
-            # A package gains an attribute for each submodule that happens to be loaded.
-            is_submodule = origin == f"{name}.{key}"
-            if origin.startswith("pdcluster.core.") and origin not in reached and not is_submodule:
-                pending.append(origin)
-    files = (Path(str(sys.modules[name].__file__)) for name in sorted(reached))
-    return zlib.crc32(b"".join(file.read_bytes() for file in files))
