@@ -16,7 +16,7 @@ from pdcluster.core.distances import formulas
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import run_blocks
-from pdcluster.core.scores.cloud import coordinates, sampled_rows, unrounded
+from pdcluster.core.scores.cloud import coordinates, mixed_cloud, sampled_rows, unrounded
 
 if TYPE_CHECKING:
     from pdcluster.core.linkage import Dendrogram
@@ -25,7 +25,7 @@ _PAIRS_AT_ONCE = 1 << 21  # 16 MB of distances
 _VALUES_PER_BLOCK = 1 << 16  # the differences to the centres stay in a core's cache
 _MOST_ROWS_TO_PLACE = 1 << 14  # their distances to the landmarks take 16 MB
 # These see only differences between values, and so are not upset when rounding is undone.
-_OF_DIFFERENCES = (formulas.MANHATTAN, formulas.MAXIMUM, formulas.MINKOWSKI, formulas.GOWER)
+_OF_DIFFERENCES = (formulas.MANHATTAN, formulas.MAXIMUM, formulas.MINKOWSKI)
 
 
 class RowSet(ABC):
@@ -203,11 +203,10 @@ class PointSet(RowSet):
         """The rows as Euclidean points, without the gaps that rounding leaves between values."""
         if self.has_means:
             return unrounded(self.metric.embed(self.points))
-        points = self.points.astype(np.float64)
-        if self.metric.definition.formula in _OF_DIFFERENCES:
-            kinds = self.metric.kinds or ("interval",) * points.shape[1]
-            is_amount = np.array(kinds) == "interval"
-            points[:, is_amount] = unrounded(points[:, is_amount])
+        if self.metric.definition.mixed:
+            return mixed_cloud(self.points, self.metric.kinds, self.metric.weights)
+        is_norm = self.metric.definition.formula in _OF_DIFFERENCES
+        points = unrounded(self.points) if is_norm else self.points
         return coordinates(replace(self, points=points).between, np.arange(len(self)))
 
     def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats
 from pdcluster.core.distances.metrics import Metric
-from pdcluster.core.rowsets import BlockSet, PointSet, RowSet
+from pdcluster.core.rowsets import BlockSet, DistanceSet, PointSet, RowSet
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.scores.choosing import clear_bends, sharpest_bend
@@ -144,11 +144,20 @@ def elbow(
     centers = dict(zip(ks, sweep.centers, strict=True))
     recipe = None if data.fitted is None or isinstance(frame, Distances) else data.fitted.recipe
     bend = sharpest_bend(np.array(ks), sweep.within, sweep.total, len(rows))
-    separation = _separation(rows, ks, sweep, by_centers=chosen is kmeans)
+    separation = _separation(_with_values(data, rows), ks, sweep, by_centers=chosen is kmeans)
     curve = ElbowCurve(np.array(ks), columns, centers, data.library, recipe, bend, separation)
     return carrying(
         data.library, ElbowTable, data.library.keyed_table("k", curve.ks, columns), curve
     )
+
+
+def _with_values(data: Input, rows: RowSet) -> RowSet:
+    """The rows that distances were measured on, if known: only they show what was rounded."""
+    if not isinstance(rows, DistanceSet) or data.fitted is None:
+        return rows
+    if not isinstance(points := data.fitted.rows, PointSet):
+        return rows
+    return _with_weight(replace(points, weights=data.rowset.weights))
 
 
 def _separation(rows: RowSet, ks: list[int], sweep: Sweep, by_centers: bool) -> Separation:

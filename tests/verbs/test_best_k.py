@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 import pdcluster
 from tests.reference import DATASETS, dataset
@@ -93,8 +94,26 @@ def test_directions_and_distances():
     rays = np.eye(3).repeat(60, axis=0) + rng.normal(scale=0.1, size=(180, 3))
     frame = pd.DataFrame(rays * rng.uniform(1, 50, (180, 1)))
     assert frame.cluster.elbow(metric="cosine").best_k == 3
-    assert five_clusters().cluster.dist().elbow().best_k == 5
-    assert pd.DataFrame(rng.random((300, 2))).cluster.dist().elbow().best_k is None
+    for frame, k in ((five_clusters(), 5), (pd.DataFrame(rng.random((300, 2))), None)):
+        assert frame.cluster.dist().elbow().best_k == k
+        assert pdcluster.Distances.from_condensed(pdist(frame)).elbow().best_k == k
+
+
+@pytest.mark.parametrize(("agreement", "k"), [(0, None), (0.85, 3)])
+def test_categories_are_clusters_only_where_columns_agree(agreement, k):
+    rng = np.random.default_rng(0)
+    kinds, levels = rng.integers(3, size=400), np.array(["a", "b", "c"])
+    frame = pd.DataFrame({"x": rng.normal(size=400) + 5 * agreement * kinds})
+    for name in "uvw":
+        agrees = rng.random(400) < agreement
+        frame[name] = np.where(agrees, levels[kinds], rng.choice(levels, 400))
+    frame.iloc[::11, 0] = frame.iloc[5::11, 1] = None
+    for curve in (
+        frame.cluster.elbow(method="kmedoids", metric="gower"),
+        frame.cluster.dist("gower").elbow(),
+    ):
+        assert curve._payload.separation.count == (k or 1)
+        assert curve.best_k == k
 
 
 def test_weights_make_and_hide_clusters():
