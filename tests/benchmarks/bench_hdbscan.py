@@ -13,6 +13,9 @@ from pdcluster.core.runtime.threads import thread_count
 from tests.benchmarks import data
 from tests.benchmarks.harness import measure, report
 
+# Thousands of small clusters rest on many ties, and some peers' trees are approximate.
+LEAST_AGREEMENT = 0.8
+
 
 def estimators(min_size):
     """The hdbscan and fast_hdbscan packages do not count a row among its own `min_samples`."""
@@ -30,6 +33,14 @@ def codes_of(fit):
     return fit.fillna(0).to_numpy(np.int64) - 1
 
 
+def agrees_once_shuffled(points, codes, min_size):
+    """One tie near the top of the tree can change most of a peer's labels."""
+    fit = estimators(min_size)["hdbscan-rs"]().fit_predict
+    orders = (np.random.default_rng(seed).permutation(len(points)) for seed in range(5))
+    scores = (adjusted_rand_score(codes[order], fit(points[order])) for order in orders)
+    return any(score > LEAST_AGREEMENT for score in scores)
+
+
 def compare(name, frame, peers, min_size=5):
     points, timings = np.ascontiguousarray(frame), {}
     ours = measure(partial(frame.cluster.hdbscan, min_size))
@@ -41,8 +52,9 @@ def compare(name, frame, peers, min_size=5):
     note = "adjusted Rand " + ", ".join(f"{peer} {value:.3f}" for peer, value in agreements.items())
     work = f"{name}, {len(frame):,} × {frame.shape[1]}, min_size={min_size}"
     report(work, {"pdcluster": ours}, timings, target=2, note=f"{codes.max() + 1} clusters; {note}")
-    # Thousands of small clusters rest on many ties, and some peers' trees are approximate.
-    assert max(agreements.values()) > 0.7
+    assert max(agreements.values()) > LEAST_AGREEMENT or agrees_once_shuffled(
+        points, codes, min_size
+    )
 
 
 QUICK_PEERS = ("fast_hdbscan", "hdbscan-rs")
@@ -75,7 +87,7 @@ def case_wide():
 
 
 def case_slow_peers():
-    """scikit-learn is quadratic, and would take about half an hour on 500,000 rows."""
+    """scikit-learn is quadratic, and is left out on 500,000 rows."""
     for name, frame in (*narrow_frames(), ("blobs", wide_frame())):
         compare(name, frame, ("hdbscan", "scikit-learn") if len(frame) <= 50_000 else ("hdbscan",))
 
