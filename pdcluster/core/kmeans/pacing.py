@@ -10,6 +10,7 @@ from pdcluster.core.runtime.progress import Progress
 
 # In units of `scan_work`: about 0.15 ms, which is worth waking a thread for.
 LEAST_SHARED_WORK = 12e6
+_MOST_SMALL_VALUES = 2**18  # with more, bounds save more than the interpreter costs
 
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
@@ -29,7 +30,7 @@ def is_small(rows: WorkingRows, k: int) -> bool:
     which shares each pass among threads, and keeps bounds that spare most rows a scan.
     """
     work = scan_work(len(rows.places), len(rows.middle), k)
-    return len(rows.tiles) > 0 and work < LEAST_SHARED_WORK
+    return 0 < rows.tiles.size <= _MOST_SMALL_VALUES and work < LEAST_SHARED_WORK
 
 
 @contextmanager
