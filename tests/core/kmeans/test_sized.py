@@ -165,3 +165,12 @@ def test_a_search_on_a_sample_ignores_threads_and_the_order_of_rows(monkeypatch)
         second, *_ = fitted(points[order], 5, 110, 125, nstart=7)
     assert_optimal(costs_of(points, first.centers), first.labels, 110, 125)
     assert np.array_equal(first.centers[first.labels[order]], second.centers[second.labels])
+
+
+def test_a_far_row_that_the_sample_lacks_still_gets_a_centre(monkeypatch):
+    monkeypatch.setattr(search, "_LEAST_SAMPLE", 0)
+    monkeypatch.setattr(search, "_SAMPLE_PER_CLUSTER", 5)
+    points = np.random.default_rng(0).exponential(size=(1001, 2))
+    points[0] = 1000
+    result, *_ = fitted(points, 5, 1, 260)
+    assert result.sizes[result.labels[0]] == 1

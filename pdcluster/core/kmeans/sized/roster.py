@@ -7,7 +7,6 @@ vacates its slot, and the bounds are raised when somebody asks for that target. 
 of clusters would do the same with some twenty times the memory, and could not be built by vectors.
 """
 
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -92,7 +91,11 @@ def survey(roster: Roster, centers: Floats) -> None:
     roster.centers[:] = centers
     roster.center_columns[:, : len(centers)] = centers.T
     tiles_per_task = 1 + TERMS_PER_TASK // (TILE * centers.size)
-    run_blocks(partial(_survey_tiles, roster), len(roster.owners), tiles_per_task)
+    # While the other threads are busy, their queue holds on to the work even once it is done.
+    # That would keep every roster of a search alive, so the work only borrows this one.
+    lent = [roster]
+    run_blocks(lambda *span: _survey_tiles(lent[0], *span), len(roster.owners), tiles_per_task)
+    lent.clear()
     _play_tournaments(roster)
 
 

@@ -8,6 +8,7 @@ from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans import count_distinct, fit, nearest
 from pdcluster.core.kmeans.sized.assignment import Assignment, assignment_bytes
 from pdcluster.core.kmeans.sized.descent import Descent, Stopping, descend
+from pdcluster.core.kmeans.sized.means import means_in
 from pdcluster.core.kmeans.sized.problem import Problem
 from pdcluster.core.runtime.threads import run_large_tasks
 
@@ -21,6 +22,7 @@ _SHAKE = 2.5  # standard errors of a mean: enough to leave an optimum, but not i
 # A sample of this size ranks optima to about 0.3%, and the finalists cover that doubt.
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER, _FINALISTS = 2**15, 200, 5
 _SAME_OPTIMUM = 0.01  # of the mean squared distance to a centre: a tenth of a cluster's radius
+_LEEWAY_OF_FREE_CENTERS = 0.05  # from further behind, their descent outlasts all the finalists'
 _ROUGHLY = Stopping(iter_max=100, slack=1e-5)  # well below the 0.1% that anybody would notice
 
 
@@ -42,14 +44,17 @@ def search(problem: Problem, free_centers: Floats, nstart: int, init: str, seed:
     ranked = _ranked([found for chain in by_chain for found in chain])
     if sample is problem:
         return ranked[0]
-    # A sample cannot rank close rivals, and may lack the few far rows that the free fit knows of.
-    finalists = _unlike(ranked, sample, min(nstart - 1, _FINALISTS))
-    finalists.append(by_chain[0][0]._replace(means=free_centers))
 
     def on_all_rows(found: Descent) -> Descent:
         return descend(Assignment(problem, found.means, found.prices), _ROUGHLY)
 
-    return _ranked(run_large_tasks(on_all_rows, finalists, _bytes_for(problem, k)))[0]
+    # A sample cannot rank close rivals, and may lack a few far rows that the free fit knows of.
+    finalists = _unlike(ranked, sample, min(nstart, _FINALISTS))
+    best = _ranked(run_large_tasks(on_all_rows, finalists, _bytes_for(problem, k)))[0]
+    free = Assignment(problem, free_centers, Assignment(sample, free_centers, np.zeros(k)).prices)
+    if means_in(free.roster).total > best.total * (1 + _LEEWAY_OF_FREE_CENTERS):
+        return best
+    return _ranked([best, descend(free, _ROUGHLY._replace(rival=best.total))])[0]
 
 
 def _chain(problem: Problem, starts: list[Floats], rng: np.random.Generator) -> list[Descent]:
