@@ -219,3 +219,15 @@ def test_work_past_max_memory_is_refused():
     frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=50_000)})
     with pdcluster.config(max_memory="5 MB"), pytest.raises(MemoryError, match="HDBSCAN on 50,000"):
         frame.cluster.hdbscan()
+
+
+def test_stability_repeats_the_fit(noisy):
+    fit = noisy.cluster.hdbscan(8, min_samples=4)
+    jaccard = noisy.cluster.stability(fit, b=10)["jaccard"]
+    assert jaccard.index.tolist() == fit.sizes.index.tolist()
+    assert jaccard.between(0.5, 1).all()
+    # Most samples of so few rows have no cluster at all.
+    frame = pd.DataFrame({"x": X})
+    assert (frame.cluster.stability(frame.cluster.hdbscan(3), b=10)["jaccard"] < 0.5).all()
+    with pytest.raises(ValueError, match="Every row is noise"):
+        frame.cluster.stability(frame.cluster.hdbscan(5))
