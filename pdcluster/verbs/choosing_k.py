@@ -239,7 +239,8 @@ def gap(
         ``"firstSEmax"``, ``"Tibs2001SEmax"``, ``"firstmax"`` or ``"globalmax"``. ``"auto"`` is the
         first of these, but gives 1 unless the highest gap is clearly above that of one cluster.
     nstart, algorithm, iter_max, weights, seed
-        As in `kmeans`. The rows of a reference have the same weights.
+        As in `kmeans`. The rows of a reference have the same weights. k-medoids makes one descent
+        for each k whatever `nstart` is: up to 2,000 rows, that of R's ``pam``.
 
     Returns
     -------

@@ -34,8 +34,9 @@ def kmedoids(
     These medoids stand for their clusters where a mean cannot: under any metric, with categories
     and with gaps. No swap of a medoid for another row lowers the total, as after R's ``pam``, and
     up to 2,000 distinct rows one start is that algorithm. The same rows in any order give the same
-    partition. Time grows with the square of the rows, and memory only with the rows. A polars
-    LazyFrame or a Dask DataFrame is collected.
+    partition. Time grows with the square of the rows, and memory only with the rows; but
+    `Distances` are copied to a square matrix if there is room. A polars LazyFrame or a Dask
+    DataFrame is collected.
 
     The model saves without ``with_rows=True``, because the medoids' features are its centres. A
     file or a pickle thus holds the features of these `k` rows, but none of their other columns.

@@ -176,7 +176,7 @@ def test_expressions_and_lazy_frames():
     assert model.predict(frame.lazy()).collect()["cluster"].to_list() == LABELS
 
 
-@pytest.mark.parametrize("top_weight", [1])
+@pytest.mark.parametrize("top_weight", [1, 3])
 def test_the_elbow_has_the_sum_of_squares_of_each_fit(top_weight):
     frame = dataset("ruspini")
     weights = np.random.default_rng(0).integers(1, top_weight + 1, len(frame))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.distances.matrix import rectangle, row_origins
+from pdcluster.core.distances.matrix import rectangle
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.space import (
     Space,
@@ -66,10 +66,11 @@ def medoids_of_distances(
     weights = np.ones(count) if weights is None else weights
     rows = order_by_distances(condensed, weights)
     rows = rows[weights[rows] > 0]
-    # Read-only arrays are another type to Numba, which would compile every kernel again.
-    values = np.require(condensed, np.float64, ["C", "W"])
-    problem = Problem(sources.Stored(values, row_origins(count), rows), weights[rows])
-    return _medoids(problem, rows, ks, nstart, seed)
+    source = sources.from_condensed(condensed, count, rows)
+    # Only the speed depends on this: the search reads the same numbers in the same order.
+    if len(rows) > MOST_ROWS_IN_A_TABLE and memory.fits(8 * count**2 + working_bytes(count, 0)):
+        source = sources.squared(source)
+    return _medoids(Problem(source, weights[rows]), rows, ks, nstart, seed)
 
 
 def _medoids(problem: Problem, rows: Ints, ks: Sequence[int], nstart: int, seed: int) -> list[Ints]:

@@ -97,7 +97,7 @@ class SmallSearch(Search):
 
     def _best(self, k: int, random_starts: int, smaller: Solution | None) -> Solution:
         pam = next(built for built in self._building if len(built.medoids) == k)
-        if k == 1:
+        if k == 1:  # BUILD has tried every row
             return pam
         pam.descend(self._everyone, is_eager=False)
         if not random_starts:

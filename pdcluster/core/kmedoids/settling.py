@@ -10,7 +10,7 @@ from pdcluster.core.arrays import Ints
 from pdcluster.core.distances.matrix import rectangle
 from pdcluster.core.distances.space import Space, nothing_in_common, to_panels
 from pdcluster.core.kmedoids.solution import Solution
-from pdcluster.core.kmedoids.sources import is_condensed
+from pdcluster.core.kmedoids.sources import Stored
 from pdcluster.core.kmedoids.state import TOLERANCE, Assignment
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
@@ -28,7 +28,7 @@ def settle(solution: Solution) -> None:
     doubtful = np.arange(count)
     source = solution.problem.source
     while len(doubtful):
-        if is_condensed(source):  # the candidates of a panel then share lines of the cache
+        if isinstance(source, Stored):  # the distances of a panel's candidates then lie together
             doubtful = doubtful[source.numbers[doubtful].argsort()]
         with Progress("Medoid swaps", len(doubtful), "row") as progress:
             changes[doubtful] = solution.survey(doubtful, progress).swapped
@@ -58,7 +58,8 @@ def neighbors(solution: Solution, count: int) -> Ints:
     order = order[np.argsort(narrow_slots[order], kind="stable")]
     sizes = np.bincount(slots)
     places = (sizes.cumsum() - sizes)[:, None] + np.arange(1, count + 1)  # a medoid is at place 0
-    return order.take(places.ravel(), mode="clip")
+    rows: Ints = order.take(places.ravel(), mode="clip")
+    return rows
 
 
 def _greatest_relief(before: Assignment, after: Assignment) -> float:

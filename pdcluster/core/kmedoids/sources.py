@@ -1,14 +1,14 @@
-"""Where distances come from: the rows' values, a table of all pairs, or a condensed matrix.
+"""Where distances come from: the rows' values, or a matrix in one of three layouts.
 
 Each gives the distances from a panel of `LANES` chosen rows to a list of others.
 """
 
-from typing import NamedTuple, TypeAlias, TypeGuard
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints, aligned_empty
-from pdcluster.core.distances.matrix import pair_cost, rectangle
+from pdcluster.core.distances.matrix import pair_cost, rectangle, row_origins
 from pdcluster.core.distances.rules import Rule
 from pdcluster.core.distances.space import Space, nothing_in_common, skips_columns, to_panels
 from pdcluster.core.distances.tiles import TILE_ROWS, tile
@@ -18,28 +18,54 @@ from pdcluster.core.runtime.simd import LANES, Vector
 from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 
+# A table holds the pair i, j at [i // LANES, j, i % LANES].
+_TABLE, _SQUARE, _CONDENSED = range(3)
 # In units of `pair_cost`. Half of a condensed matrix is read against the grain of the cache.
-_COST_FROM_A_TABLE, _COST_FROM_CONDENSED = 10, 100
+_COST_OF_READING = {_TABLE: 10, _SQUARE: 30, _CONDENSED: 300}
+# Their mirror images are written in stretches of several cache lines.
+_ROWS_MIRRORED_AT_ONCE = 64
 # Half a megabyte of distances is still in cache when it is turned into panels.
 _PAIRS_AT_ONCE = 1 << 16
 
 
 class Stored(NamedTuple):
-    """Some rows of a condensed matrix, or a table.
+    """Distances that are measured already."""
 
-    A table has no `origins`, and holds the pair i, j at [i // LANES, j, i % LANES].
-    """
-
+    layout: int
     values: Floats  # flat
-    origins: Ints  # of all rows of the condensed matrix
-    numbers: Ints  # (n,) which of those each row is
+    origins: Ints  # where each row of a condensed or square matrix would begin
+    numbers: Ints  # (n,) which of the matrix's rows each row is
 
 
 Source: TypeAlias = Space | Stored
 
 
-def is_condensed(source: Source) -> TypeGuard[Stored]:
-    return isinstance(source, Stored) and len(source.origins) > 0
+def from_condensed(condensed: Floats, count: int, rows: Ints) -> Stored:
+    """Those of its `count` rows, read where they are."""
+    # Read-only arrays are another type to Numba, which would compile every kernel again.
+    values = np.require(condensed, np.float64, ["C", "W"])
+    return Stored(_CONDENSED, values, row_origins(count), rows)
+
+
+def squared(source: Stored) -> Stored:
+    """A condensed matrix as a square one, where a row's distances lie in the search's order."""
+    count = len(source.origins)
+    square = np.empty((count, count))
+
+    def fill(start: int, stop: int) -> None:
+        square[start:stop, start:stop] = 0
+        for row, origin in enumerate(source.origins[start:stop].tolist(), start):
+            square[row, row + 1 :] = source.values[origin + row + 1 : origin + count]
+        square[start:stop, start:stop] += square[start:stop, start:stop].T
+        square[stop:, start:stop] = square[start:stop, stop:].T
+
+    def reorder(start: int, stop: int) -> None:
+        for row in square[start:stop]:
+            row[: len(source.numbers)] = row.take(source.numbers)
+
+    run_blocks(fill, count, _ROWS_MIRRORED_AT_ONCE)
+    run_blocks(reorder, count, _ROWS_MIRRORED_AT_ONCE)
+    return Stored(_SQUARE, square.ravel(), source.numbers * count, np.arange(len(source.numbers)))
 
 
 def subset(source: Source, rows: Ints) -> Source:
@@ -52,7 +78,7 @@ def subset(source: Source, rows: Ints) -> Source:
 def cost_of_a_pair(source: Source) -> int:
     if isinstance(source, Space):
         return pair_cost(source)
-    return _COST_FROM_CONDENSED if is_condensed(source) else _COST_FROM_A_TABLE
+    return _COST_OF_READING[source.layout]
 
 
 def for_one_thread(source: Source) -> Source:
@@ -91,7 +117,7 @@ def tabulated(source: Source) -> Stored:
         table[start:stop] = band.reshape(-1, LANES, count).transpose(0, 2, 1)
 
     run_blocks(fill, panel_count, _PAIRS_AT_ONCE // (count * LANES) + 1)
-    return Stored(table.ravel(), np.empty(0, np.int64), everyone)
+    return Stored(_TABLE, table.ravel(), np.empty(0, np.int64), everyone)
 
 
 @bare_kernel
@@ -132,8 +158,14 @@ def _zero_to_itself(distances: Vector, row: int, numbers: Vector, rule: Rule | N
 @case_of(_measure, Stored)
 def _look_up(source: Stored, chosen: Ints, rows: Ints, start: int, stop: int, out: Floats) -> None:
     count = len(source.numbers)
-    if len(source.origins):
+    if source.layout == _CONDENSED:
         _read_condensed(source, chosen, rows, start, stop, out)
+    elif source.layout == _SQUARE:
+        for lane in range(LANES):
+            origin = source.origins[source.numbers[chosen[lane]]]
+            for place in range(start, stop):
+                other = source.numbers[rows[place]]
+                out[(place - start) * LANES + lane] = source.values[origin + other]
     elif _is_a_panel(chosen):
         for place in range(start, stop):
             distances = simd.load(source.values, chosen[0] * count + rows[place] * LANES)

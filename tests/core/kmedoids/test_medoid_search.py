@@ -87,6 +87,9 @@ def test_nor_one_that_is_large_enough_to_be_sampled():
     (from_distances,) = medoids_of_distances(distances, len(points), None, [4], 2, 0)
     assert naive.is_local_optimum(squareform(distances), from_points)
     assert naive.is_local_optimum(squareform(distances), from_distances)
+    with pdcluster.config(max_memory="34 MB"):  # no room for a square matrix
+        (in_place,) = medoids_of_distances(distances, len(points), None, [4], 2, 0)
+    assert in_place.tolist() == from_distances.tolist()
 
 
 def test_any_dissimilarity_will_do_and_every_k_of_a_sweep_is_an_optimum(both_searches):
