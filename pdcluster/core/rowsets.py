@@ -216,22 +216,15 @@ class PointSet(RowSet):
             return super().sums_of_squares(cuts)
         plain = PointSet(self.metric.embed(self.points), Metric("sqeuclidean"))
         finest = cuts[-1]
-        masses = np.bincount(finest, self.weights)
+        masses = np.bincount(finest, self.weights).astype(np.float64)
         means = centers_of(plain.points, finest, len(masses), self.weights)
-        squares = plain.distances_to(means, finest)
+        squares = plain._distances_to_embedded(means, finest)
         within_finest = (squares if self.weights is None else squares * self.weights).sum()
         example = np.empty(len(masses), np.int64)
         example[finest] = np.arange(len(finest))
-        means -= means[0].copy()  # so that a large offset costs the coarser means no digits
-        moments, totals = means * masses[:, None], []
-        for codes in cuts:
-            coarse = codes[example]
-            sums = np.zeros_like(means)
-            np.add.at(sums, coarse, moments)
-            steps = means - sums[coarse] / np.bincount(coarse, masses)[coarse, None]
-            is_merged = np.bincount(coarse)[coarse] > 1
-            totals.append(within_finest + (masses * (steps**2).sum(axis=1))[is_merged].sum())
-        return np.array(totals)
+        coarse = np.array([codes[example] for codes in cuts])
+        totals: Floats = within_finest + _merging_costs(means, masses, coarse)
+        return totals
 
     def remoteness(self, codes: Ints, count: int) -> Floats:
         """The distance to the cluster's centre, where a mean is like a row."""
@@ -244,6 +237,22 @@ class PointSet(RowSet):
         if self.metric.definition.scalable and not self.metric.pairwise:
             return self.distances_to(self.centers(codes, count), codes)
         return super().remoteness(codes, count)
+
+
+def _merging_costs(means: Floats, masses: Floats, coarse: Ints) -> Floats:
+    """What each labelling (cuts, groups) of the groups adds to their own sums of squares."""
+    means = means - means[0]  # so that a large offset costs the coarser means no digits
+    costs, step = [], _VALUES_PER_BLOCK // means.size + 1
+    for start in range(0, len(coarse), step):
+        some = coarse[start : start + step]
+        # Every cluster of every cut gets its own number, and one pass serves them all.
+        clusters = some + len(means) * np.arange(len(some))[:, None]
+        totals = np.bincount(clusters.ravel(), np.tile(masses, len(some)))
+        shares = masses / totals[clusters]
+        merged = np.zeros((len(totals), means.shape[1]))
+        np.add.at(merged, clusters, shares[:, :, None] * means)
+        costs.append((((means - merged[clusters]) ** 2).sum(axis=2) * masses).sum(axis=1))
+    return np.concatenate(costs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ from pdcluster.core.runtime.threads import checkpoint
 # A line has this many steps from one centre to the other, and goes on for a quarter beyond each.
 _STEPS = 64
 _MARGIN = _STEPS // 4
+# At a line's ends, the squared distances to its centres differ by this share of its own square.
+_FARTHEST_LEAD = 1 + 2 * _MARGIN / _STEPS
 # Windows in steps: half-widths around a centre, and stretches between the centres. They range
 # from clusters that are points to clusters that overlap, and from equal spreads to unequal ones.
 _PEAKS = np.array([1, 4, 8, 14])
@@ -114,6 +116,8 @@ def _count_along(
             first, second = pairs[pair, 0], pairs[pair, 1]
             length = apart[first, second]
             lead = squares[first] - squares[second]
+            if abs(lead) > _FARTHEST_LEAD * length and own != first and own != second:
+                continue
             # Slid along the line to the border, the row must have no nearer centre than these two.
             # Its own centre is the likeliest to be one, so the search starts there.
             is_in_tube, other = True, own
