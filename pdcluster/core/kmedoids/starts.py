@@ -8,6 +8,9 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmedoids.solution import Problem, Solution
 from pdcluster.core.kmedoids.state import TOLERANCE
 
+# So few medoids seldom lie near each other, and assigning the rows in between would tell little.
+_SHARE_DROPPED_AT_ONCE = 1 / 8
+
 
 def drawn(chances: Floats, count: int, rng: np.random.Generator, taken: Ints | None = None) -> Ints:
     """Distinct rows in proportion to their chances, and none of those `taken`."""
@@ -46,7 +49,8 @@ def thinned(problem: Problem, medoids: Ints, k: int) -> Solution:
     while len(medoids) > k:
         solution = Solution(problem, medoids)
         # Half of the excess at a time, but never both a medoid and the one that stands in for it.
-        wanted, stand_ins = (len(medoids) - k + 1) // 2, solution.state.slots[medoids, 1].tolist()
+        excess, stand_ins = len(medoids) - k, solution.state.slots[medoids, 1].tolist()
+        wanted = excess if excess <= _SHARE_DROPPED_AT_ONCE * k else (excess + 1) // 2
         dropped: set[int] = set()
         needed: set[int] = set()
         for slot in solution.ranked(solution.state.removal_costs).tolist():
