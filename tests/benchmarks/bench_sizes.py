@@ -19,9 +19,11 @@ from tests.benchmarks.harness import Timing, measure, report
 
 PEER = """
 import os, sys, time
+import joblib
 import numpy as np
 from k_means_constrained import KMeansConstrained
 
+joblib.parallel_config(max_nbytes=None)  # its workers fail on joblib's read-only maps
 k, least, most = map(int, sys.argv[1:])
 points, jobs = np.load("points.npy"), int(os.environ["OMP_NUM_THREADS"])
 KMeansConstrained(2, n_jobs=jobs).fit(points[:50])  # starts its workers

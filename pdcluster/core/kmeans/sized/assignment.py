@@ -84,4 +84,6 @@ class Assignment:
 
 
 def _tiles_for(sizes: NDArray[Any]) -> Ints:
-    return np.ceil((sizes * (1 + _SPARE_SHARE) + _SPARE_SLOTS) / TILE).astype(np.int64)
+    slots = sizes * (1 + _SPARE_SHARE) + _SPARE_SLOTS
+    tiles: Ints = np.ceil(slots / TILE).astype(np.int64)
+    return tiles
