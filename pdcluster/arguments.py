@@ -1,6 +1,7 @@
 """Checks of plain arguments, each of which returns the value in its one internal form."""
 
 import math
+import reprlib
 import secrets
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
@@ -10,10 +11,14 @@ import numpy as np
 
 from pdcluster.messages import did_you_mean, listed
 
+# A frame or an array that was passed by mistake would fill the screen.
+_shown = reprlib.Repr()
+_shown.maxstring = _shown.maxother = 60
+
 
 def whole_number(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int | Integral):
-        raise TypeError(f"{name} must be a whole number from {least}; got {value!r}.")
+        raise TypeError(f"{name} must be a whole number from {least}; got {_shown.repr(value)}.")
     if int(value) < least:
         raise ValueError(f"{name} must be at least {least}; got {value}.")
     return int(value)
@@ -21,7 +26,7 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
 
 def real_number(name: str, value: object, least: float = -math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number; got {value!r}.")
+        raise TypeError(f"{name} must be a number; got {_shown.repr(value)}.")
     if math.isnan(value):
         raise ValueError(f"{name} must be a number; got NaN.")
     if float(value) < least:
@@ -31,7 +36,7 @@ def real_number(name: str, value: object, least: float = -math.inf) -> float:
 
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False; got {value!r}.")
+        raise TypeError(f"{name} must be True or False; got {_shown.repr(value)}.")
     return bool(value)
 
 
@@ -43,7 +48,7 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
                 return option
     error = ValueError if isinstance(value, str) else TypeError
     raise error(
-        f"{name} must be one of {listed(options, most=len(options))}; got {value!r}."
+        f"{name} must be one of {listed(options, most=len(options))}; got {_shown.repr(value)}."
         + did_you_mean(value, options)
     )
 

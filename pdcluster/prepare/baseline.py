@@ -27,9 +27,11 @@ _ROUNDING, _EFFECT_OF_GAPS = 1e-5, 0.1
 _STANDARD_ERRORS = 4
 
 _FIT_WITH_SCALE = (
-    "The fit was made on columns that were scaled already, as by df.cluster.scale(), and it does "
-    "not know how. Fit on the raw frame with scale=True instead, and it scales new rows itself."
+    "The fitted columns seem to have been scaled already, as by df.cluster.scale(), and the fit "
+    "cannot repeat that. Fit on the raw frame with scale=True instead, and it scales new rows "
+    "itself."
 )
+_UNSEEN = "mostly holds levels that the fit did not see"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +108,15 @@ class Baseline:
             )
 
 
+def advice_on(doubts: dict[Hashable, str], recipe: Recipe) -> str:
+    if next(iter(doubts.values())) == _UNSEEN:
+        return "Check their spelling."
+    advice = "Check the units, unless these rows are meant to differ so."
+    if recipe.step(Rescale) is None and (recipe.low <= 0).all():
+        advice += " To label raw rows, fit with scale=True, not on a frame that was scaled by hand."
+    return advice
+
+
 def describe_doubts(doubts: dict[Hashable, str]) -> str:
     name, why = next(iter(doubts.items()))
     return (
@@ -140,7 +151,8 @@ def _were_scaled(recipe: Recipe, matrix: Matrix) -> bool:
     means, spreads = matrix.means(), np.sqrt(matrix.variances())
     if rescale is not None:
         means, spreads = means * rescale.divisor + rescale.offset, spreads * rescale.divisor
-    slack = _ROUNDING if recipe.missing == "raise" else _EFFECT_OF_GAPS
+    may_have_had_gaps = recipe.missing != "drop" or matrix.count < matrix.height
+    slack = _EFFECT_OF_GAPS if recipe.missing != "raise" and may_have_had_gaps else _ROUNDING
     # Some divide by n, and some by n - 1.
     has_unit_spread = np.abs(spreads[varies] - 1) <= slack + 1 / matrix.count
     return bool(varies.any() and has_unit_spread.all() and (np.abs(means) <= slack).all())
@@ -171,7 +183,7 @@ def _unseen(recipe: Recipe, sample: Floats) -> dict[Hashable, str]:
     if recipe.layout.is_plain:
         return {}
     return {
-        name: "mostly holds levels that the fit did not see"
+        name: _UNSEEN
         for name, encoding, span in recipe.layout.spans()
         if encoding is not None and 2 * encoding.unseen(sample[:, span]).sum() > len(sample)
     }

@@ -54,6 +54,7 @@ def prepare(origin: Origin, options: Options, metric: Metric) -> Prepared[Matrix
     notes.append(resolve_fitted_gaps(matrix, options["missing"]))
     measuring.require_suitable_values(metric, matrix)
     low, high, _ = matrix.extremes
+    matrix.remember()
     steps = fit_steps(matrix, options)
     require_workable_range(matrix)
     metric = measuring.fitted_metric(metric, matrix, options.get("column_weights"))
@@ -131,8 +132,9 @@ def _unwanted(selection: Selection, matrix: Matrix) -> dict[int, str]:
         reasons = dict.fromkeys(layout.features_in(np.isnan(low)), EMPTY)
     for column in identifiers.counters(matrix.count, matrix.sample(), low, high):
         feature = layout.feature_of_column[column]
-        if layout.encodings[feature] is None:
-            reasons[layout.features[feature]] = identifiers.ROW_COUNTER
+        name = layout.features[feature]
+        if layout.encodings[feature] is None and not identifiers.is_ranking(name):
+            reasons[name] = identifiers.ROW_COUNTER
     if not reasons:
         return {}
     positions = selection.frame.positions(list(reasons), "The features are")

@@ -42,6 +42,9 @@ class HeldMatrix(Matrix):
         self.layout, self.library, self.height = layout, type(frame), frame.height
         self.rows = Rows.of(frame, names_position)
         self.float_bits = frame.float_bits(positions)
+        self._has_row_order = frame.has_row_order
+        self._is_remembering = False
+        self._remembered: Fingerprint | None = None
         dtype = np.float32 if keeps_float32 and set(self.float_bits) == {32} else np.float64
         needed = np.dtype(dtype).itemsize * frame.height * layout.width
         if not memory.fits(needed):
@@ -80,6 +83,17 @@ class HeldMatrix(Matrix):
     def fingerprint(self) -> Fingerprint:
         return Fingerprint.of(self.points, *self.extremes)
 
+    def remember(self) -> None:
+        self._is_remembering = self._has_row_order
+
+    @property
+    def remembered(self) -> Fingerprint | None:
+        """Of the rows as they were at `remember`. It is only taken once that is needed."""
+        return self.fingerprint if self._is_remembering else self._remembered
+
+    def _before_change(self) -> None:
+        self._remembered, self._is_remembering = self.remembered, False
+
     def find(self, test: RowTest) -> FoundRows:
         found = np.flatnonzero(test(self.points))
         return FoundRows(len(found), self.rows.labels(found[:MOST_LISTED]))
@@ -89,6 +103,7 @@ class HeldMatrix(Matrix):
 
     def keep(self, chosen: Bools) -> None:
         if not chosen.all():
+            self._before_change()
             self.rows = self.rows.keeping(chosen)
             points = self.points[chosen]
             self._replace(points, Extremes.of(points))
@@ -110,6 +125,7 @@ class HeldMatrix(Matrix):
         self._replace(points, Extremes(low[chosen], high[chosen], has_gaps[chosen]))
 
     def _transform(self, transform: Transform, extremes: Extremes) -> None:
+        self._before_change()
         points = self.points.astype(np.float64, copy=False)
         transform(points)
         self._replace(points, extremes)

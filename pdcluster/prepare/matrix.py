@@ -84,6 +84,9 @@ class Matrix(ABC):
     def scaling(self, method: str | None, center: bool) -> tuple[Floats, Floats]:
         """What to subtract from each column, and what to divide it by."""
 
+    def remember(self) -> None:  # noqa: B027
+        """Rows in memory can be known again as they are now, whatever is done to them later."""
+
     @property
     def precision(self) -> Floats | float:
         """The machine epsilon of the type that each column came in."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.distances.metrics import METRICS, SPELLINGS, Metric
+from pdcluster.core.statistics.scaling import varies_by_noise
 from pdcluster.messages import counted, listed
 from pdcluster.prepare.encodings import Indicators
 from pdcluster.prepare.layout import Layout
@@ -99,7 +100,9 @@ def fitted_metric(metric: Metric, matrix: Matrix, column_weights: object) -> Met
         metric = replace(metric, weights=by_feature[layout.feature_of_column])
     if metric.definition.mixed:
         kinds = ["interval" if each is None else each.gower_kind for each in layout.encodings]
-        ends = matrix.extremes.ends
+        low, high, _ = matrix.extremes
+        # Dividing by a range that is only rounding would turn it into a whole column's worth.
+        ends = np.array([low, np.where(varies_by_noise(low, high, matrix.precision), low, high)])
         metric = metric.fitted(ends, [kinds[at] for at in layout.feature_of_column])
     return with_gaps_of(metric, matrix)
 

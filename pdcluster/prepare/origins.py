@@ -196,7 +196,9 @@ def _preview(source: Source, options: Options) -> Frame:
         positions_of(empty, options.get("columns"), "columns") or range(len(empty.names))
     )
     candidates.difference_update(positions_of(empty, options.get("exclude"), "exclude"))
-    if any(empty.kinds[position] in (Kind.TEXT, Kind.OTHER) for position in candidates):
+    # The first rows of a column that is named like an identifier may be whole numbers by chance.
+    doubtful = {at for at in suspicious_names(empty) if empty.kinds[at] is Kind.FLOAT}
+    if any(at in doubtful or empty.kinds[at] in (Kind.TEXT, Kind.OTHER) for at in candidates):
         rows = source.every(source.height // _ROWS_PREVIEWED + 1)
     else:
         rows = source.head(_ROWS_PREVIEWED)

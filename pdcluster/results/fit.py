@@ -61,10 +61,10 @@ class FittedRows:
 
     @cached_property
     def fingerprints(self) -> tuple[Fingerprint | None, Fingerprint | None]:
-        """Of the features and of the weights, where those were in memory."""
+        """Of the features before any step and of the weights, where those were in memory."""
         assert self._prepared is not None
         matrix, weights = self._prepared.matrix, self._prepared.weights
-        of_features = matrix.fingerprint if isinstance(matrix, HeldMatrix) else None
+        of_features = matrix.remembered if isinstance(matrix, HeldMatrix) else None
         return of_features, None if weights is None else fingerprint_of(weights)
 
     def __getstate__(self) -> dict[str, Any]:

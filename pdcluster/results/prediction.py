@@ -14,7 +14,7 @@ from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.frames.naming import Naming
 from pdcluster.frames.per_row import column_for, selected_weights, weights_in
 from pdcluster.messages import warn
-from pdcluster.prepare.baseline import Baseline, describe_doubts
+from pdcluster.prepare.baseline import Baseline, advice_on, describe_doubts
 from pdcluster.prepare.fitting import finish
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.recipe import Recipe
@@ -141,10 +141,7 @@ class Predictor:
     def _warn_of(self, doubts: dict[Hashable, str]) -> None:
         if not self._warned_of.issuperset(doubts):
             self._warned_of.update(doubts)
-            warn(
-                f"{describe_doubts(doubts)} Check the units. To label raw rows, fit with "
-                "scale=True and log=, not on a frame that was scaled by hand."
-            )
+            warn(f"{describe_doubts(doubts)} {advice_on(doubts, self.recipe)}")
 
 
 def _codes(cluster_of_site: Ints, sites: Ints) -> Ints:

@@ -6,11 +6,12 @@ import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.statistics.fingerprint import Fingerprint
+from pdcluster.core.statistics.likeness import Likeness
 from pdcluster.frames.base import Frame
 from pdcluster.prepare.fitting import Prepared
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.measuring import with_gaps_of
-from pdcluster.prepare.steps import Fill, Rescale
+from pdcluster.prepare.steps import Rescale
 from pdcluster.results.fit import FittedRows, fingerprint_of
 
 
@@ -39,31 +40,31 @@ def recognised_rows(
     assert expected is not None
     policy = "drop" if recipe.missing == "raise" else recipe.missing
     matrix = recipe.read(frame, policy, names_position)
-    if policy == "median" and matrix.extremes.has_any_gap:
-        # The fitted rows have the fitted medians anyway, and those in other units need their own.
-        fill = Fill.fit(matrix, {"missing": policy})
-        steps = (fill if fill and isinstance(step, Fill) else step for step in recipe.steps)
-        recipe = replace(recipe, steps=tuple(steps))
-    recipe.apply_to(matrix)
-    if matrix.count > expected.count and metric.definition.undefined is not None:
-        matrix.drop(metric.undefined_rows)
     if matrix.count != expected.count:
         return None
-    with np.errstate(over="ignore", invalid="ignore"):
+    if order is None:
         found = matrix.fingerprint
-        if order is not None:
-            in_fitted_order = matrix.points[matrix.rows.select(order).argsort()]
-            found = Fingerprint.of(in_fitted_order, *matrix.extremes)
-        if not found.has_values_of(expected):
+    else:
+        in_fitted_order = matrix.points[matrix.rows.select(order).argsort()]
+        found = Fingerprint.of(in_fitted_order, *matrix.extremes)
+    likeness = Likeness(found, expected)
+    if likeness.has_slipped:
+        raise _slipped("labels")
+    if not likeness.has_same_values:
+        return None
+    if not likeness.has_same_units:
+        # Whoever scales the frame of an unscaled fit may well mean to measure the scaled one.
+        if recipe.step(Rescale) is None and likeness.is_more_even:
             return None
+        step = Rescale("standard", *likeness.scaling())
+        recipe = replace(recipe, steps=(step, *recipe.steps))
+    recipe.apply_to(matrix)
+    if metric.definition.undefined is not None:
+        matrix.drop(metric.undefined_rows)
     is_labelled = matrix.rows.select(has_label)
     # A label on a row that the fit dropped shows that such rows alone have moved.
-    if not found.has_order_of(expected) or is_labelled.sum() < has_label.sum():
+    if is_labelled.sum() < has_label.sum():
         raise _slipped("labels")
-    if not found.has_units_of(expected):
-        step = Rescale("standard", *found.scaling_to(expected))
-        matrix.apply(step.apply)
-        recipe = replace(recipe, steps=(*recipe.steps, step))
     if not keeps_unlabelled:
         matrix.keep(is_labelled)
     return Prepared(matrix, recipe, with_gaps_of(metric, matrix))
@@ -76,28 +77,36 @@ def check_same_order(
     if labelled is None or other is None or order is not None:
         return
     (own, _), (others, _) = labelled.fingerprints, other.fingerprints
-    if own is None or others is None or labelled.recipe.features != other.recipe.features:
+    if own is None or others is None or own.count != others.count:
         return
-    if own.has_values_of(others) and not own.has_order_of(others):
+    column_of = {title: column for column, title in enumerate(other.recipe.layout.titles)}
+    titles = labelled.recipe.layout.titles
+    shared = [(at, column_of[title]) for at, title in enumerate(titles) if title in column_of]
+    if shared and Likeness(own, others, tuple(np.array(shared).T)).has_slipped:
         raise _slipped("labels")
 
 
-def _weights_found(weights: Floats, has_label: Bools, order: Ints | None) -> Fingerprint:
-    chosen = weights[has_label]
-    with np.errstate(over="ignore", invalid="ignore"):
-        return fingerprint_of(chosen if order is None else chosen[order[has_label].argsort()])
+def _likeness_of_weights(
+    fitted: FittedRows, weights: Floats, has_label: Bools, order: Ints | None
+) -> Likeness | None:
+    chosen, expected = weights[has_label], fitted.fingerprints[1]
+    if expected is None or len(chosen) != expected.count or np.isinf(chosen).any():
+        return None
+    if order is not None:
+        chosen = chosen[order[has_label].argsort()]
+    return Likeness(fingerprint_of(chosen), expected)
 
 
 def has_fitted_weights(
     fitted: FittedRows, weights: Floats, has_label: Bools, order: Ints | None
 ) -> bool:
-    found, expected = _weights_found(weights, has_label, order), fitted.fingerprints[1]
-    return expected is not None and found.has_values_of(expected) and found.has_order_of(expected)
+    likeness = _likeness_of_weights(fitted, weights, has_label, order)
+    return likeness is not None and likeness.has_same_values and not likeness.has_slipped
 
 
 def check_weights_order(
     fitted: FittedRows, weights: Floats, has_label: Bools, order: Ints | None
 ) -> None:
-    found, expected = _weights_found(weights, has_label, order), fitted.fingerprints[1]
-    if expected is not None and found.has_values_of(expected) and not found.has_order_of(expected):
+    likeness = _likeness_of_weights(fitted, weights, has_label, order)
+    if likeness is not None and likeness.has_slipped:
         raise _slipped("weights")

@@ -12,13 +12,13 @@ from pdcluster.core.scores.agreement import adjusted_rand, best_partners
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import is_series, wrap_column
 from pdcluster.frames.naming import Naming
-from pdcluster.frames.per_row import Column, Labelling, labels_in, require_one_for_each
+from pdcluster.frames.per_row import Column, Labelling, require_one_for_each
 from pdcluster.frames.rows import shared_positions
-from pdcluster.messages import ALL_NOISE
 from pdcluster.results.labels import fit_of
 from pdcluster.results.partition import recoded
 from pdcluster.results.recognising import check_same_order
 from pdcluster.results.relabelling import color_numbers
+from pdcluster.verbs.labelled import labelling_in
 
 
 class Pair(NamedTuple):
@@ -36,7 +36,8 @@ class Pair(NamedTuple):
 
 def _read_pair(first_name: str, first: Any, second_name: str, second: Any) -> Pair:
     frame, other = wrap_column(first_name, first), wrap_column(second_name, second)
-    own, others = _labelling(first_name, first, frame), _labelling(second_name, second, other)
+    own = labelling_in(first, Column(frame, 0, None, {}), first_name)
+    others = labelling_in(second, Column(other, 0, None, {}), second_name)
     codes = others.codes
     if frame.index is None or other.index is None or frame.index.equals(other.index):
         require_one_for_each(frame.height, second_name, other)
@@ -53,14 +54,6 @@ def _read_pair(first_name: str, first: Any, second_name: str, second: Any) -> Pa
         )
     shared = (own.codes, codes) if is_shared.all() else (own.codes[is_shared], codes[is_shared])
     return Pair(frame, own, others.naming, shared)
-
-
-def _labelling(argument: str, labels: Any, column: Frame) -> Labelling:
-    if (fit := fit_of(labels)) is not None:
-        if not len(fit.naming):
-            raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
-        return Labelling(fit.codes.astype(np.int64), fit.naming)
-    return labels_in(Column(column, 0, None, {}), argument)
 
 
 def agreement(a: Any, b: Any) -> float:

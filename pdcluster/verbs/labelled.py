@@ -83,19 +83,25 @@ def given_labels(frame: Frame, labels: Any, argument: str = "labels") -> GivenLa
     return _read_labels(labels, column_for(frame, argument, labels), argument)
 
 
+def labelling_in(labels: Any, column: Column, argument: str) -> Labelling:
+    """`column` holds the `labels`."""
+    if (fit := fit_of(labels)) is None:
+        return labels_in(column, argument)
+    if not len(fit.naming):
+        raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
+    return Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
+
+
 def _read_labels(labels: Any, column: Column, argument: str) -> GivenLabels:
-    if (fit := fit_of(labels)) is not None:
-        if not len(fit.naming):
-            raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
-        labelling = Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
-        is_medoid = None
-        if fit.medoids is not None:
-            is_medoid = column.aligned(np.isin(np.arange(len(fit.codes)), fit.medoids.positions))
-        return GivenLabels(labelling, column.roles, fit.fitted, column.order, is_medoid)
-    labelling = labels_in(column, argument)
+    labelling = labelling_in(labels, column, argument)
     if column.source.height and not len(labelling.naming):
         raise ValueError(f"Every one of the {argument} is missing.")
-    return GivenLabels(labelling, column.roles, None, column.order)
+    if (fit := fit_of(labels)) is None:
+        return GivenLabels(labelling, column.roles, None, column.order)
+    is_medoid = None
+    if fit.medoids is not None:
+        is_medoid = column.aligned(np.isin(np.arange(len(fit.codes)), fit.medoids.positions))
+    return GivenLabels(labelling, column.roles, fit.fitted, column.order, is_medoid)
 
 
 def given_weights(frame: Frame, given: GivenLabels, weights: Any) -> tuple[Floats | None, Roles]:
@@ -207,7 +213,7 @@ def _for_fit(
     """The fit's own preparation as far as the call leaves it, and fitted anew beyond that."""
     frame, recipe, own_metric = origin.preview, fitted.recipe, fitted.metric
     if "columns" not in asked:
-        frame.positions(recipe.features, "The fit uses")
+        frame.positions(recipe.features, "Unless columns= names others, the labels' fit uses")
     (names_position,) = (
         positions_of(frame, [asked["row_names"]], "row_names") if "row_names" in asked else (None,)
     )

@@ -100,7 +100,7 @@ def describe_clusters(
     given.recognised_in(frame)
     all_weights, weight_roles = given_weights(frame, given, weights)
     roles: Roles = given.roles | weight_roles
-    if given.fitted is None:
+    if given.fitted is None or not all(map(frame.__contains__, given.fitted.recipe.features)):
         positions, names_position = described_columns(frame, options, roles)
     else:
         recipe = given.fitted.recipe

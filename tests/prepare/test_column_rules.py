@@ -27,7 +27,10 @@ def features(frame, **options):
     [
         *((name, CODES) for name in ("ID#", "CustomerID", "customer_id", "customerid", "Id", "No")),
         *((name, CODES) for name in ("InvoiceNo", "id_cliente", "zip_code", "account number")),
+        *((name, CODES) for name in ("idno", "studyid", "GEOID", "Subject", "tariff_code")),
         ("store_id", WHOLE),
+        ("region_code", WHOLE % 4),
+        ("clusters", WHOLE % 4),
         ("index", np.sort(RNG.choice(900, 60, replace=False))),
         ("user_id", np.where(GROUPS, np.nan, CODES)),
         ("order_id", 2**60 + np.arange(60)),
@@ -57,6 +60,11 @@ def test_identifiers_are_left_out_and_named(make, name, column):
             (name, WHOLE)
             for name in ("lines_of_code", "n_segment", "segment_length", "cluster_size")
         ),
+        *((name, WHOLE % 2) for name in ("has_id", "SexCode", "segment_1", "private_label")),
+        ("heat_idx", WHOLE),
+        ("education_code", WHOLE % 5),
+        ("number", CODES),
+        ("price_rank", np.random.default_rng(1).permutation(60) + 1),
         ("index", RNG.random(60)),
         ("id", RNG.random(60)),
         ("target", WHOLE + 1000),
@@ -97,7 +105,36 @@ def test_one_warning_names_them_all_and_naming_them_silences_it(make):
 
 @pytest.mark.parametrize("name", ["id", "x"])
 def test_an_identifier_alone_is_the_feature(make, name):
-    assert features(make({name: np.arange(30), "text": "a"})) == [name]
+    assert features(make({name: np.arange(30)})) == [name]
+
+
+def test_an_identifier_beside_categories_alone_is_doubted(make):
+    with pytest.warns(UserWarning, match=r"only numbers are in column 'id'.*'plan'.*gower"):
+        features(make({"id": np.arange(30), "plan": list("abc") * 10}))
+    assert features(make({"x": np.arange(30), "plan": list("abc") * 10})) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "levels", [["1. Married", "2. Single", "3. Other"], ["<=3cm", ">3cm", ">6cm"]]
+)
+def test_numbered_answers_and_bins_are_categories(make, levels):
+    frame = make(BASE.assign(y=levels * 20))
+    assert features(frame) == ["a", "b"]
+    assert features(frame, columns=["a", "y"]) == ["a", "y"]
+
+
+def test_a_few_sizes_are_categories_where_they_are_asked_for(make):
+    frame = make(BASE.assign(y=["16 GB", "32 GB", "64 GB"] * 20))
+    assert features(frame, columns=["a", "y"]) == ["a", "y"]
+    with pytest.raises(ValueError, match="Column 'y' is text, but most"):
+        features(frame)
+
+
+def test_gower_ignores_a_column_that_varies_by_rounding(make):
+    shares = np.random.default_rng(0).dirichlet(np.ones(7), 60).sum(axis=1)
+    assert np.ptp(shares) > 0
+    found = pdcluster.dist(make(BASE.assign(whole=shares)), "gower").condensed
+    assert found == pytest.approx(pdcluster.dist(BASE.assign(whole=1.0), "gower").condensed)
 
 
 def test_booleans_are_features(make):

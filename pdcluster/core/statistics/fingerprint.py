@@ -18,9 +18,7 @@ _VALUES_PER_RUN = 256
 _MOST_RUNS_PER_BLOCK = 2 * _VALUES_PER_BLOCK // _VALUES_PER_RUN
 # For each place: 1, and a mark, which no order that rows are sorted into resembles.
 _ONES_AND_MARKS = np.cos(np.outer([0, 1], np.arange(_MOST_RUNS_PER_BLOCK) ** 2.0))
-# In standard deviations. Values that passed through float32 or a CSV file of six digits are the
-# same values, while two rows that changed places show among a hundred million.
-_ROUNDING = 1e-4
+_LARGEST_SQUARED = 1e140
 
 
 class Fingerprint:
@@ -28,6 +26,7 @@ class Fingerprint:
 
     def __init__(self, count: int, low: Floats, high: Floats, sums: Floats) -> None:
         self.count, self._low, self._high = count, low, high
+        self._unit: Floats | float = 1.0  # of all these numbers
         # Over the rows that have a value: of ones and of marks, then both times the values, and
         # of the values' squares.
         self._present, self._marks, self._totals, self._marked, self._squares = sums
@@ -35,6 +34,12 @@ class Fingerprint:
     @classmethod
     def of(cls, points: Floats, low: Floats, high: Floats, has_gaps: Bools) -> Self:
         """Of `points` (n, d) with those extremes."""
+        magnitudes = np.fmax(-low, high)
+        if np.fmax.reduce(magnitudes) > _LARGEST_SQUARED:
+            unit = np.fmax(magnitudes, 1)
+            fingerprint = cls.of(points / unit, low / unit, high / unit, has_gaps)
+            fingerprint._unit = unit
+            return fingerprint
         count, width = points.shape
         skips_gaps = bool(np.count_nonzero(has_gaps))
         rows_per_run = 1 if count <= _MOST_RUNS_PER_BLOCK else max(_VALUES_PER_RUN // width, 1)
@@ -66,50 +71,32 @@ class Fingerprint:
 
     @property
     def means(self) -> Floats:
-        return self._low + self._rise
+        return (self._low + self._rise) * self._unit
 
-    @property
-    def variances(self) -> Floats:
+    @cached_property
+    def _variances(self) -> Floats:
         present = np.maximum(self._present, 1)
         variances: Floats = np.maximum(self._squares - self._totals**2 / present, 0) / present
         return variances
 
+    @property
+    def variances(self) -> Floats:
+        return self._variances * self._unit**2
+
     @cached_property
     def spreads(self) -> Floats:
-        return np.sqrt(self.variances)
+        return np.sqrt(self._variances) * self._unit
 
     @cached_property
-    def _standardised(self) -> Floats:
+    def standardised(self) -> Floats:
         """In spreads from the mean, and so the same in any unit: the lowest and the highest value,
         which no order of the rows changes, and the marked sum, which every other order does."""
-        rise, unit = self._rise, np.where(self.spreads > 0, self.spreads, np.inf)
+        rise, spreads = self._rise, np.sqrt(self._variances)
         marked = self._marked - rise * self._marks
         reach = np.fmax(self._high - self._low, 0)  # NaN for a column without values
+        unit = np.where(spreads > 0, spreads, np.inf)
         standardised: Floats = np.array([-rise, reach - rise, marked]) / unit
         return standardised
-
-    def has_values_of(self, other: "Fingerprint") -> bool:
-        """Whether the rows are the same, in any order and any units."""
-        if (self.count, len(self._low)) != (other.count, len(other._low)):
-            return False
-        ends, expected = self._standardised[:2], other._standardised[:2]
-        return bool((np.abs(ends - expected) <= _ROUNDING * (1 + np.abs(expected))).all())
-
-    def has_order_of(self, other: "Fingerprint") -> bool:
-        """Of rows that have the same values."""
-        misses = np.abs(self._standardised[2] - other._standardised[2])
-        return bool((misses <= _ROUNDING * math.sqrt(self.count)).all())
-
-    def has_units_of(self, other: "Fingerprint") -> bool:
-        """Of rows that have the same values."""
-        misses = np.abs([self.means - other.means, self.spreads - other.spreads])
-        return not (misses > _ROUNDING * other.spreads).any()
-
-    def scaling_to(self, other: "Fingerprint") -> tuple[Floats, Floats]:
-        """What to subtract from these rows, and to divide them by, to give the other's units."""
-        varies = (self.spreads > 0) & (other.spreads > 0)
-        divisor = np.divide(self.spreads, other.spreads, np.ones(len(varies)), where=varies)
-        return self.means - other.means * divisor, divisor
 
 
 def _sum_runs(values: Floats, skips_gaps: bool) -> Floats:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.core.statistics.extended import extended_means, extended_sums
 from pdcluster.core.ties import ROWS_WITH_R_TIES
@@ -162,8 +162,7 @@ def scaling_from(
     precision: Floats | float = FLOAT64_PRECISION,
 ) -> Floats:
     """The offsets and divisors (2, d) of `fit_scaling`, wherever the columns are kept."""
-    # A column computed to be constant, such as a sum of shares, may differ in its last bits.
-    is_noise = (low < high) & (high - low < _noise_at(low, precision))
+    is_noise = varies_by_noise(low, high, precision)
     high = np.where(is_noise, low, high)
     unit = safe_unit(low, high)
     columns, low, high = columns.divided(unit), low / unit, high / unit
@@ -180,6 +179,11 @@ def scaling_from(
         # Dividing by the column's size leaves the noise at a few steps of its type at 1.
         divisor[is_noise] = np.maximum(np.abs(low * unit), 1)[is_noise]
     return np.array([offset * unit * center, divisor])
+
+
+def varies_by_noise(low: Floats, high: Floats, precision: Floats | float) -> Bools:
+    """A column computed to be constant, such as a sum of shares, may differ in its last bits."""
+    return (low < high) & (high - low < _noise_at(low, precision))
 
 
 def _noise_at(values: Floats, precision: Floats | float) -> Floats:

@@ -13,32 +13,48 @@ from pdcluster.frames.base import CATEGORICAL, NUMERIC, Frame
 
 IDENTIFIER, STORED_LABELS, ROW_COUNTER = "identifier", "stored labels", "row counter"
 
-_ID_WORDS = {"id", "uid", "uuid", "guid", "idx"}
+_ID_WORDS = {"id", "uid", "uuid", "guid"}
 # Run together with "id", only these make an identifier: `paid`, `humid` and `lipid` are not.
 _THINGS = """
-    account acct agent article booking branch card case client company contract cust customer
-    device doc emp employee entity firm household invoice item loan member movie order passenger
-    patient person player policy product record respondent row sample school serial session shop
-    site station stock store student subject ticket transaction trip user vendor
+    account acct agent area article booking branch card case child city client company contract
+    country county cust customer dept device dist district doc emp employee entity family firm geo
+    household invoice item loan member movie order participant passenger patient person player
+    policy product record region respondent row sample school serial session shop site state
+    station stock store student study subj subject ticket town transaction trip user vendor
 """.split()  # noqa: SIM905
 _NUMBER_WORDS = {"no", "nr", "num", "number", "key", "code"}
 _ID_NAMES = {
     *("index", "level0", "rowindex", "rowname", "rownames", "sku", "ssn", "fips"),
+    *("idx", "idno", "idnum", "subject", "respondent", "participant"),
     *("zip", "zipcode", "postcode", "postalcode", "phone", "phonenumber"),
-    *(thing + word for thing in _THINGS for word in (*_ID_WORDS, *_NUMBER_WORDS)),
+    *(thing + word for thing in _THINGS for word in (*_ID_WORDS, *_NUMBER_WORDS, "idx")),
 }
 # These may be measurements, as NO is in air quality, unless no value repeats.
-_ID_NAMES_IF_DISTINCT = {*_NUMBER_WORDS, "#", "row", "obs", "serial", "sno", "srno", "slno", "pid"}
-_LABEL_WORDS = {"cluster", "segment", "label", "labels", "kmeans"}
+_ID_NAMES_IF_DISTINCT = {
+    "no",
+    "nr",
+    "key",
+    "#",
+    "row",
+    "obs",
+    "serial",
+    "sno",
+    "srno",
+    "slno",
+    "pid",
+}
+_LABEL_WORDS = {"cluster", "clusters", "segment", "label", "labels", "kmeans"}
 # A sales target or an age group is data, so these must also count from about 0.
 _LABEL_NAMES_IF_SMALL = {"class", "target", "group"}
 _MOST_CLASSES = 100
+_MOST_GRADES = 12  # an `education_code` with so few values may well be a scale
 # With one of these a name speaks of an amount: `n_segment`, `id_count`, `distance_to_cluster`.
 _AMOUNT_WORDS = {"n", "num", "count", "total", "per", "of", "in", "to", "by", "length", "size"}
 # Each name above ends in one of these, but for digits and signs, or else starts with "id".
 _ENDINGS = {
     *(_ID_WORDS | _NUMBER_WORDS | _ID_NAMES_IF_DISTINCT | _LABEL_WORDS | _LABEL_NAMES_IF_SMALL),
     *("index", "level", "name", "names", "sku", "ssn", "fips", "zip", "phone"),
+    *("idx", "subject", "respondent", "participant"),
 }
 # Spelt backwards, so that the search can leap from the end of one name to that of the next.
 _REVERSED_ENDING = re.compile(
@@ -68,6 +84,7 @@ class _Sign(Enum):
     IDENTIFIER = auto()
     IDENTIFIER_OF_ANY_KIND = auto()  # text too; a product's code may be the category that was meant
     IDENTIFIER_IF_DISTINCT = auto()
+    IDENTIFIER_IF_MANY = auto()
     LABELS = auto()
     LABELS_IF_SMALL = auto()
 
@@ -119,7 +136,9 @@ def _sign_of(name: str) -> _Sign | None:
     starts_with_id = words[:1] == ["id"] and _AMOUNT_WORDS.isdisjoint(words)
     if starts_with_id or _ends_in(words, _ID_WORDS):
         return _Sign.IDENTIFIER_OF_ANY_KIND
-    return _Sign.IDENTIFIER if spelling in _ID_NAMES or _ends_in(words, {"code"}) else None
+    if spelling in _ID_NAMES:
+        return _Sign.IDENTIFIER
+    return _Sign.IDENTIFIER_IF_MANY if _ends_in(words, {"code"}) else None
 
 
 def _reason(frame: Frame, position: int, sign: _Sign) -> str | None:
@@ -133,7 +152,15 @@ def _reason(frame: Frame, position: int, sign: _Sign) -> str | None:
         return IDENTIFIER if len(np.unique(values)) == len(values) else None
     if sign is _Sign.LABELS_IF_SMALL:
         return STORED_LABELS if abs(values.min()) <= 1 and values.max() <= _MOST_CLASSES else None
-    return STORED_LABELS if sign is _Sign.LABELS else IDENTIFIER
+    if sign is _Sign.IDENTIFIER_IF_MANY:
+        return IDENTIFIER if len(np.unique(values)) > _MOST_GRADES else None
+    # As `has_id`, `private_label` and the dummy `segment_2` are.
+    is_flag = values.min() == 0 and values.max() == 1 and len(values) > 2
+    if sign is not _Sign.LABELS:
+        return None if is_flag else IDENTIFIER
+    name = str(frame.names[position]).lower()
+    is_plain_name = name in _LABEL_WORDS or "cluster" in name or "kmeans" in name
+    return STORED_LABELS if is_plain_name or not is_flag else None
 
 
 def _ends_in(words: list[str], endings: set[str]) -> bool:
@@ -155,6 +182,11 @@ def holds_names(frame: Frame, position: int) -> bool:
     return bool(
         present >= _LEAST_ROWS_OF_A_COUNTER and distinct >= _SHARE_DISTINCT_IN_NAMES * present
     )
+
+
+def is_ranking(name: object) -> bool:
+    """Ranks are distinct and consecutive like a counter, but they measure something."""
+    return not {"rank", "ranking"}.isdisjoint(map(str.lower, _WORDS.findall(str(name))))
 
 
 def counters(height: int, sample: Floats, low: Floats, high: Floats) -> list[int]:

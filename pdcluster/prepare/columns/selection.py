@@ -39,6 +39,7 @@ class Selection:
     reasons: dict[int, str]  # why each other column is left out
     names_position: int | None  # of `row_names`
     is_explicit: bool  # whether the user named the features
+    is_last_resort: bool = False  # whether they look like identifiers
 
     @property
     def names(self) -> tuple[Hashable, ...]:
@@ -72,7 +73,10 @@ class Selection:
                 if kinds == (Kind.VECTOR.value,) and len(positions) > 1:
                     self.refuse_vectors_beside_features()
                 reasons = {at: why for at, why in self.reasons.items() if at not in positions}
-                return replace(self, positions=positions, reasons=reasons)
+                is_doubtful = kinds != (Kind.VECTOR.value,)
+                return replace(
+                    self, positions=positions, reasons=reasons, is_last_resort=is_doubtful
+                )
         raise self._nothing_to_use()
 
     def refuse_vectors_beside_features(self) -> None:
@@ -98,6 +102,14 @@ class Selection:
 
     def note(self) -> str | None:
         """What a warning should say of the columns that were left out unasked."""
+        categories = self.is_last_resort and self._left_out_as([kind.value for kind in CATEGORICAL])
+        if categories and identifiers.suspicious_names(self.frame).keys() >= set(self.positions):
+            names = [self.frame.names[position] for position in categories]
+            return (
+                f"The only numbers are in {named('column', self.names)}, which may be no "
+                f"measurement. To cluster on {named('column', names)} instead, pass columns=, or "
+                "use metric='gower' in hclust or kmedoids."
+            )
         if _WORTH_A_WARNING.isdisjoint(self.reasons.values()):
             return None
         surprises = {name: why for name, why in self.left_out.items() if why in _WORTH_A_WARNING}
@@ -237,7 +249,7 @@ def _reason_by_kind(frame: Frame, position: int, mixed: bool) -> str | None:
     if kind is Kind.VECTOR and not _has_one_length(frame, position):
         return _UNEVEN_LISTS
     if kind is Kind.TEXT:
-        refuse_numbers_as_text(frame, position)
+        refuse_numbers_as_text(frame, position, takes_categories=mixed)
     if mixed and kind in MIXED:
         is_nominal = kind in (Kind.TEXT, Kind.CATEGORY)
         return IDENTIFIER if is_nominal and identifiers.holds_names(frame, position) else None
@@ -258,7 +270,7 @@ def require_kinds(
     for position in () if frame.is_plain and Kind.FLOAT in kinds else positions:
         kind = frame.kinds[position]
         if kind is Kind.TEXT:
-            refuse_numbers_as_text(frame, position)
+            refuse_numbers_as_text(frame, position, takes_categories=kind in kinds)
         # Readers give a column without a single value any type; it then counts as missing.
         if kind not in kinds and not frame.is_blank(position):
             raise TypeError(

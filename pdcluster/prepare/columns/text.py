@@ -38,6 +38,11 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
+# Answers and bins: "1. Married", "2 - often", "<=3cm". So few, each so often, are categories.
+_MOST_LEVELS, _LEAST_ROWS_PER_LEVEL = 12, 4
+_NUMBERED_ANSWER = re.compile(r"\d{1,2}[.):]\s+[^\W\d]")
+_BIN = re.compile(r"[<>≤≥]|.*\d\s*\+$|[\d.]+\s*[-\u2013]\s*\d")
+_DECIMAL_MARK = re.compile(r"\d[.,]\d")
 _CODE = re.compile(r"0\d+")
 _VECTOR = re.compile(r"\s*[\[{]\s*(-?[\d.]+(e[-+]?\d+)?[,\s]+){2}")
 
@@ -46,14 +51,15 @@ def is_plain_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text.strip()) is not None
 
 
-def refuse_numbers_as_text(frame: Frame, position: int) -> None:
-    """Raise if most values of a text column spell numbers, unless they are codes."""
+def refuse_numbers_as_text(frame: Frame, position: int, takes_categories: bool) -> None:
+    """Raise if most values of a text column spell numbers, unless they are codes or bins."""
     name = frame.names[position]
     texts = [text for text in _sample(frame, position) if not _NO_VALUE.fullmatch(text)]
     if texts and all(map(_VECTOR.match, texts)):
         raise ValueError(
             f"Column {name!r} is text that spells vectors, as a CSV file stores them. Convert it "
-            f"to lists (json.loads, or .str.json_decode() in polars), or pass exclude=[{name!r}]."
+            f"to lists (json.loads, or .str.json_decode() in polars), or pass exclude=[{name!r}]. "
+            "Dask turns lists into text unless its setting 'dataframe.convert-string' is False."
         )
     if not _are_mostly_numbers(texts):
         return
@@ -61,13 +67,24 @@ def refuse_numbers_as_text(frame: Frame, position: int) -> None:
     distinct = _as_texts(frame, position, _distinct_rows(frame, position))
     if any(map(_CODE.fullmatch, distinct)):  # no measurement is written with leading zeros
         return
+    is_few = len(distinct) <= min(_MOST_LEVELS, frame.height / _LEAST_ROWS_PER_LEVEL)
+    if is_few and _are_levels(distinct, takes_categories):
+        return
     odd = next((text for text in distinct if not is_plain_number(text)), None)
     top = _as_texts(frame, position, np.arange(min(frame.height, MOST_LISTED)))
     raise ValueError(
         f"Column {name!r} is text, but most of its values are numbers; it holds "
-        f"{distinct[0] if odd is None else odd!r}. {_remedy(odd, top)}. If it is no feature, pass "
-        f"exclude=[{name!r}]."
+        f"{distinct[0] if odd is None else odd!r}. {_remedy(odd, top)}. If it holds "
+        f"categories, give it a categorical type; if it is no feature, pass exclude=[{name!r}]."
     )
+
+
+def _are_levels(distinct: list[str], takes_categories: bool) -> bool:
+    """A single "<5" or "10+" among plain numbers is a censored count, and no bin."""
+    plain = sum(map(is_plain_number, distinct))
+    if all(map(_NUMBERED_ANSWER.match, distinct)) or (not plain and any(map(_BIN.match, distinct))):
+        return True
+    return takes_categories and not plain and not any(map(_DECIMAL_MARK.search, distinct))
 
 
 def _are_mostly_numbers(texts: list[str]) -> bool:

@@ -1,0 +1,62 @@
+"""Rows are known again in a frame that was edited after the fit."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import pdcluster
+
+
+@pytest.fixture(scope="module")
+def frame():
+    values = np.random.default_rng(0).lognormal(3, 1, (500, 3)) * [1, 2, 4]
+    return pl.DataFrame(values, schema=["a", "b", "c"])
+
+
+@pytest.fixture(scope="module")
+def fit(frame):
+    return frame.cluster.kmeans(3, scale=True, log=True)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [pl.col("a").clip(upper_bound=30), pl.col("b") / 100, pl.all().round(2), pl.col("c").log()],
+)
+def test_a_sort_is_noticed_beside_an_edit(frame, fit, edit):
+    edited = frame.with_columns(edit)
+    assert edited.cluster.profile(fit)["size"].sum() == 500
+    with pytest.raises(ValueError, match="another order"):
+        edited.sort("b").cluster.profile(fit)
+
+
+@pytest.mark.parametrize("digits", [1, 2, 3, 4])
+def test_rounding_is_no_other_order(frame, fit, digits):
+    found = frame.select(pl.all().round(digits)).cluster.silhouette(fit)["width"].mean()
+    assert found == pytest.approx(frame.cluster.silhouette(fit)["width"].mean(), abs=1e-3)
+
+
+def test_fits_with_other_features_and_steps_know_each_others_rows(frame, fit):
+    options = {"columns": ["c", "a"], "scale": False}
+    assert 0 < pdcluster.agreement(fit, frame.cluster.kmeans(3, **options)) < 1
+    with pytest.raises(ValueError, match="another order"):
+        pdcluster.agreement(fit, frame.sort("b").cluster.kmeans(3, **options))
+
+
+def test_a_scaled_frame_is_not_measured_as_the_raw_one(frame):
+    with pytest.raises(ValueError, match="not the values"):
+        frame.cluster.scale().cluster.silhouette(frame.cluster.kmeans(3, scale=False))
+
+
+def test_huge_values_are_known_again(frame):
+    huge = frame * 1e200
+    fit = huge.cluster.kmeans(3, scale=True)
+    assert huge.cluster.silhouette(fit)["width"].mean() == pytest.approx(
+        frame.cluster.silhouette(fit)["width"].mean()
+    )
+
+
+def test_a_profile_of_other_columns(frame, fit):
+    others = pl.DataFrame({"age": np.arange(500) % 50})
+    assert others.cluster.profile(fit).columns == ["cluster", "size", "age"]
+    with pytest.raises(KeyError, match="columns="):
+        others.cluster.silhouette(fit)
