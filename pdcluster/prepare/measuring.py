@@ -7,7 +7,7 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.distances.metrics import METRICS, SPELLINGS, Metric
 from pdcluster.core.statistics.scaling import varies_by_noise
-from pdcluster.messages import counted, listed
+from pdcluster.messages import counted, listed, named
 from pdcluster.prepare.encodings import Indicators
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.matrix import Matrix
@@ -17,6 +17,7 @@ from pdcluster.prepare.options import (
     missing_policy,
     scaling_method,
 )
+from pdcluster.prepare.recipe import LARGEST_VALUE
 
 EUCLIDEAN = Metric("euclidean")
 
@@ -97,12 +98,20 @@ def fitted_metric(metric: Metric, matrix: Matrix, column_weights: object) -> Met
     if weights:
         layout.columns_of(list(weights), "column_weights")
         by_feature = np.array([weights.get(name, 1.0) for name in layout.features])
-        metric = replace(metric, weights=by_feature[layout.feature_of_column])
+        by_column = by_feature[layout.feature_of_column]
+        is_large = matrix.extremes.magnitudes > LARGEST_VALUE / np.sqrt(by_column)
+        if too_heavy := layout.features_in(is_large):
+            raise ValueError(
+                f"With column_weights=, the distances in {named('column', too_heavy)} overflow. "
+                "Divide all the weights by a constant."
+            )
+        metric = replace(metric, weights=by_column)
     if metric.definition.mixed:
         kinds = ["interval" if each is None else each.gower_kind for each in layout.encodings]
         low, high, _ = matrix.extremes
         # Dividing by a range that is only rounding would turn it into a whole column's worth.
-        ends = np.array([low, np.where(varies_by_noise(low, high, matrix.precision), low, high)])
+        is_noise = varies_by_noise(low, high, matrix.precision)
+        ends = np.array([low, np.where(is_noise, low + np.abs(low), high)])
         metric = metric.fitted(ends, [kinds[at] for at in layout.feature_of_column])
     return with_gaps_of(metric, matrix)
 

@@ -20,7 +20,7 @@ from pdcluster.prepare.steps import Fill, Step
 OneStep = TypeVar("OneStep", bound=Step)
 
 # Between these, sums of squared distances neither overflow nor vanish.
-_LARGEST_VALUE, _SMALLEST_RANGE = 1e140, 1e-140
+LARGEST_VALUE, _SMALLEST_RANGE = 1e140, 1e-140
 
 
 @dataclass(frozen=True)
@@ -105,11 +105,11 @@ class Recipe:
 
 
 def refuse_large_values(layout: Layout, extremes: Extremes) -> None:
-    if extremes.magnitude > _LARGEST_VALUE:
-        is_large = extremes.magnitudes > _LARGEST_VALUE
+    if extremes.magnitude > LARGEST_VALUE:
+        is_large = extremes.magnitudes > LARGEST_VALUE
         raise ValueError(
             f"The values of {named('column', layout.features_in(is_large))} are too large (above "
-            f"{_LARGEST_VALUE:g}): their squares overflow. Pass scale=True, or divide them by a "
+            f"{LARGEST_VALUE:g}): their squares overflow. Pass scale=True, or divide them by a "
             "constant."
         )
 

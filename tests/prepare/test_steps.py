@@ -279,3 +279,8 @@ def test_kmeans_across_the_date_line(make):
     assert columns(fit.predict(frame, details=True))["distance"][0] == pytest.approx(
         111.195, abs=1e-3
     )
+
+
+def test_column_weights_that_overflow_are_refused(arrests):
+    with pytest.raises(ValueError, match="distances in column 'Rape' overflow"):
+        arrests.cluster.hclust("single", column_weights={"Rape": 1e300})

@@ -58,8 +58,7 @@ def neighbors(solution: Solution, count: int) -> Ints:
     order = order[np.argsort(narrow_slots[order], kind="stable")]
     sizes = np.bincount(slots)
     places = (sizes.cumsum() - sizes)[:, None] + np.arange(1, count + 1)  # a medoid is at place 0
-    rows: Ints = order.take(places.ravel(), mode="clip")
-    return rows
+    return np.asarray(order.take(places.ravel(), mode="clip"), np.int64)
 
 
 def _greatest_relief(before: Assignment, after: Assignment) -> float:

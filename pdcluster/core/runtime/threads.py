@@ -6,6 +6,7 @@ the results in task order: they then repeat to the bit.
 """
 
 import os
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
@@ -87,10 +88,18 @@ def _claim(unclaimed: deque[int]) -> int | None:
 def _start_helpers(work: Callable[[], None], most: int) -> list[Future[None]]:
     helper_count = thread_count() - 1
     helpers = []
+    # A cancelled helper stays in a busy pool's queue, and must not keep the tasks' arrays alive.
+    reference = weakref.ref(work)
+
+    def help_out() -> None:
+        if (wanted := reference()) is not None:
+            wanted()
+
     # Once the main script has ended a pool takes no more work, and the caller does it alone.
     with suppress(RuntimeError):
         for _ in range(min(helper_count, most)):
-            helpers.append(_pool(helper_count, os.getpid()).submit(copy_context().run, work))
+            pool = _pool(helper_count, os.getpid())
+            helpers.append(pool.submit(copy_context().run, help_out))
     return helpers
 
 

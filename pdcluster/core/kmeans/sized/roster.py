@@ -91,11 +91,7 @@ def survey(roster: Roster, centers: Floats) -> None:
     roster.centers[:] = centers
     roster.center_columns[:, : len(centers)] = centers.T
     tiles_per_task = 1 + TERMS_PER_TASK // (TILE * centers.size)
-    # While the other threads are busy, their queue holds on to the work even once it is done.
-    # That would keep every roster of a search alive, so the work only borrows this one.
-    lent = [roster]
-    run_blocks(lambda *span: _survey_tiles(lent[0], *span), len(roster.owners), tiles_per_task)
-    lent.clear()
+    run_blocks(lambda *span: _survey_tiles(roster, *span), len(roster.owners), tiles_per_task)
     _play_tournaments(roster)
 
 
