@@ -7,9 +7,9 @@ from pdcluster.core.runtime.settings import config
 from pdcluster.results.curves import ElbowTable, GapTable
 from pdcluster.results.distances import Distances
 from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
-from pdcluster.results.model import KMeansModel, KMedoidsModel, Model
+from pdcluster.results.models.model import KMeansModel, KMedoidsModel, Model
 from pdcluster.results.saving.loading import load
-from pdcluster.results.tree import Tree
+from pdcluster.results.trees.tree import Tree
 from pdcluster.verbs.choosing_k import elbow, gap
 from pdcluster.verbs.comparing import agreement, match
 from pdcluster.verbs.distances import dist

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdcluster
-from pdcluster.results.linkages import CONVENTIONS
+from pdcluster.results.trees.linkages import CONVENTIONS
 from tests.frame_kinds import columns, values
 
 methods = st.sampled_from(list(CONVENTIONS))

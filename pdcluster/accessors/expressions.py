@@ -14,7 +14,7 @@ from pdcluster.frames.polars_frame import PolarsFrame
 from pdcluster.methods.starts import is_seeding
 from pdcluster.prepare.options import Missing
 from pdcluster.results.labels import Labels
-from pdcluster.results.model import Model
+from pdcluster.results.models.model import Model
 from pdcluster.verbs import hdbscan, kmeans, kmedoids, scaling, trees
 
 _MOST_ROWS_OF_A_SMALL_GROUP = 500  # beyond, the kernels take longer, and run side by side

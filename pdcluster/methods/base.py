@@ -7,8 +7,8 @@ from typing import ClassVar, NamedTuple, Self
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import RowSet
-from pdcluster.results.facts import Facts
-from pdcluster.results.partition import Partition
+from pdcluster.results.models.facts import Facts
+from pdcluster.results.models.partition import Partition
 
 
 class Sweep(NamedTuple):

@@ -7,8 +7,8 @@ from pdcluster.methods.hdbscan import TAKES_NO_K, Hdbscan
 from pdcluster.methods.kmeans import KMeans
 from pdcluster.methods.kmedoids import KMedoids
 from pdcluster.methods.sized_kmeans import SizedKMeans
-from pdcluster.results.facts import Facts
-from pdcluster.results.linkages import LINKAGES, linkage_method
+from pdcluster.results.models.facts import Facts
+from pdcluster.results.trees.linkages import LINKAGES, linkage_method
 
 _KINDS: tuple[type[Method], ...] = (KMeans, SizedKMeans, KMedoids, Linkage, Hdbscan)
 

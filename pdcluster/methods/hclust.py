@@ -19,13 +19,13 @@ from pdcluster.prepare.fitting import Prepared
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
-from pdcluster.results.assigners import averaging_metric
-from pdcluster.results.cuts import Cut, large_counts
-from pdcluster.results.facts import CutFacts, Facts
 from pdcluster.results.fit import FittedRows
-from pdcluster.results.partition import Partition, cut_of
-from pdcluster.results.preclusters import Preclusters
-from pdcluster.results.tree import Tree
+from pdcluster.results.models.assigners import averaging_metric
+from pdcluster.results.models.facts import CutFacts, Facts
+from pdcluster.results.models.partition import Partition, cut_of
+from pdcluster.results.trees.cuts import Cut, large_counts
+from pdcluster.results.trees.preclusters import Preclusters
+from pdcluster.results.trees.tree import Tree
 
 _MOST_ROWS_WITH_A_MATRIX = 16_000  # beyond these, the methods that need none take none
 _BYTES_PER_ROW = 300

@@ -12,9 +12,9 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.labels import appearance_order
 from pdcluster.core.rowsets import DistanceSet, PointSet, RowSet
 from pdcluster.methods.base import Method
-from pdcluster.results.density import DensityFacts, NearestRowInReach
-from pdcluster.results.facts import Facts
-from pdcluster.results.partition import Groups, Partition, recoded
+from pdcluster.results.models.density import DensityFacts, NearestRowInReach
+from pdcluster.results.models.facts import Facts
+from pdcluster.results.models.partition import Groups, Partition, recoded
 
 TAKES_NO_K = (
     "HDBSCAN finds the number of clusters itself, so there is no k to choose. Call "

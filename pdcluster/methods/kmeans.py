@@ -17,9 +17,9 @@ from pdcluster.core.rowsets import BlockSet, PointSet, RowSet
 from pdcluster.frames.lazy.source import Source
 from pdcluster.messages import listed
 from pdcluster.methods.base import Method, Sweep
-from pdcluster.results.assigners import NearestCenter
-from pdcluster.results.facts import Facts, KMeansFacts
-from pdcluster.results.partition import Groups, Partition
+from pdcluster.results.models.assigners import NearestCenter
+from pdcluster.results.models.facts import Facts, KMeansFacts
+from pdcluster.results.models.partition import Groups, Partition
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering

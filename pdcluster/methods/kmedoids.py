@@ -12,9 +12,9 @@ from pdcluster.core.kmedoids import footprint
 from pdcluster.core.labels import appearance_order, common_refinements
 from pdcluster.core.rowsets import DistanceSet, PointSet, RowSet
 from pdcluster.methods.base import Method, Sweep
-from pdcluster.results.facts import Facts
-from pdcluster.results.medoids import MedoidFacts, NearestMedoid
-from pdcluster.results.partition import Groups, Partition, recoded
+from pdcluster.results.models.facts import Facts
+from pdcluster.results.models.medoids import MedoidFacts, NearestMedoid
+from pdcluster.results.models.partition import Groups, Partition, recoded
 
 # Sums of squared distances are kept for every two groups of a refinement: 8 MB at most.
 _MOST_GROUPS_IN_A_REFINEMENT = 1000

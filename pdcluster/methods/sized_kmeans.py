@@ -11,9 +11,9 @@ from pdcluster.core.runtime import memory
 from pdcluster.methods.base import Sweep
 from pdcluster.methods.kmeans import KMeans, partition_of
 from pdcluster.methods.size_limits import SizeLimits
-from pdcluster.results.assigners import CheapestCenter, NearestCenter
-from pdcluster.results.facts import Facts, SizedKMeansFacts
-from pdcluster.results.partition import Partition
+from pdcluster.results.models.assigners import CheapestCenter, NearestCenter
+from pdcluster.results.models.facts import Facts, SizedKMeansFacts
+from pdcluster.results.models.partition import Partition
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans import Clustering

@@ -18,7 +18,7 @@ from pdcluster.results.fit import FittedRows
 
 if TYPE_CHECKING:
     from pdcluster.results.curves import ElbowTable
-    from pdcluster.results.tree import Tree
+    from pdcluster.results.trees.tree import Tree
 
 
 class Distances(Generic[Series, Table]):

@@ -18,9 +18,9 @@ from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.slabs import Extremes
-from pdcluster.results.medoids import MedoidRows
-from pdcluster.results.model import Model, Parts, model_of
-from pdcluster.results.partition import Partition, recoded
+from pdcluster.results.models.medoids import MedoidRows
+from pdcluster.results.models.model import Model, Parts, model_of
+from pdcluster.results.models.partition import Partition, recoded
 
 
 def rows_of(prepared: Prepared[Matrix]) -> RowSet:

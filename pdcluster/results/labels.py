@@ -10,8 +10,8 @@ from pdcluster.frames.rows import Rows
 from pdcluster.prepare.options import Missing
 from pdcluster.results.base import Carrier, Series, Table
 from pdcluster.results.fit import Fit
-from pdcluster.results.model import KMeansModel, KMedoidsModel, Model
-from pdcluster.results.printout import Printout
+from pdcluster.results.models.model import KMeansModel, KMedoidsModel, Model
+from pdcluster.results.models.printout import Printout
 
 
 class Labels(Carrier, Generic[Series, Table]):

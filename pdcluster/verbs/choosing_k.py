@@ -24,8 +24,8 @@ from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import carrying
 from pdcluster.results.curves import ElbowCurve, ElbowTable, GapCurve, GapTable, Separation
 from pdcluster.results.distances import Distances
-from pdcluster.verbs.inputs import Input, metric_or_default, read_for
-from pdcluster.verbs.signatures import returns_elbow, returns_gap
+from pdcluster.verbs.reading.inputs import Input, metric_or_default, read_for
+from pdcluster.verbs.reading.signatures import returns_elbow, returns_gap
 
 
 def _checked_ks(k: object) -> int | list[int]:

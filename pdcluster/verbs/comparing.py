@@ -15,10 +15,10 @@ from pdcluster.frames.naming import Naming
 from pdcluster.frames.per_row import Column, Labelling, require_one_for_each
 from pdcluster.frames.rows import shared_positions
 from pdcluster.results.labels import fit_of
-from pdcluster.results.partition import recoded
+from pdcluster.results.models.partition import recoded
 from pdcluster.results.recognising import check_same_order
 from pdcluster.results.relabelling import color_numbers
-from pdcluster.verbs.labelled import labelling_in
+from pdcluster.verbs.reading.labelled import labelling_in
 
 
 class Pair(NamedTuple):

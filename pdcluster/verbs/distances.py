@@ -8,8 +8,8 @@ from pdcluster.prepare.measuring import checked_metric
 from pdcluster.prepare.options import Preparation
 from pdcluster.prepare.origins import EagerOrigin
 from pdcluster.results.distances import Distances
-from pdcluster.verbs.inputs import Input
-from pdcluster.verbs.signatures import returns_distances
+from pdcluster.verbs.reading.inputs import Input
+from pdcluster.verbs.reading.signatures import returns_distances
 
 
 @returns_distances

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 from pdcluster import arguments
 from pdcluster.frames.libraries import wrap
 from pdcluster.prepare.options import Preparation
-from pdcluster.verbs.labelled import read_labelled
-from pdcluster.verbs.signatures import returns_frame
+from pdcluster.verbs.reading.labelled import read_labelled
+from pdcluster.verbs.reading.signatures import returns_frame
 
 
 @returns_frame

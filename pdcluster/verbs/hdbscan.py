@@ -5,9 +5,9 @@ from typing import Any, Unpack
 from pdcluster.methods.hdbscan import Hdbscan
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import labels_for
-from pdcluster.results.partition import Numbering, checked_numbering
-from pdcluster.verbs.inputs import read_for
-from pdcluster.verbs.signatures import returns_labels
+from pdcluster.results.models.partition import Numbering, checked_numbering
+from pdcluster.verbs.reading.inputs import read_for
+from pdcluster.verbs.reading.signatures import returns_labels
 
 
 @returns_labels

@@ -11,14 +11,14 @@ from pdcluster.methods import starts
 from pdcluster.methods.kmeans import KMeans
 from pdcluster.methods.sized_kmeans import SizedKMeans
 from pdcluster.prepare.options import Preparation
-from pdcluster.results.assigners import CheapestCenter
 from pdcluster.results.carriers.carrying import labels_for
-from pdcluster.results.facts import KMeansFacts
 from pdcluster.results.fit import build_model
-from pdcluster.results.partition import Groups, Numbering, checked_numbering
-from pdcluster.verbs.inputs import Input, read_for
-from pdcluster.verbs.labelled import given_labels
-from pdcluster.verbs.signatures import returns_fit
+from pdcluster.results.models.assigners import CheapestCenter
+from pdcluster.results.models.facts import KMeansFacts
+from pdcluster.results.models.partition import Groups, Numbering, checked_numbering
+from pdcluster.verbs.reading.inputs import Input, read_for
+from pdcluster.verbs.reading.labelled import given_labels
+from pdcluster.verbs.reading.signatures import returns_fit
 
 
 @returns_fit

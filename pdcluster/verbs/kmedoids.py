@@ -10,10 +10,10 @@ from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import labels_for
 from pdcluster.results.distances import Distances
 from pdcluster.results.fit import build_model
-from pdcluster.results.medoids import MedoidRows
-from pdcluster.results.partition import Numbering, checked_numbering
-from pdcluster.verbs.inputs import read_for
-from pdcluster.verbs.signatures import returns_medoids
+from pdcluster.results.models.medoids import MedoidRows
+from pdcluster.results.models.partition import Numbering, checked_numbering
+from pdcluster.verbs.reading.inputs import read_for
+from pdcluster.verbs.reading.signatures import returns_medoids
 
 
 @returns_medoids

@@ -21,13 +21,13 @@ from pdcluster.prepare.measuring import EUCLIDEAN, checked_metric
 from pdcluster.prepare.options import ColumnChoice, Missing, Preparation
 from pdcluster.prepare.origins import EagerOrigin
 from pdcluster.prepare.slabs import Extremes
-from pdcluster.results.cuts import check_one_cut
-from pdcluster.results.linkages import linkage_method
-from pdcluster.results.partition import Numbering
-from pdcluster.verbs.inputs import Input
-from pdcluster.verbs.labelled import given_labels, given_weights, read_labelled
-from pdcluster.verbs.options import with_options
+from pdcluster.results.models.partition import Numbering
+from pdcluster.results.trees.cuts import check_one_cut
+from pdcluster.results.trees.linkages import linkage_method
 from pdcluster.verbs.profiling import describe_clusters, read_numbers
+from pdcluster.verbs.reading.inputs import Input
+from pdcluster.verbs.reading.labelled import given_labels, given_weights, read_labelled
+from pdcluster.verbs.reading.options import with_options
 from pdcluster.verbs.trees import exact_tree
 from pdcluster.verbs.validating import measure_widths
 

@@ -19,8 +19,8 @@ from pdcluster.prepare.measuring import EUCLIDEAN
 from pdcluster.prepare.options import ColumnChoice, Missing, Options
 from pdcluster.prepare.origins import EagerOrigin
 from pdcluster.prepare.slabs import map_slabs
-from pdcluster.verbs.labelled import given_labels, given_weights
-from pdcluster.verbs.signatures import returns_frame
+from pdcluster.verbs.reading.labelled import given_labels, given_weights
+from pdcluster.verbs.reading.signatures import returns_frame
 
 Stat = Literal["mean", "median", "min", "max", "std"]
 

@@ -15,7 +15,7 @@ from pdcluster.prepare.measuring import EUCLIDEAN
 from pdcluster.prepare.options import Scale, Transformation, scaling_method
 from pdcluster.prepare.origins import EagerOrigin, LazyOrigin, Origin
 from pdcluster.prepare.steps import Step
-from pdcluster.verbs.signatures import returns_frame
+from pdcluster.verbs.reading.signatures import returns_frame
 
 
 @returns_frame

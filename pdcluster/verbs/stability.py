@@ -18,10 +18,10 @@ from pdcluster.methods.kmeans import KMeans
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.distances import Distances
 from pdcluster.results.labels import fit_of
-from pdcluster.results.partition import Numbering, checked_numbering
-from pdcluster.verbs.inputs import read_for
-from pdcluster.verbs.labelled import read_as_fitted
-from pdcluster.verbs.signatures import returns_frame
+from pdcluster.results.models.partition import Numbering, checked_numbering
+from pdcluster.verbs.reading.inputs import read_for
+from pdcluster.verbs.reading.labelled import read_as_fitted
+from pdcluster.verbs.reading.signatures import returns_frame
 
 
 class _Clustered(NamedTuple):

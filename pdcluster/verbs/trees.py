@@ -9,13 +9,13 @@ from pdcluster.methods.hclust import Linkage, check_preclustering, preclustered_
 from pdcluster.prepare.fitting import prepare
 from pdcluster.prepare.options import Options, Preparation, missing_policy
 from pdcluster.prepare.origins import EagerOrigin, LazyOrigin
-from pdcluster.results.cuts import check_cuts
 from pdcluster.results.distances import Distances
-from pdcluster.results.linkages import linkage_method
-from pdcluster.results.partition import Numbering, checked_numbering
-from pdcluster.results.tree import Tree
-from pdcluster.verbs.inputs import Input, metric_or_default, read_for
-from pdcluster.verbs.signatures import returns_cut, returns_tree
+from pdcluster.results.models.partition import Numbering, checked_numbering
+from pdcluster.results.trees.cuts import check_cuts
+from pdcluster.results.trees.linkages import linkage_method
+from pdcluster.results.trees.tree import Tree
+from pdcluster.verbs.reading.inputs import Input, metric_or_default, read_for
+from pdcluster.verbs.reading.signatures import returns_cut, returns_tree
 
 
 @returns_tree

@@ -7,8 +7,8 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.prepare.options import Preparation
-from pdcluster.verbs.labelled import Labelled, read_labelled
-from pdcluster.verbs.signatures import returns_frame
+from pdcluster.verbs.reading.labelled import Labelled, read_labelled
+from pdcluster.verbs.reading.signatures import returns_frame
 
 
 @returns_frame

@@ -10,11 +10,11 @@ from pdcluster.frames.naming import Naming
 from pdcluster.frames.rows import Rows
 from pdcluster.results.base import Carrier
 from pdcluster.results.carriers import on_pandas
-from pdcluster.results.facts import KMeansFacts, SizedKMeansFacts
 from pdcluster.results.fit import Fit, FittedRows, build_model
 from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
-from pdcluster.results.medoids import MedoidFacts, MedoidRows
-from pdcluster.results.partition import Partition
+from pdcluster.results.models.facts import KMeansFacts, SizedKMeansFacts
+from pdcluster.results.models.medoids import MedoidFacts, MedoidRows
+from pdcluster.results.models.partition import Partition
 
 # Labels keep no copy of the data alive that their model does not need, unless it is this small.
 # Then the model can wait until it is asked for, which among thousands of groups is never.

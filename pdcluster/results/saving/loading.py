@@ -9,8 +9,8 @@ import numpy as np
 from pdcluster.core.distances.metrics import METRICS
 from pdcluster.frames.libraries import LIBRARIES
 from pdcluster.prepare.options import missing_policy
-from pdcluster.results.assigners import NearestCenter
-from pdcluster.results.model import Model, Parts, model_of
+from pdcluster.results.models.assigners import NearestCenter
+from pdcluster.results.models.model import Model, Parts, model_of
 from pdcluster.results.saving.files import VERSION, damaged, read_model
 from pdcluster.results.saving.migrations import MIGRATIONS
 from pdcluster.results.saving.records import UnknownKindError, decoded

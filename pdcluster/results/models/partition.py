@@ -9,8 +9,8 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.rowsets import PointSet, RowSet
-from pdcluster.results.assigners import Assigner, NearestRow
-from pdcluster.results.facts import CutFacts, Facts
+from pdcluster.results.models.assigners import Assigner, NearestRow
+from pdcluster.results.models.facts import CutFacts, Facts
 
 Numbering: TypeAlias = Literal["appearance", "size", "center"]
 

@@ -16,13 +16,13 @@ from pdcluster.messages import ALL_NOISE, counted, joined
 from pdcluster.prepare.baseline import Baseline
 from pdcluster.prepare.options import Missing
 from pdcluster.prepare.recipe import Recipe
-from pdcluster.results.assigners import Assigner
 from pdcluster.results.base import Series, Table
-from pdcluster.results.facts import KMeansFacts, SizedKMeansFacts
-from pdcluster.results.medoids import MedoidFacts
-from pdcluster.results.partition import Groups
-from pdcluster.results.prediction import Predictor
-from pdcluster.results.printout import Printout, Section, describe_preparation
+from pdcluster.results.models.assigners import Assigner
+from pdcluster.results.models.facts import KMeansFacts, SizedKMeansFacts
+from pdcluster.results.models.medoids import MedoidFacts
+from pdcluster.results.models.partition import Groups
+from pdcluster.results.models.prediction import Predictor
+from pdcluster.results.models.printout import Printout, Section, describe_preparation
 from pdcluster.results.relabelling import relabelled
 from pdcluster.results.saving.files import write_model
 from pdcluster.results.saving.records import encoded

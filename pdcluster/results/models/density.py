@@ -7,8 +7,8 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.messages import counted
-from pdcluster.results.assigners import NearestRow
-from pdcluster.results.facts import Facts
+from pdcluster.results.models.assigners import NearestRow
+from pdcluster.results.models.facts import Facts
 
 
 @dataclass(frozen=True, eq=False)

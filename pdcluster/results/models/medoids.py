@@ -9,8 +9,8 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.frames.rows import Rows
-from pdcluster.results.assigners import Assigner, equal_rows
-from pdcluster.results.facts import Facts
+from pdcluster.results.models.assigners import Assigner, equal_rows
+from pdcluster.results.models.facts import Facts
 
 # A row's correlation with itself may miss 1 by so much, if it is computed round its gaps.
 _ROUNDING_OF_ZERO = 1e-12

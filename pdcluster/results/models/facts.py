@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.messages import counted
-from pdcluster.results.linkages import CONVENTIONS
+from pdcluster.results.trees.linkages import CONVENTIONS
 
 
 @dataclass(frozen=True, eq=False)

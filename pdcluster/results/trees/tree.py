@@ -15,15 +15,15 @@ from pdcluster.frames.rows import Rows
 from pdcluster.messages import counted
 from pdcluster.results.base import Series, Table
 from pdcluster.results.carriers.carrying import labels_for
-from pdcluster.results.cuts import Cut, check_cuts, check_one_cut
 from pdcluster.results.distances import Distances
-from pdcluster.results.facts import CutFacts
 from pdcluster.results.fit import FittedRows, build_model
-from pdcluster.results.model import Model
-from pdcluster.results.newick import newick
-from pdcluster.results.partition import Numbering, Partition, checked_numbering, cut_of
-from pdcluster.results.preclusters import Preclusters
-from pdcluster.results.printout import Printout, describe_preparation
+from pdcluster.results.models.facts import CutFacts
+from pdcluster.results.models.model import Model
+from pdcluster.results.models.partition import Numbering, Partition, checked_numbering, cut_of
+from pdcluster.results.models.printout import Printout, describe_preparation
+from pdcluster.results.trees.cuts import Cut, check_cuts, check_one_cut
+from pdcluster.results.trees.newick import newick
+from pdcluster.results.trees.preclusters import Preclusters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -18,8 +18,8 @@ from pdcluster.prepare.baseline import Baseline, advice_on, describe_doubts
 from pdcluster.prepare.fitting import finish
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.recipe import Recipe
-from pdcluster.results.assigners import Assigner, CheapestCenter
-from pdcluster.results.partition import Groups
+from pdcluster.results.models.assigners import Assigner, CheapestCenter
+from pdcluster.results.models.partition import Groups
 
 # A row is unusual beyond this multiple of the distance of its cluster's farthest fitted row:
 # about as many new rows as there were fitted ones seldom reach so far.

@@ -13,7 +13,7 @@ from typing import (
     overload,
 )
 
-from pdcluster.verbs.options import with_options
+from pdcluster.verbs.reading.options import with_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from pdcluster.results.carriers import on_pandas, on_polars
     from pdcluster.results.carriers.on_pandas import Series
     from pdcluster.results.distances import Distances
-    from pdcluster.results.model import KMeansModel, KMedoidsModel
-    from pdcluster.results.tree import Tree
+    from pdcluster.results.models.model import KMeansModel, KMedoidsModel
+    from pdcluster.results.trees.tree import Tree
 
 Arguments = ParamSpec("Arguments")
 ForPandas = TypeVar("ForPandas", covariant=True)

@@ -8,9 +8,9 @@ import numpy as np
 from pdcluster.core.arrays import Ints
 from pdcluster.core.rowsets import PointSet
 from pdcluster.frames.rows import Rows
-from pdcluster.results.assigners import NearestCell
-from pdcluster.results.facts import CutFacts
-from pdcluster.results.partition import Groups, Partition
+from pdcluster.results.models.assigners import NearestCell
+from pdcluster.results.models.facts import CutFacts
+from pdcluster.results.models.partition import Groups, Partition
 
 if TYPE_CHECKING:
     from pdcluster.core.kmeans.streamed.precluster import Cells

@@ -38,7 +38,7 @@ from pdcluster.results.recognising import (
     has_fitted_weights,
     recognised_rows,
 )
-from pdcluster.verbs.inputs import from_distances, metric_or_default, with_weights
+from pdcluster.verbs.reading.inputs import from_distances, metric_or_default, with_weights
 
 
 class GivenLabels(NamedTuple):

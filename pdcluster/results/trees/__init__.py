@@ -1,0 +1,1 @@
+"""A tree, its cuts and its exports."""
