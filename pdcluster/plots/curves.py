@@ -21,7 +21,7 @@ _TITLES = {
     "se": "Standard error of the gap",
 }
 # Not of the palette: a curve is no cluster.
-_LINE, _BEST = "#4A5A6A", "#C1272D"
+_LINE, _BEST, _DOUBTFUL = "#27557F", "#C1272D", "#5A5A5A"
 _MOST_MARKERS = 40
 _MOST_TICKS = 15
 # Over a wider range, even steps would press the bend against the left edge.
@@ -48,7 +48,7 @@ def draw_curve(
     ax.plot(ks, scores, color=_LINE, marker=marker, markersize=4.5, linewidth=1.5)
     if errors is not None:
         ax.errorbar(ks, scores, errors, fmt="none", ecolor=_LINE, elinewidth=1, capsize=2.5)
-    color = _BEST if finding.k is not None and finding.is_supported else _LINE
+    color = _BEST if finding.k is not None and finding.is_supported else _DOUBTFUL
     ax.set_title(finding.words, loc="left", color=color, fontsize=canvas.FONT + 1)
     if finding.k is not None:
         ax.axvline(finding.k, color=color, linestyle=canvas.DASHES, linewidth=0.9)

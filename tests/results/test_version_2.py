@@ -1,0 +1,38 @@
+"""Files of format version 2. Never rewrite them: every later release must open them."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pdcluster
+from tests.frame_kinds import columns
+
+FOLDER = Path(__file__).parent
+RECORDED = json.loads((FOLDER / "predictions_version_2.json").read_text())
+
+
+def new_rows():
+    arrests = pdcluster.datasets.usarrests()
+    rows = (arrests * 1.01).assign(
+        side=["east", "west"] * 25,
+        grade=pd.Categorical(
+            ["low", "mid", "high", "mid", "low"] * 10, ["low", "mid", "high"], True
+        ),
+        day=pd.date_range("2020-01-01", periods=50),
+        is_urban=arrests["UrbanPop"] > 65,
+    )
+    return rows[::3]
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_it_opens_whole(name):
+    model = pdcluster.load(FOLDER / f"model_version_2_{name}.json")
+    found, expected = columns(model.predict(new_rows(), details=True)), RECORDED[name]
+    assert found["cluster"] == expected["cluster"]
+    assert found["unusual"] == expected["unusual"]
+    # The last bit of a logarithm depends on the processor.
+    assert found["distance"] == pytest.approx(expected["distance"], rel=1e-12)
+    assert model.sizes.tolist() == expected["sizes"]
+    assert len(model.centers) == len(expected["sizes"])
