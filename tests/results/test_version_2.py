@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -33,6 +34,7 @@ def test_it_opens_whole(name):
     assert found["cluster"] == expected["cluster"]
     assert found["unusual"] == expected["unusual"]
     # The last bit of a logarithm depends on the processor.
-    assert found["distance"] == pytest.approx(expected["distance"], rel=1e-12)
+    distances = (np.array(each["distance"], float) for each in (found, expected))
+    np.testing.assert_allclose(*distances, rtol=1e-12)
     assert model.sizes.tolist() == expected["sizes"]
     assert len(model.centers) == len(expected["sizes"])
