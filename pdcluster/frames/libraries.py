@@ -79,8 +79,8 @@ def wrap(native: Any) -> Frame:
     if (source := lazy_source(native)) is not None:
         raise TypeError(
             f"This needs all rows in memory, but the frame is lazy: call {source.collecting} "
-            "first, on a sample of the rows if they are too many. Only scale, kmeans, elbow, "
-            "hclust, cutree and predict take lazy frames."
+            "first, on a sample of the rows if they are too many. Only scale, elbow, predict and "
+            "the methods that cluster take lazy frames."
         )
     if hasattr(native, "condensed"):
         fix = (

@@ -86,7 +86,8 @@ def elbow(
 ) -> Any:
     """Cluster the rows for each number of clusters, and tabulate how much each explains.
 
-    A lazy frame is read as by `kmeans`, and all values of k share each pass over its rows.
+    For k-means a lazy frame is read as by `kmeans`, and all values of k share each pass over its
+    rows. Other methods collect it.
 
     Parameters
     ----------

@@ -24,8 +24,8 @@ def hdbscan(
     """Find dense clusters of any shape in a frame or in `Distances`. Noise gets a null label.
 
     The number of clusters follows from the data. It is never one: rows that do not fall into two
-    dense groups are all noise. The labels are those of scikit-learn's ``HDBSCAN`` except where
-    distances tie, and do not depend on the order of the rows. Memory is linear in the rows. A
+    dense groups are all noise. The labels are those of scikit-learn's ``HDBSCAN`` but for ties
+    in mutual reachability, and do not depend on the order of the rows. Memory is linear. A
     polars LazyFrame or a Dask DataFrame is collected.
 
     Parameters

@@ -60,3 +60,9 @@ def test_a_profile_of_other_columns(frame, fit):
     assert others.cluster.profile(fit).columns == ["cluster", "size", "age"]
     with pytest.raises(KeyError, match="columns="):
         others.cluster.silhouette(fit)
+
+
+def test_shuffled_labels_are_measured_as_they_are(college):
+    for seed in range(10):
+        labels = np.random.default_rng(seed).integers(8, size=len(college))
+        assert college.cluster.silhouette(labels)["width"].mean() < 0

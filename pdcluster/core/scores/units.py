@@ -37,13 +37,21 @@ def fits_standardised_better(points: Floats, codes: Ints) -> bool:
     standardised = _is_nearest_own_mean(
         sample, means, codes, 1 / np.where(squares, squares, np.inf)
     )
+    # Labels that were made on standardised columns place most rows right there.
+    if 2 * np.count_nonzero(standardised) < len(sample):
+        return False
     gained = np.count_nonzero(standardised & ~as_they_are)
     lost = np.count_nonzero(as_they_are & ~standardised)
     return bool(gained - lost > max(_STANDARD_ERRORS * math.sqrt(gained + lost), least_gain))
 
 
 def _is_nearest_own_mean(points: Floats, means: Floats, codes: Ints, weights: Floats) -> Bools:
-    weighted = means * weights
-    closeness = points @ weighted.T - (weighted * means).sum(axis=1) / 2
-    is_nearest: Bools = closeness.argmax(axis=1) == codes
+    weighted, rows = means * weights, np.arange(len(points))
+    squares = (weighted * means).sum(axis=1) - 2 * points @ weighted.T
+    squares += (points**2 @ weights)[:, None]
+    # A row draws its own mean toward itself, the more so the more columns count. So it is measured
+    # to the mean of the others, or even random labels would fit standardised columns better.
+    sizes = np.bincount(codes)[codes]
+    squares[rows, codes] *= (sizes / np.maximum(sizes - 1, 1)) ** 2
+    is_nearest: Bools = squares.argmin(axis=1) == codes
     return is_nearest
