@@ -117,7 +117,7 @@ class PolarsFrame(Frame):
                 vectors = vectors.filter(has_vector[start:stop])
             if vectors.is_empty():
                 return np.empty(0)
-            elements = PolarsFrame.of_column(vectors.reshape((-1,)))
+            elements = PolarsFrame.of_column(vectors.explode())
             return elements.reader(0)(0, elements.height)
 
         return read
