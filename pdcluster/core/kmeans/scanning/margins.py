@@ -50,7 +50,7 @@ def scan_due_tiles(
     members, places = np.empty(size, np.int64), np.empty(size, rows.places.dtype)
     weights = np.empty(size if len(rows.weights) else 0)
     shares = np.zeros(len(weights), np.float32)
-    tiles = np.zeros((TILES_PER_BATCH, width, TILE), np.float32)
+    tiles = np.empty((min(TILES_PER_BATCH, stop - start), width, TILE), np.float32)
     frame = rows.origin, rows.middle, rows.scale, rows.tie
     shared = clusters.centers, clusters.sums, clusters.mass, clusters.sizes, clusters.spread
     costs = np.empty(len(clusters.costs), np.float32)
@@ -106,6 +106,11 @@ def _gather(
     gathered: WorkingClusters,
 ) -> None:
     tile, width = np.uint64(TILE), np.uint64(len(rows.middle))
+    # Only the last tile has spare lanes. To clear all would cost wide rows more than their scan.
+    last = np.uint64((len(batch.places) - 1) // TILE)
+    for column in range(width):
+        for lane in range(tile):
+            batch.tiles[last, column, lane] = 0
     for slot in range(np.uint64(len(batch.places))):
         row = np.uint64(members[slot])
         batch.places[slot] = rows.places[row]
