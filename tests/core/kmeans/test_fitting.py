@@ -10,7 +10,7 @@ from pdcluster.core import kmeans
 from pdcluster.core.kmeans.distinct import first_distinct
 from pdcluster.core.kmeans.rows import subset
 from pdcluster.core.kmeans.scanning import codes, ledger
-from pdcluster.core.kmeans.searching import search
+from pdcluster.core.kmeans.searching import planning, search
 from pdcluster.core.kmeans.tally import advance, tally
 from pdcluster.core.runtime import hot, progress
 from tests.reference import DATASETS, dataset, r_answers
@@ -152,6 +152,14 @@ def test_a_sampled_search_finds_rare_far_rows_and_settles(is_weighted, monkeypat
     assert 0 < min(map(len, samples)) < len(points) / 2
     assert sorted(result.sizes)[:3] == [1, 1, 1]
     assert best_single_move(points, result.labels, weights) <= 1e-9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sampled_search_is_as_good_as_a_full_one_under_heavy_tails(seed, monkeypatch):
+    points = np.random.default_rng(seed).standard_cauchy((30_000, 10))
+    sampled = fit(points, 30, seed=seed)
+    monkeypatch.setattr(planning, "_ROWS_FOR_A_BUDGET", len(points) + 1)
+    assert sampled.withinss.sum() < 1.001 * fit(points, 30, seed=seed).withinss.sum()
 
 
 def test_a_sample_may_lack_the_distinct_rows():

@@ -17,13 +17,14 @@ from pdcluster.core.kmeans.scanning.scan import Dataset, bounds_for, dataset_of
 from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improve
 from pdcluster.core.kmeans.searching.planning import SAMPLE_SLACK, breathing, plan_search
 from pdcluster.core.kmeans.starts.randomness import substream
-from pdcluster.core.kmeans.starts.sampling import draw_rows
+from pdcluster.core.kmeans.starts.sampling import cap_squares, draw_rows
 from pdcluster.core.runtime.threads import run_tasks
 
 _GROWTH = 5  # of the sample in a round, which more than halves its noise
 _RIVALS_PER_SURVIVOR = 3  # fewer than the growth, or a close call would be made too early
 _BREATHS_IN_A_ROUND = 2  # mend what the smaller sample misjudged; further ones seldom succeed
 _ROUGHLY = Effort(slack=1e-2)  # enough to tell which rows lie far out
+_DRAWS_PER_FAR_ONE = 4  # half go by importance, and half of that is distance
 _MOST_MERGED_WIDTH = 16  # rows of more columns are seldom equal
 
 
@@ -82,6 +83,8 @@ def _importance(dataset: Dataset, k: int, size: int, stream: int) -> Singles:
     clusters = starting_at(rows, rough.centers)
     assign(rows, clusters, bounds_for(dataset, k, k), k)
     total = measure(rows, clusters, k, True) * rows.scale * rows.scale
+    squares = clusters.notes[: len(rows.places)]
+    total = cap_squares(rows.weights, squares, total, size // _DRAWS_PER_FAR_ONE)
     # A cluster counts as at least one of the heaviest rows, which keeps the quotient in float32.
     for_each_member = total / k / np.maximum(clusters.mass, 1.0)
     importance = clusters.notes

@@ -7,6 +7,9 @@ from pdcluster.core.kmeans.rows import NO_WEIGHTS, Singles, WorkingRows, weight_
 from pdcluster.core.kmeans.starts.randomness import uniform
 from pdcluster.core.runtime.jit import bare_kernel
 
+_MOST_CAPPINGS = 6  # Cauchy's tails need about five
+_SETTLED_SHARE = 0.8  # of the total: a capping that leaves so much has freed few draws
+
 
 def draw_rows(
     rows: WorkingRows, size: int, squares: Singles | None, stream: int
@@ -44,14 +47,36 @@ def _draw(
     reached, mark = 0.0, uniform(stream, stretch)
     for row in range(len(squares)):
         density = per_weight + per_square * squares[row]
-        reached += weight_of(weights, row) * density
-        hits = 0
-        while mark < reached and stretch < size:
-            hits += 1
-            stretch += 1
-            mark = stretch + uniform(stream, stretch)
-        if hits:
+        chance = weight_of(weights, row) * density
+        hits = chance  # a row that is sure to be drawn keeps its own weight, free of noise
+        if chance < 1:
+            hits = 0.0
+            reached += chance
+            while mark < reached:
+                hits += 1
+                stretch += 1
+                mark = stretch + uniform(stream, stretch)
+        if hits and drawn < size:
             chosen[drawn] = row
             chosen_weights[drawn] = hits / density
             drawn += 1
     return drawn
+
+
+@bare_kernel
+def cap_squares(weights: Floats, squares: Singles, total: float, draws: int) -> float:
+    """Lower the `squares` that would take more than one of so many draws. Returns their new total.
+
+    Under heavy tails the farthest row would take most draws, and leave none for the next farthest.
+    """
+    for _ in range(_MOST_CAPPINGS):
+        before, limit = total, total / draws
+        total = 0.0
+        for row in range(len(squares)):
+            weight = weight_of(weights, row)
+            if weight * squares[row] > limit:
+                squares[row] = limit / weight
+            total += weight * squares[row]
+        if total >= _SETTLED_SHARE * before:
+            break
+    return total
