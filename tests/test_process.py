@@ -116,3 +116,25 @@ print(frame.head(50).cluster.cutree(3).nunique())
         assert process.stdout.readline() == "stopped\n"
     assert process.stdout.readline() == "3\n"
     assert output_of(process) == ""
+
+
+@posix_only
+def test_ctrl_c_stops_the_groups_of_a_query():
+    code = """
+import signal
+signal.signal(signal.SIGINT, lambda *_: None)  # so that only polars raises, and only once
+import numpy as np, polars as pl, pdcluster
+rows = pl.DataFrame(np.random.default_rng(0).normal(size=(400_000, 30)))
+query = pl.struct(pl.all()).cluster.cutree(2, method="ward").over(pl.col("column_0") > 0)
+rows.head(6000).select(query)
+try:
+    print("started")
+    rows.lazy().select(query).collect()
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    process = start(code)
+    assert process.stdout.readline() == "started\n"
+    time.sleep(0.7)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=20)[0] == "stopped\n"

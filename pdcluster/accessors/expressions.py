@@ -1,26 +1,22 @@
 """`.cluster` on polars expressions: an eager verb, run on the whole column or on each group."""
 
 import inspect
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import polars as pl
 
 from pdcluster import arguments
+from pdcluster.accessors.grouping import on_groups
+from pdcluster.core.arrays import Ints
 from pdcluster.frames.polars_frame import PolarsFrame
 from pdcluster.methods.starts import is_seeding
 from pdcluster.prepare.options import Missing
 from pdcluster.results.labels import Labels
 from pdcluster.results.models.model import Model
 from pdcluster.verbs import hdbscan, kmeans, kmedoids, scaling, trees
-
-_MOST_ROWS_OF_A_SMALL_GROUP = 500  # beyond, the kernels take longer, and run side by side
-# In seconds. A thread may be needed by the one whose turn it is, and so must never wait for good.
-_LONGEST_WAIT = 0.02
-_TURN = threading.Lock()
+from pdcluster.verbs.reading.grouped import Grouped
 
 _NO_POSITIONS = (
     "An expression cannot pair values with its rows by position, since polars may reorder or "
@@ -62,12 +58,13 @@ class ExpressionAccessor:
         if unfit := [name for name in options if name not in ("center", "scale", "log")]:
             raise TypeError(f"An expression takes no {unfit[0]}=. Choose its columns in pl.col().")
 
-        def scaled(column: pl.Series) -> pl.Series:
+        def scaled(column: pl.Series, sizes: Ints) -> pl.Series:
             table = _as_frame(column)
-            result: pl.DataFrame = scaling.scale(table, columns=table.columns, **options)
-            return result.to_series()
+            groups = Grouped(PolarsFrame(table), sizes)
+            parts: list[pl.DataFrame] = scaling.scale(groups, columns=table.columns, **options)
+            return pl.concat([part.to_series() for part in parts])
 
-        return self._applying(scaled, pl.Float64())
+        return on_groups(self._expression, scaled, pl.Float64())
 
     @_like(kmeans.kmeans)
     def kmeans(self, *given: Any, **named: Any) -> pl.Expr:
@@ -149,7 +146,7 @@ class ExpressionAccessor:
         # unless numbers by appearance show that the user relies on the one that they have.
         keeps_order = ignores_order or options["numbering"] == "appearance"
 
-        def labels(rows: pl.Series) -> pl.Series:
+        def labels(rows: pl.Series, sizes: Ints) -> pl.Series:
             table = rows.struct.unnest() if rows.dtype == pl.Struct else _as_frame(rows)
             # There is no summary to list what was left out, so every field counts as asked for.
             fields = [
@@ -157,36 +154,16 @@ class ExpressionAccessor:
             ]
             frame = PolarsFrame(table)
             frame.has_row_order = keeps_order
-            fit: pl.Series = verb(frame, **({"columns": fields} | options))
-            return fit.clone()
+            asked = {"columns": fields} | options
+            groups = Grouped(frame, sizes)
+            if options.get("precluster") is not None:  # for groups that are few and large
+                cuts: list[pl.Series] = [verb(group, **asked).clone() for group in groups.frames()]
+                return pl.concat(cuts)
+            found: pl.Series = verb(groups, **asked)
+            return found
 
-        return self._applying(labels, pl.Int64()).alias("cluster")
-
-    def _applying(self, work: Callable[[pl.Series], pl.Series], dtype: pl.DataType) -> pl.Expr:
-        def on_group(rows: pl.Series) -> pl.Series:
-            if not len(rows):
-                return pl.Series(dtype=dtype)
-            with _turn_of(len(rows)):
-                return work(rows)
-
-        # Not elementwise: the streaming engine would then fit each morsel on its own.
-        return self._expression.map_batches(on_group, return_dtype=dtype)
-
-
-@contextmanager
-def _turn_of(row_count: int) -> Iterator[None]:
-    """Let small groups take turns.
-
-    They are mostly Python, and polars' threads would pass the GIL to and fro at each NumPy call.
-    """
-    is_small = row_count <= _MOST_ROWS_OF_A_SMALL_GROUP
-    has_turn = is_small and _TURN.acquire(timeout=_LONGEST_WAIT)
-    try:
-        yield
-    finally:
-        if has_turn:
-            _TURN.release()
+        return on_groups(self._expression, labels, pl.Int64()).alias("cluster")
 
 
 def _as_frame(column: pl.Series) -> pl.DataFrame:
-    return column.to_frame(column.name or "values")  # within a group, polars passes no name
+    return column.to_frame(column.name or "values")

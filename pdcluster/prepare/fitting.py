@@ -16,6 +16,7 @@ from pdcluster.prepare.columns.selection import EMPTY, Selection, positions_of, 
 from pdcluster.prepare.columns.square import refuse_square_as_data
 from pdcluster.prepare.gaps import resolve_fitted_gaps, resolve_undefined
 from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.options import Options
@@ -56,13 +57,14 @@ def prepare(origin: Origin, options: Options, metric: Metric) -> Prepared[Matrix
     low, high, _ = matrix.extremes
     matrix.remember()
     steps = fit_steps(matrix, options)
-    require_workable_range(matrix)
+    require_workable_range(matrix, matrix.layout.width)
     metric = measuring.fitted_metric(metric, matrix, options.get("column_weights"))
     resolve_undefined(matrix, metric, options["missing"])
     if not matrix.count:
         raise ValueError(f"No row has a {metric.name} distance. Choose another metric.")
     largest = _largest_share(matrix, metric) if options.get("scale") is None else None
-    notes.append(_swamping_note(largest))
+    if largest is not None and largest.share > _SWAMPING_SHARE:
+        notes.append(_swamping_note(largest.feature))
     recipe = Recipe(
         matrix.layout, selection.left_out, options["missing"], low, high, steps, largest
     )
@@ -98,7 +100,7 @@ def read_features(
 
     matrix = read(selection)
     if selection.is_explicit:
-        _refuse_empty_features(matrix)
+        refuse_empty_features(matrix)
         return selection, matrix, []
     if matrix.count == len(matrix.sample()):
         refuse_square_as_data(matrix.sample())
@@ -114,7 +116,7 @@ def require_rows(height: int) -> None:
         raise ValueError("The frame has no rows. Check the step that made or filtered it.")
 
 
-def _refuse_empty_features(matrix: Matrix) -> None:
+def refuse_empty_features(matrix: Matrix) -> None:
     if not matrix.extremes.has_any_gap:
         return
     if empty := matrix.layout.features_in(np.isnan(matrix.extremes.low)):
@@ -172,13 +174,18 @@ def fit_steps(matrix: Matrix, options: Options) -> tuple[Step, ...]:
     return tuple(steps)
 
 
+def _can_be_swamped(layout: Layout, metric: Metric) -> bool:
+    definition = metric.definition
+    return definition.scalable and not definition.on_sphere and len(layout.features) > 1
+
+
 def _largest_share(matrix: Matrix, metric: Metric) -> LargestShare | None:
-    definition, layout = metric.definition, matrix.layout
-    if not definition.scalable or definition.on_sphere or len(layout.features) < 2:
+    layout = matrix.layout
+    if not _can_be_swamped(layout, metric):
         return None
-    variances = (
-        matrix.variances() if metric.weights is None else matrix.variances() * metric.weights
-    )
+    variances = matrix.variances()
+    if metric.weights is not None:
+        variances = variances * metric.weights
     # Scaling would not help a column that is alone in varying.
     if np.count_nonzero(variances) < 2:
         return None
@@ -187,13 +194,23 @@ def _largest_share(matrix: Matrix, metric: Metric) -> LargestShare | None:
     return LargestShare(feature, float(variances[column] / np.add.reduce(variances)))
 
 
-def _swamping_note(largest: LargestShare | None) -> str | None:
-    if largest is None or largest.share <= _SWAMPING_SHARE:
-        return None
+def swamping_notes(groups: Matrix, layout: Layout, metric: Metric) -> list[str]:
+    """What `prepare` would say of groups that stand side by side, each with that `layout`."""
+    if not _can_be_swamped(layout, metric):
+        return []
+    variances = groups.variances().reshape(-1, layout.width)
+    if metric.weights is not None:
+        variances = variances * metric.weights
+    variances = variances[np.count_nonzero(variances, axis=1) > 1]
+    swamps = variances > _SWAMPING_SHARE * variances.sum(axis=1, keepdims=True)
+    return list(map(_swamping_note, layout.features_in(swamps.any(axis=0))))
+
+
+def _swamping_note(feature: Hashable) -> str:
     return (
-        f"Column {largest.feature!r} holds over {_SWAMPING_SHARE:.0%} of the variance, so the "
-        "others hardly count. Pass scale=True to standardise the columns, or scale=False to keep "
-        "their units."
+        f"Column {feature!r} holds over {_SWAMPING_SHARE:.0%} of the variance, so the others "
+        "hardly count. Pass scale=True to standardise the columns, or scale=False to keep their "
+        "units."
     )
 
 

@@ -1,6 +1,7 @@
 """The matrix of a frame whose rows are in memory."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property, reduce
 from typing import Any, Literal
 
@@ -43,7 +44,7 @@ class HeldMatrix(Matrix):
         self.rows = Rows.of(frame, names_position)
         self.float_bits = frame.float_bits(positions)
         self._has_row_order = frame.has_row_order
-        self._is_remembering = False
+        self.has_steps = self._is_remembering = False
         self._remembered: Fingerprint | None = None
         dtype = np.float32 if keeps_float32 and set(self.float_bits) == {32} else np.float64
         needed = np.dtype(dtype).itemsize * frame.height * layout.width
@@ -113,9 +114,31 @@ class HeldMatrix(Matrix):
         values = self.points.astype(np.float64, copy=False)
         if weights is not None:
             values = np.column_stack([values, self.rows.select(weights)])
-        order = order_by_hash(values)
+        self.reorder(order_by_hash(values))
+
+    def reorder(self, order: Ints) -> None:
         self.rows = self.rows.subset(order)
         self._replace(self.points.take(order, axis=0), self.extremes)
+
+    def change_by_group(self, sizes: Ints, change: Callable[["HeldMatrix"], None]) -> None:
+        """Let `change` treat each column of each of the consecutive groups of rows on its own.
+
+        It gets the groups of one size side by side, under a plain layout, and may drop no row.
+        """
+        starts, width = np.cumsum(sizes) - sizes, self.layout.width
+        for size in np.unique(sizes[sizes > 0]).tolist():
+            rows = starts[sizes == size] + np.arange(size)[:, None]
+            groups, count = copy(self), rows.shape[1]
+            groups.layout = Layout.plain(self.layout.features * count)
+            groups.float_bits = self.float_bits * count
+            points = self.points.take(rows, axis=0).reshape(size, count * width)
+            groups._replace(points, Extremes.of(points))
+            change(groups)
+            if groups.has_steps:
+                self.points[rows] = groups.points.reshape(size, count, width)
+                self.has_steps = True
+        if self.has_steps:
+            self._replace(self.points, Extremes.of(self.points))
 
     def keep_features(self, layout: Layout) -> None:
         chosen = self.layout.columns_of(layout.features, "columns")
@@ -128,6 +151,7 @@ class HeldMatrix(Matrix):
         self._before_change()
         points = self.points.astype(np.float64, copy=False)
         transform(points)
+        self.has_steps = True
         self._replace(points, extremes)
 
     def _replace(self, points: Floats, extremes: Extremes) -> None:

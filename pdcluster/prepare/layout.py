@@ -80,14 +80,14 @@ class Layout:
 
     def columns_of(self, names: Sequence[Hashable], argument: str) -> Bools:
         """The columns of the matrix that the named features fill."""
-        number_of = {name: number for number, name in enumerate(self.features)}
-        if absent := [name for name in names if name not in number_of]:
+        known, wanted = set(self.features), set(names)
+        if absent := [name for name in names if name not in known]:
             raise ValueError(
                 f"{argument}= names {named('column', absent)}, but the features are "
                 f"{listed(self.features, most=12)}.{did_you_mean(absent[0], self.features)} "
                 "To add a feature, name it in columns=."
             )
-        return np.isin(self.feature_of_column, [number_of[name] for name in names])
+        return np.array([name in wanted for name in self.features])[self.feature_of_column]
 
     def column_named(self, name: Hashable, argument: str) -> int:
         """The column of the matrix for a feature that fills one, or for a title such as `a=b`."""

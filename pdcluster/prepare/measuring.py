@@ -92,20 +92,25 @@ def with_gaps_of(metric: Metric, matrix: Matrix) -> Metric:
     return replace(metric, pairwise=True)
 
 
+def with_column_weights(metric: Metric, layout: Layout, column_weights: object) -> Metric:
+    weights = {name: w for name, w in checked_column_weights(column_weights).items() if w > 0}
+    if not weights:
+        return metric
+    layout.columns_of(list(weights), "column_weights")
+    by_feature = np.array([weights.get(name, 1.0) for name in layout.features])
+    return replace(metric, weights=by_feature[layout.feature_of_column])
+
+
 def fitted_metric(metric: Metric, matrix: Matrix, column_weights: object) -> Metric:
     layout = matrix.layout
-    weights = {name: w for name, w in checked_column_weights(column_weights).items() if w > 0}
-    if weights:
-        layout.columns_of(list(weights), "column_weights")
-        by_feature = np.array([weights.get(name, 1.0) for name in layout.features])
-        by_column = by_feature[layout.feature_of_column]
-        is_large = matrix.extremes.magnitudes > LARGEST_VALUE / np.sqrt(by_column)
+    metric = with_column_weights(metric, layout, column_weights)
+    if metric.weights is not None:
+        is_large = matrix.extremes.magnitudes > LARGEST_VALUE / np.sqrt(metric.weights)
         if too_heavy := layout.features_in(is_large):
             raise ValueError(
                 f"With column_weights=, the distances in {named('column', too_heavy)} overflow. "
                 "Divide all the weights by a constant."
             )
-        metric = replace(metric, weights=by_column)
     if metric.definition.mixed:
         kinds = ["interval" if each is None else each.gower_kind for each in layout.encodings]
         low, high, _ = matrix.extremes

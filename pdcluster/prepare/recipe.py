@@ -114,11 +114,15 @@ def refuse_large_values(layout: Layout, extremes: Extremes) -> None:
         )
 
 
-def require_workable_range(matrix: Matrix) -> None:
-    """Raise if squared distances between the rows would overflow or vanish."""
+def require_workable_range(matrix: Matrix, width: int) -> None:
+    """Raise if squared distances between the rows would overflow or vanish.
+
+    The matrix may hold several of that `width` side by side.
+    """
     refuse_large_values(matrix.layout, matrix.extremes)
     low, high, _ = matrix.extremes
-    if 0 < np.maximum.reduce(high - low) < _SMALLEST_RANGE:
+    ranges = np.maximum.reduce((high - low).reshape(-1, width), axis=1).tolist()
+    if any(0 < widest < _SMALLEST_RANGE for widest in ranges):
         raise ValueError(
             f"The values of {named('column', matrix.layout.features_in(high > low))} differ by "
             f"too little (under {_SMALLEST_RANGE:g}): their squares vanish. Pass scale=True, or "

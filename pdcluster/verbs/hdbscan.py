@@ -5,8 +5,9 @@ from typing import Any, Unpack
 from pdcluster.methods.hdbscan import Hdbscan
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import labels_for
-from pdcluster.results.models.partition import Numbering, checked_numbering
-from pdcluster.verbs.reading.inputs import read_for
+from pdcluster.results.models.partition import Numbering, Partition, checked_numbering
+from pdcluster.verbs.reading.grouped import Grouped
+from pdcluster.verbs.reading.inputs import Input, read_for
 from pdcluster.verbs.reading.signatures import returns_labels
 
 
@@ -57,13 +58,19 @@ def hdbscan(
     [1, <NA>]
     """
     method, ordering = Hdbscan.checked(min_size, min_samples), checked_numbering(numbering)
+
+    def fit(data: Input) -> Partition:
+        if min_samples is not None and method.min_samples > len(data.rowset):
+            raise ValueError(
+                f"min_samples must be at most the number of rows, {len(data.rowset):,}; got "
+                f"{method.min_samples:,}."
+            )
+        values = data.rowset if data.fitted is None else data.fitted.rows  # `dist` keeps them too
+        with data.naming_faults():
+            return method.partition(data.rowset, values).numbered(ordering, values)
+
+    if isinstance(frame, Grouped):
+        groups = frame.read_for(method, options, metric, p)
+        return frame.labels(method, fit, groups, threads_for_small=1)  # those are mostly Python
     data = read_for(method, frame, options, metric, p, k=1)
-    if min_samples is not None and method.min_samples > len(data.rowset):
-        raise ValueError(
-            f"min_samples must be at most the number of rows, {len(data.rowset):,}; got "
-            f"{method.min_samples:,}."
-        )
-    values = None if data.fitted is None else data.fitted.rows  # `dist` remembers them too
-    with data.naming_faults():
-        partition = method.partition(data.rowset, values).numbered(ordering, values)
-    return labels_for(data.held_rows, data.fitted, partition)
+    return labels_for(data.held_rows, data.fitted, fit(data))

@@ -15,7 +15,8 @@ from pdcluster.results.carriers.carrying import labels_for
 from pdcluster.results.fit import build_model
 from pdcluster.results.models.assigners import CheapestCenter
 from pdcluster.results.models.facts import KMeansFacts
-from pdcluster.results.models.partition import Groups, Numbering, checked_numbering
+from pdcluster.results.models.partition import Groups, Numbering, Partition, checked_numbering
+from pdcluster.verbs.reading.grouped import Grouped
 from pdcluster.verbs.reading.inputs import Input, read_for
 from pdcluster.verbs.reading.labelled import given_labels
 from pdcluster.verbs.reading.signatures import returns_fit
@@ -106,16 +107,27 @@ def kmeans(
     )
     if size is not None:
         method = SizedKMeans.limiting(method, size)
-    if starts.is_seeding(init):
-        init = starts.seeding(init)
+    if is_seeded := starts.is_seeding(init):
+        method = replace(method, init=starts.seeding(init))
     source = lazy_source(frame)
     if source is not None:
         starts.refuse_lazy_labels(init, source)
         method.check_lazy(source)
+    eager_frame = frame if source is None and not isinstance(frame, Grouped) else None
+
+    def fit(data: Input) -> Partition:
+        own = method if is_seeded else replace(method, init=_start(init, k, data, eager_frame))
+        partition = own.fit(data.rowset, k, seed).numbered(ordering, data.rowset)
+        _warn_unless_converged(partition.groups)
+        return partition
+
+    if isinstance(frame, Grouped):
+        groups = frame.read_for(
+            method, options, metric, weights=weights, with_recipes=not is_seeded
+        )
+        return frame.labels(method, fit, groups)
     data = read_for(method, frame, options, metric, weights=weights, k=k, seed=seed)
-    method = replace(method, init=_start(init, k, data, frame if source is None else None))
-    partition = method.fit(data.rowset, k, seed).numbered(ordering, data.rowset)
-    _warn_unless_converged(partition.groups)
+    partition = fit(data)
     if source is not None:
         return build_model(data.library, data.fitted, partition)
     return labels_for(data.held_rows, data.fitted, partition)
@@ -136,9 +148,7 @@ def _warn_unless_converged(groups: Groups) -> None:
     warn(f"k-means did not converge in {iterations}. {outcome} Raise iter_max.")
 
 
-def _start(init: Any, k: int, data: Input, eager_frame: Any) -> str | Floats | Ints:
-    if isinstance(init, str):
-        return init
+def _start(init: Any, k: int, data: Input, eager_frame: Any) -> Floats | Ints:
     assert data.fitted is not None
     recipe = data.fitted.recipe
     if eager_frame is None or not starts.are_labels(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from pdcluster import arguments
+from pdcluster.core.arrays import Ints
 from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.methods.kmedoids import KMedoids
 from pdcluster.prepare.options import Preparation
@@ -11,8 +12,9 @@ from pdcluster.results.carriers.carrying import labels_for
 from pdcluster.results.distances import Distances
 from pdcluster.results.fit import build_model
 from pdcluster.results.models.medoids import MedoidRows
-from pdcluster.results.models.partition import Numbering, checked_numbering
-from pdcluster.verbs.reading.inputs import read_for
+from pdcluster.results.models.partition import Numbering, Partition, checked_numbering
+from pdcluster.verbs.reading.grouped import Grouped
+from pdcluster.verbs.reading.inputs import Input, read_for
 from pdcluster.verbs.reading.signatures import returns_medoids
 
 
@@ -72,11 +74,18 @@ def kmedoids(
     k, seed = arguments.whole_number("k", k), arguments.seed_or_entropy(seed)
     method = KMedoids(arguments.whole_number("nstart", nstart))
     ordering = checked_numbering(numbering)
+
+    def fit(data: Input) -> tuple[Partition, Ints]:
+        measured = None if data.fitted is None else data.fitted.rows
+        with data.naming_faults():
+            partition, medoids = method.fit_with_medoids(data.rowset, k, seed, measured)
+        return partition.numbered(ordering, data.rowset), medoids
+
+    if isinstance(frame, Grouped):
+        groups = frame.read_for(method, options, metric, p, weights=weights)
+        return frame.labels(method, lambda group: fit(group)[0], groups)
     data = read_for(method, frame, options, metric, p, weights=weights, k=k, seed=seed)
-    measured = None if data.fitted is None else data.fitted.rows
-    with data.naming_faults():
-        partition, medoids = method.fit_with_medoids(data.rowset, k, seed, measured)
-    partition = partition.numbered(ordering, data.rowset)
+    partition, medoids = fit(data)
     rows = data.held_rows
     positions = rows.in_frame(medoids)
     if isinstance(frame, Distances):

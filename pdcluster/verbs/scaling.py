@@ -1,5 +1,6 @@
 """`scale`."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any, Unpack
 
@@ -9,12 +10,14 @@ from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.messages import named
 from pdcluster.prepare.encodings import Indicators, Vectors
 from pdcluster.prepare.fitting import fit_steps, read_features, warn_of
+from pdcluster.prepare.groups import are_small_and_plain, scaled_groups
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.measuring import EUCLIDEAN
-from pdcluster.prepare.options import Scale, Transformation, scaling_method
+from pdcluster.prepare.options import Options, Scale, Transformation, scaling_method
 from pdcluster.prepare.origins import EagerOrigin, LazyOrigin, Origin
 from pdcluster.prepare.steps import Step
+from pdcluster.verbs.reading.grouped import Grouped
 from pdcluster.verbs.reading.signatures import returns_frame
 
 
@@ -46,6 +49,20 @@ def scale(
     """
     asked = {**options, "center": arguments.flag("center", center), "scale": scale}
     scaling_method(scale)
+    return _scaled_groups(frame, asked) if isinstance(frame, Grouped) else _scaled(frame, asked)
+
+
+def _scaled_groups(groups: Grouped, asked: Options) -> list[Any]:
+    """Frames that hold the groups in their order. Every column is a feature."""
+    origin = EagerOrigin(groups.frame)
+    if are_small_and_plain(origin, groups.sizes):
+        with suppress(ValueError):  # the group at fault raises it again, with its own rows
+            matrix = scaled_groups(origin, groups.sizes, asked)
+            return [_replaced(groups.frame, list(range(matrix.layout.width)), matrix)]
+    return [_scaled(frame, asked) for frame in groups.frames()]
+
+
+def _scaled(frame: Any, asked: Options) -> Any:
     source = lazy_source(frame)
     origin: Origin
     if source is None:

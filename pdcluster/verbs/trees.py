@@ -1,6 +1,7 @@
 """`hclust` and `cutree`."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Unpack
 
 from pdcluster import arguments
@@ -10,10 +11,12 @@ from pdcluster.prepare.fitting import prepare
 from pdcluster.prepare.options import Options, Preparation, missing_policy
 from pdcluster.prepare.origins import EagerOrigin, LazyOrigin
 from pdcluster.results.distances import Distances
-from pdcluster.results.models.partition import Numbering, checked_numbering
-from pdcluster.results.trees.cuts import check_cuts
+from pdcluster.results.models.facts import CutFacts
+from pdcluster.results.models.partition import Numbering, Partition, checked_numbering, cut_of
+from pdcluster.results.trees.cuts import Cut, check_cuts
 from pdcluster.results.trees.linkages import linkage_method
 from pdcluster.results.trees.tree import Tree
+from pdcluster.verbs.reading.grouped import Grouped
 from pdcluster.verbs.reading.inputs import Input, metric_or_default, read_for
 from pdcluster.verbs.reading.signatures import returns_cut, returns_tree
 
@@ -115,5 +118,14 @@ def cutree(
     """
     # Before the work, not after it.
     cuts, ordering = check_cuts(k, h, min_size), checked_numbering(numbering)
+    if isinstance(frame, Grouped):
+        linkage = Linkage(linkage_method(method))
+        fit = partial(_cut_group, linkage.name, cuts["cluster"], ordering)
+        return frame.labels(linkage, fit, frame.read_for(linkage, options, metric, p))
     tree = hclust(frame, method, metric, p=p, precluster=precluster, seed=seed, **options)
     return tree._labels(cuts, ordering)
+
+
+def _cut_group(linkage: str, cut: Cut, numbering: str, group: Input) -> Partition:
+    codes = cut.codes(exact_tree(group, linkage, "")._dendrogram, linkage)
+    return cut_of(codes, CutFacts(linkage), None).numbered(numbering, group.rowset)

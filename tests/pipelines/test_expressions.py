@@ -151,3 +151,74 @@ def test_values_by_position_are_refused(frame):
     for options in ({"weights": frame["z"].abs()}, {"init": frame["group"] % 2}):
         with pytest.raises(TypeError, match="cannot pair values with its rows"):
             pl.struct("y").cluster.kmeans(2, **options)
+
+
+def uneven_groups():
+    """Tied values with gaps, in groups of which some share a size, and one is mostly gaps."""
+    rng = np.random.default_rng(1)
+    group = np.repeat(np.arange(7), [30, 41, 30, 30, 17, 41, 600])
+    values = rng.integers(1, 30, (len(group), 3)) * (1.0 + group[:, None])
+    has_gap = rng.random(len(group)) < np.where(group == 3, 0.75, 0.05)
+    rows = pl.DataFrame(values, schema=["a", "b", "c"], orient="row").with_columns(
+        pl.col("c").cast(pl.Float32),
+        gaps=pl.when(pl.Series(~has_gap)).then("a").sqrt(),
+        w=rng.integers(0, 4, len(group)),
+        group=group,
+    )
+    return rows.sample(fraction=1, shuffle=True, seed=0).with_row_index()
+
+
+ABC, GAPS = pl.struct("a", "b", "c"), pl.struct("b", "gaps")
+BY_GROUP = {
+    "log": ABC.cluster.kmeans(3, scale="robust", log=["a", "c"]),
+    "weights": pl.struct("a", "b", "w").cluster.kmeans(3, 1, algorithm="lloyd", weights="w"),
+    "centres": ABC.cluster.kmeans(2, init=[[1, 1, 1], [20, 20, 20]], scale=True),
+    "sizes": ABC.cluster.kmeans(2, size="equal", numbering="size"),
+    "ties": ABC.cluster.cutree(3, metric="manhattan", min_size=3, column_weights={"a": 3}),
+    "cosine": ABC.cluster.cutree(h=0.5, metric="cosine", scale=True),
+    "gower": ABC.cluster.kmedoids(2, "gower"),
+    "drop": GAPS.cluster.cutree(2, missing="drop", scale="range"),
+    "median": GAPS.cluster.kmedoids(2, missing="median", log=True, scale=True),
+    "pairwise": GAPS.cluster.cutree(3, missing="pairwise", scale=True),
+    "noise": ABC.cluster.hdbscan(4, scale=True),
+    "scale": pl.col("gaps").cluster.scale(log=True),
+}
+
+
+@pytest.mark.filterwarnings("ignore:missing='drop' leaves")
+@pytest.mark.parametrize("expression", BY_GROUP.values(), ids=BY_GROUP)
+def test_a_group_among_others_gets_what_it_gets_alone(expression):
+    rows = uneven_groups()
+    alone = pl.concat(part.with_columns(expression) for part in rows.partition_by("group"))
+    assert rows.with_columns(expression.over("group")).equals(alone.sort("index"))
+
+
+def test_each_group_is_checked():
+    rows = uneven_groups()
+
+    def run(expression, **changes):
+        in_one = {
+            name: pl.when(group=2).then(values).otherwise(name) for name, values in changes.items()
+        }
+        return rows.with_columns(**in_one).select(expression.over("group"))
+
+    with pytest.warns(UserWarning, match="'b' holds over 99%"):
+        run(ABC.cluster.kmeans(2), b=pl.col("b") * 40)
+    with pytest.warns(UserWarning, match="of the 30 rows unlabelled"):
+        run(GAPS.cluster.kmeans(2, missing="drop", scale=True))
+    with pytest.raises(ValueError, match="squares vanish"):
+        run(pl.struct("a").cluster.cutree(2), a=pl.col("a") * 1e-160)
+    with pytest.raises(ValueError, match="largest of the weights"):
+        run(pl.struct("a", "w").cluster.kmeans(2, weights="w"), w=0)
+    with pytest.raises(ValueError, match="Every value is missing in column 'a'"):
+        run(pl.col("a").cluster.scale(), a=None)
+    fifth = pl.when(pl.int_range(pl.len()).over("group") == 4).then(np.inf).otherwise("a")
+    with pytest.raises(ValueError, match=r"infinite values in column 'a', at row 4\."):
+        run(ABC.cluster.kmeans(2), a=fifth)
+
+
+def test_empty_groups_and_further_steps():
+    rows = pl.DataFrame({"g": [1, 1, 2, 3, 3, 3], "x": [5.0, 1, -1, 1, 2, 9]})
+    labels = pl.col("x").filter(pl.col("x") > 0).cluster.kmeans(2)
+    found = rows.group_by("g", maintain_order=True).agg(labels, most=labels.max())
+    assert found.rows() == [(1, [2, 1], 2), (2, [], None), (3, [1, 1, 2], 2)]

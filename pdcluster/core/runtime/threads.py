@@ -6,11 +6,12 @@ the results in task order: they then repeat to the bit.
 """
 
 import os
+import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 
 # For each enclosing `run_tasks`, the errors of its tasks.
 _enclosing: ContextVar[tuple[list[BaseException], ...]] = ContextVar("enclosing", default=())
+_listener: ContextVar[Callable[[], None] | None] = ContextVar("listener", default=None)
+_SECONDS_BETWEEN_QUESTIONS = 0.02  # asking may cost the GIL, and nobody notices so short a wait
 
 
 def thread_count() -> int:
@@ -40,6 +43,26 @@ def checkpoint() -> None:
     """Abandon this task if a sibling failed. Ctrl-C reaches the main thread only."""
     if any(_enclosing.get()):
         raise CancelledError
+    if (listener := _listener.get()) is not None:
+        listener()
+
+
+@contextmanager
+def listening(raise_if_interrupted: Callable[[], None]) -> Iterator[None]:
+    """Let checkpoints hear of Ctrl-C on the threads of a library that knows of it."""
+    last_asked = time.monotonic()
+
+    def listener() -> None:
+        nonlocal last_asked
+        if time.monotonic() - last_asked > _SECONDS_BETWEEN_QUESTIONS:
+            last_asked = time.monotonic()
+            raise_if_interrupted()
+
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
