@@ -255,13 +255,23 @@ def store_integers(context: Any, builder: Any, signature: Any, values: Any) -> A
 def add_products(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """`add_products(a, b, sums)`: each int32 lane of `sums` gains two products of int16 lanes.
 
-    x86 multiplies and pairs them in one instruction, at twice the rate of float32.
+    x86 multiplies and pairs them in one instruction, at twice the rate of float32. `a` and `b` may
+    come as int32 lanes that hold a pair each, so that a pair can be broadcast.
     """
-    a, b, sums = values
-    wide = ir.VectorType(INT32, LANES_INT16)
+    narrow, wide = ir.VectorType(ir.IntType(16), LANES_INT16), ir.VectorType(INT32, LANES_INT16)
+    a, b, sums = builder.bitcast(values[0], narrow), builder.bitcast(values[1], narrow), values[2]
     products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
     even, odd = (pick(builder, products, products, range(i, LANES_INT16, 2)) for i in (0, 1))
     return builder.add(sums, builder.add(even, odd))
+
+
+@operation(lambda integers: types.UniTuple(vector_of(types.float64), 2))
+def to_doubles(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`to_doubles(integers)`: the first and the second half of int32 lanes, as float64."""
+    doubles = context.get_value_type(signature.return_type.dtype)
+    halves = (pick(builder, values[0], values[0], range(at, at + LANES)) for at in (0, LANES))
+    converted = [builder.sitofp(half, doubles) for half in halves]
+    return context.make_tuple(builder, signature.return_type, converted)
 
 
 @operation(lambda a, b, c, d: VectorType(a.element, 4))

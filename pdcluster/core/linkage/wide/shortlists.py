@@ -15,6 +15,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints, aligned
 from pdcluster.core.linkage.methods import WARD
+from pdcluster.core.linkage.subtrees.coarse import PAIR_LANES, CoarseRows, bound_strip, coarse_rows
 from pdcluster.core.linkage.subtrees.grouping import (
     TILE_ROWS,
     Grouping,
@@ -22,9 +23,7 @@ from pdcluster.core.linkage.subtrees.grouping import (
     fold_lanes,
     fold_row,
 )
-from pdcluster.core.linkage.wide.coarse import CoarseRows, bound_strip, coarse_rows
 from pdcluster.core.linkage.wide.forest import Forest, grouping_of, height_between
-from pdcluster.core.linkage.wide.integers import PAIR_LANES
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.progress import Progress

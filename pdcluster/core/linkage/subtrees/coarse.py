@@ -15,11 +15,13 @@ from pdcluster.core.arrays import Floats, Ints, aligned_empty
 from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
 from pdcluster.core.linkage.subtrees.grouping import TILE_ROWS
 from pdcluster.core.linkage.subtrees.summaries import Subtrees
-from pdcluster.core.linkage.wide.integers import PAIR_LANES, as_floats, as_halves
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES, Vector
 from pdcluster.core.runtime.threads import run_blocks
+
+# A vector holds so many pairs of 16-bit integers.
+PAIR_LANES = 2 * LANES
 
 # Each row is scaled to this length. No value then overflows 16 bits, and no product 32.
 _LENGTH = 32_767.0
@@ -106,14 +108,14 @@ def bound_strip(
         other = first_lane + lane
         a = b = c = d = simd.splat(np.int32(0))
         for offset in range(0, pairs * PAIR_LANES, PAIR_LANES):
-            others = as_halves(simd.load(panels, other * pairs + offset))
-            a = simd.add_products(as_halves(simd.broadcast(panels, own + offset)), others, a)
-            b = simd.add_products(as_halves(simd.broadcast(panels, own + offset + 1)), others, b)
-            c = simd.add_products(as_halves(simd.broadcast(panels, own + offset + 2)), others, c)
-            d = simd.add_products(as_halves(simd.broadcast(panels, own + offset + 3)), others, d)
+            others = simd.load(panels, other * pairs + offset)
+            a = simd.add_products(simd.broadcast(panels, own + offset), others, a)
+            b = simd.add_products(simd.broadcast(panels, own + offset + 1), others, b)
+            c = simd.add_products(simd.broadcast(panels, own + offset + 2), others, c)
+            d = simd.add_products(simd.broadcast(panels, own + offset + 3), others, d)
         sums = (a, b, c, d)
         for line in range(TILE_ROWS):
-            first, second = as_floats(sums[line])
+            first, second = simd.to_doubles(sums[line])
             first = _bounds(coarse, criterion, place + line, other, first)
             second = _bounds(coarse, criterion, place + line, other + LANES, second)
             simd.store(strip, line * lanes + lane, first)
