@@ -1,5 +1,7 @@
 """Cluster analysis as a native part of pandas and polars. Importing it registers `df.cluster`."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from pdcluster import datasets
 from pdcluster.accessors import registration as _registration
 from pdcluster.compiling import precompile
@@ -7,7 +9,8 @@ from pdcluster.core.runtime.settings import config
 from pdcluster.results.curves import ElbowTable, GapTable
 from pdcluster.results.distances import Distances
 from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
-from pdcluster.results.models.model import KMeansModel, KMedoidsModel, Model
+from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
+from pdcluster.results.models.model import Model
 from pdcluster.results.saving.loading import load
 from pdcluster.results.trees.tree import Tree
 from pdcluster.verbs.choosing_k import elbow, gap
@@ -21,6 +24,7 @@ from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, p
 from pdcluster.verbs.profiling import profile
 from pdcluster.verbs.scaling import scale
 from pdcluster.verbs.stability import stability
+from pdcluster.verbs.transitions import transitions
 from pdcluster.verbs.trees import cutree, hclust
 from pdcluster.verbs.validating import silhouette
 
@@ -60,6 +64,19 @@ __all__ = [
     "scale",
     "silhouette",
     "stability",
+    "transitions",
 ]
 
 _registration.register()
+
+if _TYPE_CHECKING:
+    from pdcluster import sklearn as sklearn
+else:
+
+    def __getattr__(name: str) -> object:
+        """scikit-learn is an extra, and slow to import, so its estimators wait to be asked for."""
+        if name == "sklearn":
+            import pdcluster.sklearn as estimators
+
+            return estimators
+        raise AttributeError(f"module 'pdcluster' has no attribute {name!r}")

@@ -5,11 +5,14 @@ import reprlib
 import secrets
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
-from typing import Any, TypeGuard
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from pdcluster.messages import did_you_mean, listed
+
+# In quotes, because NumPy loads its generators only when they are first used.
+Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 # A frame or an array that was passed by mistake would fill the screen.
 _shown = reprlib.Repr()
@@ -54,6 +57,8 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
 
 
 def seed_or_entropy(seed: object) -> int:
+    if isinstance(seed, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(seed.bytes(7))
     return secrets.randbits(63) if seed is None else whole_number("seed", seed, least=0)
 
 

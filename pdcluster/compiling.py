@@ -141,7 +141,7 @@ def _use_verbs() -> None:
     verbs = usarrests().cluster
     tree = verbs.hclust(scale=True)
     verbs.profile(tree.cutree(3))
-    verbs.kmeans(4, size="equal")
+    verbs.kmeans(4, size="equal").drift(usarrests())
     str(verbs.elbow(5, scale=True).best_k)
     tree.to_newick()
     len(tree.order)

@@ -11,7 +11,7 @@ import pdcluster
 PACKAGE = Path(pdcluster.__file__).parent
 # Top floor first. A module may import from its own floor and from those below.
 FLOORS = [
-    {"__init__", "dask", "compiling"},
+    {"__init__", "dask", "sklearn", "compiling"},
     {"accessors"},
     {"verbs"},
     {"methods"},
@@ -83,4 +83,4 @@ def test_the_core_knows_arrays_only():
 def test_importing_loads_nothing_heavy():
     code = "import sys, pdcluster; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=PACKAGE.parent)
-    assert not {"numba", "matplotlib", "scipy", "dask", "tqdm"} & set(loaded.split())
+    assert not {"numba", "matplotlib", "scipy", "dask", "tqdm", "sklearn"} & set(loaded.split())

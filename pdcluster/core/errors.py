@@ -1,4 +1,4 @@
-"""Errors that the core raises by position and the edge restates by name."""
+"""Errors of the core that the edge restates or acts on."""
 
 from pdcluster.core.arrays import Ints
 
@@ -16,3 +16,14 @@ class RowError(ValueError):
     def renumbered(self, numbers: Ints) -> "RowError":
         """The same fault, where each row `i` is known as `numbers[i]`."""
         return RowError(self.template, *sorted(int(numbers[row]) for row in self.rows))
+
+
+class TooFewRowsError(ValueError):
+    """More clusters were asked for than there are `distinct` rows."""
+
+    def __init__(self, message: str, distinct: int) -> None:
+        super().__init__(message, distinct)
+        self.message, self.distinct = message, distinct
+
+    def __str__(self) -> str:
+        return self.message

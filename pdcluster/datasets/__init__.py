@@ -1,10 +1,10 @@
-"""Four small public data sets, as pandas frames. `SOURCES.md` beside them gives the credits."""
+"""Small public data sets, as pandas frames. `SOURCES.md` beside them gives the credits."""
 
 from pathlib import Path
 
 import pandas as pd
 
-__all__ = ["college", "gapminder", "pbc", "usarrests"]
+__all__ = ["college", "customers", "gapminder", "pbc", "usarrests"]
 
 
 def _read(name: str, index: str | None = None) -> pd.DataFrame:
@@ -37,6 +37,32 @@ def college() -> pd.DataFrame:
     (777, 18)
     """
     return _read("college.csv.gz", "college")
+
+
+def customers(month: str = "1998-05") -> pd.DataFrame:
+    """The customers of the online music shop CDNOW who bought in the year up to a month's end.
+
+    Each has a ``customer_id``, the days since the last purchase as ``recency``, and that year's
+    ``orders`` and ``spend`` in dollars. The months run from ``"1997-01"`` to ``"1998-06"``. From
+    the sample of 2,357 customers by Fader and Hardie (2001).
+
+    Examples
+    --------
+    >>> pdcluster.datasets.customers("1997-12").shape
+    (2357, 4)
+    """
+    period = pd.Period(month, "M")
+    if not pd.Period("1997-01") <= period <= pd.Period("1998-06"):
+        raise ValueError(f"month must lie between '1997-01' and '1998-06'; got {month!r}.")
+    purchases = _read("cdnow.csv.gz")
+    dates = pd.to_datetime(purchases["date"])
+    purchases["days_ago"] = (period.end_time - dates).dt.days
+    in_year = dates.between((period - 11).start_time, period.end_time)
+    by_customer = purchases[in_year].groupby("customer_id", as_index=False)
+    summary = by_customer.agg(
+        recency=("days_ago", "min"), orders=("dollars", "size"), spend=("dollars", "sum")
+    )
+    return summary.round({"spend": 2})
 
 
 def gapminder() -> pd.DataFrame:

@@ -62,6 +62,12 @@ class Naming:
         """Each label once, for the key of a table by cluster."""
         return self.values(library, np.arange(len(self)))
 
+    def keys_of(self, library: type[Frame], codes: Ints) -> Any:
+        """As `keys`, for those codes. -1 gives a missing key."""
+        if codes.min(initial=0) >= 0:
+            return self.values(library, codes)
+        return self.series(library, "cluster", codes)
+
     @cached_property
     def _numbers(self) -> Ints | None:
         """The labels, if all are integers that NumPy holds as such."""

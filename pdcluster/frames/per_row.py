@@ -121,6 +121,8 @@ def invalid_weights(first: float, rows: str) -> ValueError:
 
 
 def require_top_weight(largest: float) -> None:
+    if largest == 0:
+        raise ValueError("The weights are all zero. At least one row must count.")
     if not _LEAST_TOP_WEIGHT <= largest <= _MOST_TOP_WEIGHT:
         raise ValueError(
             f"The largest of the weights must lie between {_LEAST_TOP_WEIGHT:g} and "

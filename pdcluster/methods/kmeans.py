@@ -18,6 +18,7 @@ from pdcluster.frames.lazy.source import Source
 from pdcluster.messages import listed
 from pdcluster.methods.base import Method, Sweep
 from pdcluster.results.models.assigners import NearestCenter
+from pdcluster.results.models.census import Census
 from pdcluster.results.models.facts import Facts, KMeansFacts
 from pdcluster.results.models.partition import Groups, Partition
 
@@ -173,7 +174,15 @@ def partition_of(
     if centers is None and isinstance(rows, BlockSet):
         centers = _means_of_blocks(rows, clustering.centers)
     radii = assigner.distances(clustering.farthest, assigner.cluster_of_site, rows.metric)
-    return Partition(clustering.labels, Groups(clustering.sizes, facts, assigner, centers, radii))
+    census = Census(_masses(clustering, rows), clustering.withinss)
+    groups = Groups(clustering.sizes, facts, assigner, centers, radii, census)
+    return Partition(clustering.labels, groups)
+
+
+def _masses(clustering: "Clustering", rows: PointSet | BlockSet) -> Floats:
+    if rows.weights is not None:
+        return np.bincount(clustering.labels, rows.weights).astype(np.float64)
+    return clustering.sizes.astype(np.float64) if clustering.masses is None else clustering.masses
 
 
 def _means_of_blocks(rows: BlockSet, sites: Floats) -> Floats:

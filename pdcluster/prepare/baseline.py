@@ -1,4 +1,4 @@
-"""Noticing new rows that are in other units than the fitted ones."""
+"""What the fitted columns were like, and noticing new rows that are in other units."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -40,6 +40,7 @@ class Baseline:
 
     sizes: Floats | None = None  # (5, width) quantiles of the absolute values other than 0
     were_scaled: bool = False
+    deviations: Floats | None = None  # (width,) the standard ones, of the prepared columns
 
     @classmethod
     def of(cls, recipe: Recipe, matrix: Matrix) -> Self:
@@ -48,7 +49,7 @@ class Baseline:
             # Rounded, since exact quantiles would be values from the user's rows.
             fractions, exponents = np.frexp(_sizes(recipe.undone(_spaced(matrix.sample()))))
             sizes = np.ldexp(np.rint(fractions * _STEPS_OF_A_SIZE) / _STEPS_OF_A_SIZE, exponents)
-        return cls(sizes, _were_scaled(recipe, matrix))
+        return cls(sizes, _were_scaled(recipe, matrix), _deviations(recipe, matrix))
 
     def doubts(self, recipe: Recipe, new: Matrix) -> dict[Hashable, str]:
         """For each feature whose new values, before any step, seem to be in other units: why."""
@@ -95,7 +96,10 @@ class Baseline:
 
         So may the rows of one cluster, but those are spread evenly about its centre.
         """
-        if not self.were_scaled or len(points) < _LEAST_ROWS_OF_A_BATCH:
+        if not self.were_scaled:
+            return
+        points, codes = points[codes >= 0], codes[codes >= 0]
+        if len(points) < _LEAST_ROWS_OF_A_BATCH:
             return
         is_standardised = centers.min() < 0
         if not (is_standardised and points.min() >= 0 and points.max() <= 1):
@@ -137,6 +141,13 @@ def _sizes(values: Floats) -> Floats:
     last = np.count_nonzero(sizes == sizes, axis=0) - 1
     ranks = (_SHARES[:, None] * last + 0.5).astype(np.int64)
     return sizes[ranks, np.arange(sizes.shape[1])] if len(sizes) else np.full(ranks.shape, np.nan)
+
+
+def _deviations(recipe: Recipe, matrix: Matrix) -> Floats:
+    rescale = recipe.step(Rescale)
+    if rescale is not None and rescale.method == "standard":  # which spares a pass over the rows
+        return (recipe.low < recipe.high).astype(np.float64)
+    return np.sqrt(matrix.variances() * matrix.count / max(matrix.count - 1, 1))
 
 
 def _were_scaled(recipe: Recipe, matrix: Matrix) -> bool:

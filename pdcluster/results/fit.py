@@ -18,8 +18,9 @@ from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.lazy.streamed import StreamedMatrix
 from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.slabs import Extremes
+from pdcluster.results.models.kinds import model_of
 from pdcluster.results.models.medoids import MedoidRows
-from pdcluster.results.models.model import Model, Parts, model_of
+from pdcluster.results.models.model import Model, Parts
 from pdcluster.results.models.partition import Partition, recoded
 
 
@@ -82,12 +83,14 @@ def build_model(
     naming = Naming.numbers(len(partition.groups.sizes))
     if fitted is None:
         return model_of(Parts(library.library, None, None, Baseline(), partition.groups, naming))
+    rows = fitted.rows
+    partition = partition.with_radii(rows).with_census(rows, fitted.recipe.layout)
     parts = Parts(
         library.library,
         fitted.recipe,
         fitted.metric,
         fitted.baseline,
-        partition.with_radii(fitted.rows).groups,
+        partition.groups,
         naming,
         fitted.is_weighted,
         fitted.weights_column,

@@ -10,7 +10,8 @@ from pdcluster.frames.rows import Rows
 from pdcluster.prepare.options import Missing
 from pdcluster.results.base import Carrier, Series, Table
 from pdcluster.results.fit import Fit
-from pdcluster.results.models.model import KMeansModel, KMedoidsModel, Model
+from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
+from pdcluster.results.models.model import Model
 from pdcluster.results.models.printout import Printout
 
 
@@ -67,6 +68,10 @@ class Labels(Carrier, Generic[Series, Table]):
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
         """See `Model.predict`."""
         return self.model.predict(new, details=details, missing=missing)
+
+    def drift(self, new: Any, *, weights: Any = None, missing: Missing | None = None) -> Any:
+        """See `Model.drift`."""
+        return self.model.drift(new, weights=weights, missing=missing)
 
     def save(self, path: str | os.PathLike[str], *, with_rows: bool = False) -> None:
         """See `Model.save`."""

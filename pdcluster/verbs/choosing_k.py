@@ -81,7 +81,7 @@ def elbow(
     iter_max: int = 300,
     tol: float = 0,
     weights: Any = None,
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """Cluster the rows for each number of clusters, and tabulate how much each explains.
@@ -218,7 +218,7 @@ def gap(
     algorithm: str = "auto",
     iter_max: int = 300,
     weights: Any = None,
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """The gap statistic: how much better the rows cluster than uniform noise does, for each k.

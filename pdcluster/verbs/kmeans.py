@@ -36,7 +36,7 @@ def kmeans(
     tol: float = 0,
     weights: Any = None,
     numbering: Numbering = "appearance",
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """Split the rows into `k` clusters with the least sum of squared distances to their centres.
@@ -84,7 +84,8 @@ def kmeans(
         Clusters count from 1 by first ``"appearance"``, by ``"size"`` from the largest, or by
         their ``"center"`` in the first feature, and then the next.
     seed
-        The same seed gives the same bits at any thread count. ``None`` draws a fresh one.
+        The same seed gives the same bits at any thread count. ``None`` draws a fresh one, and a
+        NumPy generator its next.
 
     Returns
     -------

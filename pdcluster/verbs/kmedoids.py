@@ -28,7 +28,7 @@ def kmedoids(
     nstart: int = 10,
     weights: Any = None,
     numbering: Numbering = "appearance",
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """Choose `k` rows of a frame or of `Distances` with the least total distance from all rows.

@@ -211,7 +211,7 @@ def plot_silhouette(
     p: float | None = None,
     sample: int | None = 20_000,
     weights: Any = None,
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     ax: "Axes | None" = None,
     **options: Unpack[Preparation],
 ) -> "Axes":

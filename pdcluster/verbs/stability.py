@@ -44,7 +44,7 @@ def stability(
     p: float | None = None,
     weights: Any = None,
     numbering: Numbering | None = None,
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """How well each cluster survives when the rows are resampled and clustered again.

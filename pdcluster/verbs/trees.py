@@ -29,7 +29,7 @@ def hclust(
     *,
     p: float | None = None,
     precluster: int | None = None,
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """Exact agglomerative clustering of the rows of a frame or of `Distances`, as a `Tree`.
@@ -97,7 +97,7 @@ def cutree(
     precluster: int | None = None,
     min_size: int = 1,
     numbering: Numbering = "appearance",
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """Short for ``hclust(frame, ...).cutree(k, h)``.

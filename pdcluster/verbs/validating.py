@@ -20,7 +20,7 @@ def silhouette(
     p: float | None = None,
     sample: int | None = None,
     weights: Any = None,
-    seed: int | None = 0,
+    seed: arguments.Seed = 0,
     **options: Unpack[Preparation],
 ) -> Any:
     """How well each row of a frame or of `Distances` sits in its cluster, from -1 to 1.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdcluster.core.arrays import Ints
+from pdcluster.core.errors import TooFewRowsError
 from pdcluster.core.kmeans.rows import Points
 from pdcluster.core.runtime.threads import checkpoint
 
@@ -38,4 +39,5 @@ def too_few_rows(k: int, distinct: int) -> ValueError:
             "0 in float64. Lower k, or scale the columns."
         )
     rows = "is only 1 distinct row" if distinct == 1 else f"are only {distinct:,} distinct rows"
-    return ValueError(f"k={k} is too large: there {rows}. Choose a k of at most {distinct}.")
+    message = f"k={k} is too large: there {rows}. Choose a k of at most {distinct}."
+    return TooFewRowsError(message, distinct)

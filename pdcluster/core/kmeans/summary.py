@@ -28,6 +28,7 @@ class Clustering(NamedTuple):
     iterations: int
     converged: bool
     farthest: Floats  # (k,) the largest squared distance of a member to its centre
+    masses: Floats | None = None  # (k,) of rows in blocks, which have no labels to sum them by
 
     def reordered(self, order: Ints) -> "Clustering":
         """With cluster `order[0]` first, and so on."""
@@ -37,6 +38,7 @@ class Clustering(NamedTuple):
             sizes=self.sizes[order],
             withinss=self.withinss[order],
             farthest=self.farthest[order],
+            masses=None if self.masses is None else self.masses[order],
         )
 
 

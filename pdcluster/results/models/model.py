@@ -10,7 +10,7 @@ import pandas as pd
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
-from pdcluster.frames.libraries import library_named
+from pdcluster.frames.libraries import lazy_source, library_named, wrap
 from pdcluster.frames.naming import Naming
 from pdcluster.messages import ALL_NOISE, counted, joined
 from pdcluster.prepare.baseline import Baseline
@@ -18,8 +18,7 @@ from pdcluster.prepare.options import Missing
 from pdcluster.prepare.recipe import Recipe
 from pdcluster.results.base import Series, Table
 from pdcluster.results.models.assigners import Assigner
-from pdcluster.results.models.facts import KMeansFacts, SizedKMeansFacts
-from pdcluster.results.models.medoids import MedoidFacts
+from pdcluster.results.models.drift import drift_table
 from pdcluster.results.models.partition import Groups
 from pdcluster.results.models.prediction import Predictor
 from pdcluster.results.models.printout import Printout, Section, describe_preparation
@@ -170,6 +169,58 @@ class Model(Generic[Series, Table]):
         """
         return self._predictor(details, missing).label(new)
 
+    def drift(self, new: Any, *, weights: Any = None, missing: Missing | None = None) -> Any:
+        """Do the clusters still hold? Label `new` as `predict` does, and compare it with the fit.
+
+        Parameters
+        ----------
+        new, missing
+            As in `predict`. A lazy frame is read once, in batches.
+        weights
+            A column's name, a Series or an array. By default, the column that weighted the fit.
+            ``False`` counts every new row once.
+
+        Returns
+        -------
+        A frame by cluster. ``fitted_share`` and ``new_share`` are its shares of the rows.
+        ``distance_ratio`` is the new rows' root mean square distance to its centre over that of
+        the fitted rows, so 1 is no change. ``column`` is the feature or level whose mean in this
+        cluster moved most, by ``shift`` standard deviations of all the fitted rows (after `log`).
+        If the method can leave rows in no cluster, a last row with a null label has their shares.
+
+        Examples
+        --------
+        >>> arrests = pdcluster.datasets.usarrests()
+        >>> model = arrests.cluster.kmeans(2, scale=True).model
+        >>> model.drift(arrests.assign(UrbanPop=arrests["UrbanPop"] + 15))["column"].tolist()
+        ['UrbanPop', 'UrbanPop']
+        """
+        self._assigner("drift")
+        if not self.k:
+            raise ValueError(f"There is no cluster to compare new rows with. {ALL_NOISE}")
+        census = self._parts.groups.census
+        if census is None:
+            raise ValueError(
+                "drift needs a summary of the fitted rows that this model's file lacks. Fit and "
+                "save the model again."
+            )
+        predictor = self._predictor(missing=missing)
+        weights = self._weights_for(new, weights)
+        return drift_table(predictor, self._parts.naming, census, new, weights)
+
+    def _weights_for(self, new: Any, weights: Any) -> Any:
+        if weights is False:
+            return None
+        if weights is not None or not self._parts.is_weighted:
+            return weights
+        name, source = self._parts.weights_column, lazy_source(new)
+        if name is None or name not in (wrap(new) if source is None else source.empty):
+            raise ValueError(
+                "This model was fitted with weights, which are not a column of the new rows. Pass "
+                "theirs as weights=, or weights=False to count every row once."
+            )
+        return name
+
     def relabel(
         self, names: Sequence[Any] | Mapping[Any, Any] | None = None, *, by: Hashable = None
     ) -> Self:
@@ -258,6 +309,11 @@ class Model(Generic[Series, Table]):
             )
         write_model(path, encoded(self._parts))
 
+    def _for_a_pipeline(self) -> Self:
+        """It must predict after a pickle, and an earlier step that scaled will scale again."""
+        baseline = replace(self._parts.baseline, were_scaled=False)
+        return replace(self, _parts=replace(self._parts, baseline=baseline), _pickles_rows=True)
+
     def __getstate__(self) -> dict[str, Any]:
         parts, assigner = self._parts, self._parts.groups.assigner
         if assigner is not None and assigner.holds_rows and not self._pickles_rows:
@@ -277,95 +333,3 @@ class Model(Generic[Series, Table]):
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
-
-
-class KMeansModel(Model[Series, Table]):
-    """The `Model` of k-means.
-
-    Sums of squares are in scaled units if the fit was asked to scale, and weighted if it had
-    weights.
-
-    Examples
-    --------
-    >>> pdcluster.datasets.usarrests().cluster.kmeans(4, scale=True).model
-    KMeansModel: 4 clusters of 50 rows in 4 columns, R² 0.712
-    """
-
-    @property
-    def _facts(self) -> KMeansFacts:
-        return self._parts.groups.facts  # type: ignore[return-value]
-
-    @property
-    def withinss(self) -> Series:
-        """Each cluster's sum of squared distances to its centre."""
-        return self._by_cluster("withinss", self._facts.withinss)
-
-    @property
-    def tot_withinss(self) -> float:
-        """The sum of `withinss`, which k-means minimises."""
-        return self._facts.tot_withinss
-
-    @property
-    def totss(self) -> float:
-        """The sum of squares about the mean of all rows."""
-        return self._facts.totss
-
-    @property
-    def betweenss(self) -> float:
-        """The part of `totss` that the clusters explain."""
-        return self._facts.betweenss
-
-    @property
-    def r2(self) -> float:
-        """``betweenss / totss``."""
-        return self._facts.r2
-
-    @property
-    def iterations(self) -> int:
-        """The iterations of the run that won."""
-        return self._facts.iterations
-
-    @property
-    def converged(self) -> bool:
-        """Whether that run ended before `iter_max`."""
-        return self._facts.converged
-
-    @property
-    def algorithm(self) -> str:
-        """As passed to `kmeans`."""
-        return self._facts.algorithm
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()}, R² {self.r2:.3f}"
-
-
-class KMedoidsModel(Model[Series, Table]):
-    """The `Model` of k-medoids. Of the medoids' rows it knows the features, and nothing else.
-
-    Examples
-    --------
-    >>> pdcluster.datasets.usarrests().cluster.kmedoids(4, scale=True).model
-    KMedoidsModel: 4 clusters of 50 rows in 4 columns
-    """
-
-    @property
-    def medoids(self) -> Table:
-        """The medoids' features by cluster, in the frame's units: the same table as `centers`."""
-        return self.centers
-
-    @property
-    def total_distance(self) -> float:
-        """The weighted sum of the distances from the rows to their medoids, in scaled units."""
-        facts = self._parts.groups.facts
-        assert isinstance(facts, MedoidFacts)
-        return facts.total_distance
-
-
-def model_of(parts: Parts, pickles_rows: bool = False) -> Model[Any, Any]:
-    kinds = {
-        KMeansFacts.kind: KMeansModel,
-        SizedKMeansFacts.kind: KMeansModel,
-        MedoidFacts.kind: KMedoidsModel,
-    }
-    kind = kinds.get(parts.groups.facts.kind, Model)
-    return kind(parts, pickles_rows)

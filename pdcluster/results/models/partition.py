@@ -9,7 +9,9 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.rowsets import PointSet, RowSet
+from pdcluster.prepare.layout import Layout
 from pdcluster.results.models.assigners import Assigner, NearestRow
+from pdcluster.results.models.census import Census, CensusTaker
 from pdcluster.results.models.facts import CutFacts, Facts
 
 Numbering: TypeAlias = Literal["appearance", "size", "center"]
@@ -27,6 +29,7 @@ class Groups:
     assigner: Assigner | None
     centers: Floats | None = None
     radii: Floats | None = None  # the distance from each centre to its farthest row
+    census: Census | None = None
 
     def reordered(self, order: Ints) -> Self:
         """With cluster `order[0]` first, and so on."""
@@ -39,6 +42,7 @@ class Groups:
             assigner,
             None if self.centers is None else self.centers[order],
             None if self.radii is None else self.radii[order],
+            None if self.census is None else self.census.reordered(order),
         )
 
 
@@ -78,6 +82,16 @@ class Partition(NamedTuple):
             np.fmax.at(radii, codes, members.distances_to(groups.centers, codes))
             groups = replace(groups, radii=radii)
         return Partition(self.codes, groups)
+
+    def with_census(self, rows: RowSet | None, layout: Layout) -> "Partition":
+        groups = self.groups
+        if groups.census is not None or not isinstance(rows, PointSet):
+            return self
+        if groups.centers is None or not len(groups.sizes):
+            return self
+        taker = CensusTaker(layout, rows.metric, groups.centers, groups.assigner)
+        census = taker.census(taker.count(rows, self.codes))
+        return self._replace(groups=replace(groups, census=census))
 
     def numbered(self, numbering: str, rows: RowSet | None) -> "Partition":
         """Methods number their clusters by first appearance, or as their start did."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,16 @@ from pdcluster.results.models.partition import Groups
 _UNUSUAL_BEYOND = 1.5
 
 
+class Placed(NamedTuple):
+    """New rows, prepared as the fitted ones were, and their clusters."""
+
+    matrix: HeldMatrix
+    metric: Metric
+    codes_of: dict[Hashable, Ints]  # for each output; -1 for a row in no cluster
+    distances: Floats | None  # to the centres, if they were asked for and came for free
+    doubts: dict[Hashable, str]  # about the units of some features
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """It is sent whole to the workers of a lazy frame, with any fitted rows that it needs."""
@@ -46,11 +56,7 @@ class Predictor:
     def label(self, new: Any) -> Any:
         """A Series if the only output is `cluster`, and otherwise a frame."""
         if (source := lazy_source(new)) is not None:
-            features = self.recipe.features
-            source.empty.positions(features, "The fit uses")
-            names = list(features)
-            if self._can_read_weights(source.empty) and self.weights_column not in names:
-                names.append(self.weights_column)
+            names = self.columns_read_from(source.empty)
             return source.labelled(names, self.table, nullable=self._leaves_rows_out)
         frame = wrap(new)
         columns = self._columns(frame, None, is_batch=False)
@@ -59,6 +65,13 @@ class Predictor:
             if list(columns) == ["cluster"]
             else frame.table(columns, frame.index)
         )
+
+    def columns_read_from(self, frame: Frame) -> list[Hashable]:
+        names = list(self.recipe.features)
+        frame.positions(names, "The fit uses")
+        if self._can_read_weights(frame) and self.weights_column not in names:
+            names.append(self.weights_column)
+        return names
 
     @property
     def _leaves_rows_out(self) -> bool:
@@ -69,7 +82,7 @@ class Predictor:
     def table(self, batch: Frame, names_position: int | None = None) -> Any:
         return batch.table(self._columns(batch, names_position, is_batch=True), batch.index)
 
-    def _columns(self, frame: Frame, names_position: int | None, is_batch: bool) -> dict[Any, Any]:
+    def place(self, frame: Frame, names_position: int | None, is_batch: bool) -> Placed:
         matrix = self.recipe.read(frame, self.policy, names_position, keeps_float32=True)
         doubts = self.baseline.doubts(self.recipe, matrix)
         metric = finish(self.recipe, self.metric, matrix, self.policy)
@@ -78,6 +91,27 @@ class Predictor:
             with matrix.rows.naming_faults():
                 sites, distances = self._assign(frame, matrix, metric)
         codes_of = {name: _codes(clusters, sites) for name, (clusters, _) in self.outputs.items()}
+        # A batch of a sorted column is a narrow slice, which may well lie between 0 and 1.
+        if self.groups.centers is not None and not (is_batch and matrix.layout.width == 1):
+            codes = next(iter(codes_of.values()))
+            self.baseline.refuse_raw_shares(matrix.points, self.groups.centers, codes)
+        return Placed(matrix, metric, codes_of, distances, doubts)
+
+    def distances_to_centers(self, new: Any) -> Floats:
+        """(rows, k), with NaN for a row that cannot be measured."""
+        from pdcluster.core.distances.matrix import between
+
+        matrix = self.recipe.read(wrap(new), self.policy)
+        metric = finish(self.recipe, self.metric, matrix, self.policy)
+        centers = np.asarray(self.groups.centers)
+        distances = np.full((matrix.height, len(centers)), np.nan)
+        with matrix.rows.naming_faults():
+            measured = between(matrix.points, centers, metric)
+        distances[matrix.rows.in_frame(np.arange(matrix.count))] = measured
+        return distances
+
+    def _columns(self, frame: Frame, names_position: int | None, is_batch: bool) -> dict[Any, Any]:
+        matrix, metric, codes_of, distances, doubts = self.place(frame, names_position, is_batch)
         codes = next(iter(codes_of.values()))
         if len(codes_of) == 1 and codes.min(initial=0) < 0:
             has_cluster = codes >= 0
@@ -85,9 +119,6 @@ class Predictor:
             distances = None if distances is None else distances[has_cluster]
             codes = codes[has_cluster]
             codes_of = dict.fromkeys(codes_of, codes)
-        # A batch of a sorted column is a narrow slice, which may well lie between 0 and 1.
-        if self.groups.centers is not None and not (is_batch and matrix.layout.width == 1):
-            self.baseline.refuse_raw_shares(matrix.points, self.groups.centers, codes)
         self._warn_of(doubts)
         columns = {
             name: matrix.rows.label_series(str(name), codes_of[name], naming)

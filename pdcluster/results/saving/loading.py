@@ -8,9 +8,12 @@ import numpy as np
 
 from pdcluster.core.distances.metrics import METRICS
 from pdcluster.frames.libraries import LIBRARIES
+from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.options import missing_policy
 from pdcluster.results.models.assigners import NearestCenter
-from pdcluster.results.models.model import Model, Parts, model_of
+from pdcluster.results.models.census import Census, coded_levels
+from pdcluster.results.models.kinds import model_of
+from pdcluster.results.models.model import Model, Parts
 from pdcluster.results.saving.files import VERSION, damaged, read_model
 from pdcluster.results.saving.migrations import MIGRATIONS
 from pdcluster.results.saving.records import UnknownKindError, decoded
@@ -41,7 +44,7 @@ def load(path: str | os.PathLike[str]) -> Model[Any, Any]:
         raise ValueError(
             f"{os.fspath(path)!r} uses the {error}, which is newer than this pdcluster. Upgrade it."
         ) from None
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError, ZeroDivisionError) as error:
         raise damaged(path, f"a field is wrong ({error})") from None
     return model_of(parts, pickles_rows=True)
 
@@ -86,10 +89,24 @@ def _check(parts: Parts) -> None:
     ]
     if parts.baseline.sizes is not None:
         shapes.append((parts.baseline.sizes[0], (width,)))
+    if parts.baseline.deviations is not None:
+        shapes.append((parts.baseline.deviations, (width,)))
+    if groups.census is not None:
+        shapes += _shapes_in(groups.census, k, recipe.layout)
     if not width * site_count or any(np.shape(array) != shape for array, shape in shapes):
         raise ValueError("the shape of an array")
     if not -1 <= assigner.cluster_of_site.min() <= assigner.cluster_of_site.max() < k:
         raise ValueError("cluster_of_site")
+
+
+def _shapes_in(census: Census, k: int, layout: Layout) -> list[tuple[Any, tuple[int, ...]]]:
+    level_count = sum(len(encoding.levels) for encoding in coded_levels(layout).values())
+    shapes: list[tuple[Any, tuple[int, ...]]] = [(census.masses, (k,)), (census.squares, (k,))]
+    if census.means is not None:
+        shapes.append((census.means, (k, layout.width)))
+    if census.shares is not None:
+        shapes.append((census.shares, (k, level_count)))
+    return shapes
 
 
 def _arrays_of(record: Any) -> list[Any]:

@@ -8,7 +8,8 @@ import numpy as np
 from pdcluster.core.arrays import Ints
 from pdcluster.core.rowsets import PointSet
 from pdcluster.frames.rows import Rows
-from pdcluster.results.models.assigners import NearestCell
+from pdcluster.results.models.assigners import NearestCell, averaging_metric
+from pdcluster.results.models.census import Census
 from pdcluster.results.models.facts import CutFacts
 from pdcluster.results.models.partition import Groups, Partition
 
@@ -30,7 +31,18 @@ class Preclusters:
         sizes = np.bincount(codes + 1, self.cells.sizes)[1:].astype(np.int64)
         assigner = NearestCell(self.cells.sites, codes[self.cells.cell_of_site])
         groups = Groups(sizes, replace(facts, preclusters=len(codes)), assigner)
-        return Partition(codes, groups).with_radii(self.leaves)
+        partition = Partition(codes, groups).with_radii(self.leaves)
+        return Partition(codes, replace(partition.groups, census=self._census(partition)))
+
+    def _census(self, partition: Partition) -> Census:
+        """A row's square about its centre is that about its cell's mean, plus the mean's own."""
+        codes, groups = partition
+        centers = averaging_metric(self.leaves.metric).embed(np.asarray(groups.centers))
+        off_center = np.square(self.cells.means - centers[codes]).sum(axis=1)
+        squares = self.cells.squares + self.cells.sizes * off_center
+        by_cluster = np.bincount(codes + 1, squares)[1:].astype(np.float64)
+        outside = float(self.cells.sizes[codes < 0].sum())
+        return Census(groups.sizes.astype(np.float64), by_cluster, outside=outside)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"lazy_frame": None}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pdcluster.results.carriers import on_pandas, on_polars
     from pdcluster.results.carriers.on_pandas import Series
     from pdcluster.results.distances import Distances
-    from pdcluster.results.models.model import KMeansModel, KMedoidsModel
+    from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
     from pdcluster.results.trees.tree import Tree
 
 Arguments = ParamSpec("Arguments")

@@ -10,7 +10,7 @@ from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
 from pdcluster.core.kmeans.fitting import fit, sweep
 from pdcluster.core.kmeans.streamed.iterating import Outcome, Rules, iterate
 from pdcluster.core.kmeans.streamed.lottery import Lottery
-from pdcluster.core.kmeans.streamed.passes import census, sample_for
+from pdcluster.core.kmeans.streamed.passes import members_of, sample_for
 from pdcluster.core.kmeans.streamed.sampling import uniform_sample, weighted_sample
 from pdcluster.core.kmeans.summary import Clustering
 
@@ -128,9 +128,9 @@ def _by_appearance(outcome: Outcome) -> Clustering:
 
 def _count_weightless(rows: BlockedRows, clustering: Clustering, renumber: bool) -> Clustering:
     """With the sizes that `predict` gives for `rows`, some of which had no part in the fit."""
-    sizes, _, first_rows = census(rows, clustering.centers)
+    sizes, _, _, first_rows = members_of(rows, clustering.centers)
     if renumber and (np.diff(first_rows) < 0).any():
         # A tied row goes to the first of its nearest centres, so a new order needs a new count.
         clustering = _by_appearance(Outcome(clustering, first_rows))
-        sizes, _, _ = census(rows, clustering.centers)
+        sizes = members_of(rows, clustering.centers).sizes
     return clustering._replace(sizes=sizes)

@@ -199,5 +199,5 @@ def _summary(
     totss = float(withinss.sum() + between)
     no_labels = np.empty(0, np.int64)
     return Clustering(
-        no_labels, means, total.sizes, withinss, totss, iterations, converged, farthest
+        no_labels, means, total.sizes, withinss, totss, iterations, converged, farthest, mass
     )

@@ -83,11 +83,21 @@ def means_of(total: Tally, origin: Floats) -> Floats:
     return origin + total.sums / np.where(total.sizes, total.mass, 1)[:, None]
 
 
-def census(rows: BlockedRows, centers: Floats) -> tuple[Ints, Floats, Ints]:
-    """The number, the mean and the first of the rows that are nearest to each centre."""
+class Members(NamedTuple):
+    """Of the rows that are nearest to each centre."""
+
+    sizes: Ints
+    means: Floats
+    squares: Floats  # about those means
+    first_rows: Ints
+
+
+def members_of(rows: BlockedRows, centers: Floats) -> Members:
     question = question_about(rows, centers)
     ((total, first_rows, _),) = ask(rows, [question])
-    return total.sizes, means_of(total, question.origin), first_rows
+    means = means_of(total, question.origin)
+    off_center = total.mass * np.square(means - centers).sum(axis=1)
+    return Members(total.sizes, means, np.maximum(total.withinss - off_center, 0), first_rows)
 
 
 def sample_for(rows: BlockedRows, k: int) -> Block:

@@ -7,7 +7,7 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import BlockedRows
 from pdcluster.core.kmeans.distinct import count_distinct
-from pdcluster.core.kmeans.streamed.passes import census, sample_for
+from pdcluster.core.kmeans.streamed.passes import members_of, sample_for
 from pdcluster.core.kmeans.streamed.sampling import rough_centers
 
 
@@ -16,6 +16,7 @@ class Cells(NamedTuple):
 
     means: Floats  # (m, d), in the order of the cells' first rows
     sizes: Ints
+    squares: Floats  # of the rows about their means
     sites: Floats  # (m, d), in the order that settled ties
     cell_of_site: Ints
 
@@ -25,7 +26,8 @@ def precluster(rows: BlockedRows, most: int, seed: int) -> Cells:
     sample = sample_for(rows, most)
     sample = sample.take(np.lexsort(sample.columns))  # so that the rows' own order plays no part
     sites = rough_centers(sample, count_distinct(sample.points, most), seed)
-    sizes, means, first_rows = census(rows, sites)
+    sizes, means, squares, first_rows = members_of(rows, sites)
     used = np.flatnonzero(sizes)
     order = np.argsort(first_rows[used])
-    return Cells(means[used[order]], sizes[used[order]], sites[used], np.argsort(order))
+    cells = used[order]
+    return Cells(means[cells], sizes[cells], squares[cells], sites[used], np.argsort(order))

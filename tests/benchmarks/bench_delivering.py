@@ -1,0 +1,36 @@
+"""`drift` beside `predict`, and `report` beside the fit that it describes."""
+
+from functools import partial
+
+import numpy as np
+
+import pdcluster
+from tests.benchmarks import data
+from tests.benchmarks.bench_verbs import skewed
+from tests.benchmarks.harness import measure, report
+
+SHAPES = ((10_000, 6), (1_000_000, 20))
+
+
+def case_drift():
+    for rows, columns in SHAPES:
+        frame = skewed(rows, columns)
+        polars = data.as_polars(frame)
+        models = {
+            "k-means": pdcluster.kmeans(frame, 7, scale=False).model,
+            "scaled k-means": pdcluster.kmeans(frame, 7, scale=True).model,
+            "k-medoids": pdcluster.kmedoids(frame.head(5000), 7, "manhattan", scale=False).model,
+        }
+        for method, model in models.items():
+            for kind, new in {"pandas": frame, "polars": polars, "lazy": polars.lazy()}.items():
+                drift = measure(partial(model.drift, new))
+                predict = measure(partial(_labels, model, new))
+                shares = np.bincount(predict.result.to_numpy())[1:] / rows
+                np.testing.assert_allclose(drift.result["new_share"], shares)
+                work = f"drift, {method}, {rows:,}×{columns}"
+                report(work, {kind: drift}, {"predict": predict}, target=1 / 1.5)
+
+
+def _labels(model, new):
+    labels = model.predict(new)
+    return labels.select("cluster").collect()["cluster"] if hasattr(new, "collect") else labels
