@@ -7,6 +7,7 @@ from pdcluster.accessors import registration as _registration
 from pdcluster.compiling import precompile
 from pdcluster.core.runtime.settings import config
 from pdcluster.results.curves import ElbowTable, GapTable
+from pdcluster.results.describing.tables import DescriptionTable
 from pdcluster.results.distances import Distances
 from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
 from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
@@ -17,11 +18,13 @@ from pdcluster.verbs.choosing_k import elbow, gap
 from pdcluster.verbs.comparing import agreement, match
 from pdcluster.verbs.distances import dist
 from pdcluster.verbs.exemplars import exemplars
+from pdcluster.verbs.explaining import explain
 from pdcluster.verbs.hdbscan import hdbscan
 from pdcluster.verbs.kmeans import kmeans
 from pdcluster.verbs.kmedoids import kmedoids
 from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
 from pdcluster.verbs.profiling import profile
+from pdcluster.verbs.rules import rules
 from pdcluster.verbs.scaling import scale
 from pdcluster.verbs.stability import stability
 from pdcluster.verbs.transitions import transitions
@@ -31,6 +34,7 @@ from pdcluster.verbs.validating import silhouette
 __version__ = "0.1.0"
 
 __all__ = [
+    "DescriptionTable",
     "Distances",
     "ElbowTable",
     "GapTable",
@@ -48,6 +52,7 @@ __all__ = [
     "dist",
     "elbow",
     "exemplars",
+    "explain",
     "gap",
     "hclust",
     "hdbscan",
@@ -61,6 +66,7 @@ __all__ = [
     "plot_silhouette",
     "precompile",
     "profile",
+    "rules",
     "scale",
     "silhouette",
     "stability",

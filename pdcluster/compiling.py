@@ -142,6 +142,8 @@ def _use_verbs() -> None:
     tree = verbs.hclust(scale=True)
     verbs.profile(tree.cutree(3))
     verbs.kmeans(4, size="equal").drift(usarrests())
+    verbs.explain(tree.cutree(3))
+    verbs.kmeans(4, size="equal")
     str(verbs.elbow(5, scale=True).best_k)
     tree.to_newick()
     len(tree.order)

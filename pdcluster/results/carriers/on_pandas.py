@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdcluster.results import curves, labels
+from pdcluster.results.describing import tables
 from pdcluster.results.fit import Fit
 
 if TYPE_CHECKING:
@@ -78,3 +79,7 @@ class ElbowTable(curves.ElbowTable[pd.DataFrame], _Table):  # type: ignore[misc]
 
 class GapTable(curves.GapTable, _Table):  # type: ignore[misc]
     __doc__ = curves.GapTable.__doc__
+
+
+class DescriptionTable(tables.DescriptionTable, _Table):  # type: ignore[misc]
+    __doc__ = tables.DescriptionTable.__doc__

@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from pdcluster.results import curves, labels
+from pdcluster.results.describing import tables
 from pdcluster.results.fit import Fit
 
 
@@ -81,3 +82,7 @@ class ElbowTable(curves.ElbowTable[pl.DataFrame], _Table):  # type: ignore[misc]
 
 class GapTable(curves.GapTable, _Table):  # type: ignore[misc]
     __doc__ = curves.GapTable.__doc__
+
+
+class DescriptionTable(tables.DescriptionTable, _Table):  # type: ignore[misc]
+    __doc__ = tables.DescriptionTable.__doc__

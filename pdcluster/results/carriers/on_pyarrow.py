@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from pdcluster.results import curves, labels
+from pdcluster.results.describing import tables
 
 
 class _Proxy:
@@ -76,3 +77,7 @@ class ElbowTable(curves.ElbowTable[Any], _Proxy):
 
 class GapTable(curves.GapTable, _Proxy):
     __doc__ = curves.GapTable.__doc__
+
+
+class DescriptionTable(tables.DescriptionTable, _Proxy):
+    __doc__ = tables.DescriptionTable.__doc__

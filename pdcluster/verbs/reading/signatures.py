@@ -99,3 +99,5 @@ returns_medoids = Returns()
 returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable, on_polars.ElbowTable]"
 returns_elbow = Returns()
 returns_gap: "Returns[on_pandas.GapTable, on_polars.GapTable, Never]" = Returns()
+returns_description: "Returns[on_pandas.DescriptionTable, on_polars.DescriptionTable, Never]"
+returns_description = Returns()

@@ -1,0 +1,1 @@
+"""What sets a cluster apart: effects of columns, and rules that pick out its rows."""

@@ -1,0 +1,1 @@
+"""The tables from `explain` and `rules`, and their wording."""

@@ -1,0 +1,79 @@
+"""The rows of `explain`, and the sentence for each."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdcluster.frames.base import Frame
+from pdcluster.prepare.traits import Trait, Unit
+from pdcluster.results.carriers.carrying import carrying
+from pdcluster.results.describing.amounts import percent, two_amounts
+from pdcluster.results.describing.tables import Census, Description, DescriptionTable, text_column
+
+MISSING = "missing"
+# Between a cluster and the other rows, in standard deviations. Cohen's medium is 0.5, and at 1.5
+# the cluster's mean lies beyond more than nine in ten of all rows.
+_SLIGHT, _GREAT = 0.5, 1.5
+_COVERAGE_WORTH_A_REMARK = 0.5
+_HIGHER_AND_LOWER = {
+    Unit.NUMBER: ("higher", "lower"),
+    Unit.DURATION: ("longer", "shorter"),
+    **dict.fromkeys((Unit.DATE, Unit.ZONED_DATE, Unit.TIME_OF_DAY), ("later", "earlier")),
+}
+
+
+class Finding(NamedTuple):
+    code: int  # of the cluster
+    trait: Trait
+    level: str | None  # None for a mean
+    value: float
+    overall: float
+    effect: float
+    contrast: float  # the effect against the other rows
+    coverage: float  # the share of the cluster that has a value
+
+    def sentence(self) -> str:
+        if self.level is None:
+            size = abs(self.contrast)
+            degree = "slightly " if size < _SLIGHT else "much " if size >= _GREAT else ""
+            direction = _HIGHER_AND_LOWER[self.trait.unit][self.effect < 0]
+            value, overall = two_amounts(self.value, self.overall, self.trait.unit)
+            claim = f"{degree}{direction}: {value} on average"
+        else:
+            value, overall = percent(self.value), percent(self.overall)
+            level = self.level if self.level.strip() else repr(self.level)
+            if self.effect > 0:
+                claim = f"{'always' if value == '100%' else 'more often'} {level}: {value}"
+            else:
+                claim = f"{'never' if value == '0%' else 'less often'} {level}: {value}"
+        remark = ""
+        if self.coverage < _COVERAGE_WORTH_A_REMARK:
+            remark = f" (known for {percent(self.coverage)} of the cluster)"
+        return f"{self.trait.title} is {claim}, against {overall} overall{remark}."
+
+
+def explanation_table(library: type[Frame], census: Census, findings: Sequence[Finding]) -> Any:
+    """`findings` are in order."""
+    sentences: list[list[str]] = [[] for _ in census.sizes]
+    for finding in findings:
+        sentences[finding.code].append(finding.sentence())
+    sentences = [own or ["No column sets it apart."] for own in sentences]
+    titles: Any = [finding.trait.title for finding in findings]
+    if library.library != "pandas" or all(isinstance(title, str) for title in titles):
+        titles = text_column(library, list(map(str, titles)))
+    columns = {
+        "cluster": census.naming.values(library, np.array([each.code for each in findings], int)),
+        "column": titles,
+        "level": text_column(library, [finding.level for finding in findings]),
+    }
+    for name in ("value", "overall", "effect"):
+        columns[name] = np.array([getattr(finding, name) for finding in findings], np.float64)
+    return described(library, columns, census, sentences)
+
+
+def described(
+    library: type[Frame], columns: dict[str, Any], census: Census, sentences: list[list[str]]
+) -> Any:
+    description = Description(census, sentences, library.table(columns))
+    return carrying(library, DescriptionTable, library.table(columns), description)
