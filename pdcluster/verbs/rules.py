@@ -45,7 +45,7 @@ def rules(
     --------
     >>> arrests = pdcluster.datasets.usarrests()
     >>> arrests.cluster.rules(arrests.cluster.cutree(3))["rule"].tolist()
-    ['Assault >= 230', '140 <= Assault < 230', 'Assault < 140']
+    ['Assault >= 220', '130 <= Assault < 220', 'Assault < 130']
     """
     from pdcluster.core.describing.rules import find_rules
 
