@@ -143,7 +143,6 @@ def _use_verbs() -> None:
     verbs.profile(tree.cutree(3))
     verbs.kmeans(4, size="equal").drift(usarrests())
     verbs.explain(tree.cutree(3))
-    verbs.kmeans(4, size="equal")
     str(verbs.elbow(5, scale=True).best_k)
     tree.to_newick()
     len(tree.order)
