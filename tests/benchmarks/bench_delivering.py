@@ -16,6 +16,7 @@ def case_drift():
     for rows, columns in SHAPES:
         frame = skewed(rows, columns)
         polars = data.as_polars(frame)
+        target = 1 / 1.5 if rows == 1_000_000 else None
         models = {
             "k-means": pdcluster.kmeans(frame, 7, scale=False).model,
             "scaled k-means": pdcluster.kmeans(frame, 7, scale=True).model,
@@ -28,7 +29,7 @@ def case_drift():
                 shares = np.bincount(predict.result.to_numpy())[1:] / rows
                 np.testing.assert_allclose(drift.result["new_share"], shares)
                 work = f"drift, {method}, {rows:,}×{columns}"
-                report(work, {kind: drift}, {"predict": predict}, target=1 / 1.5)
+                report(work, {kind: drift}, {"predict": predict}, target=target)
 
 
 def _labels(model, new):

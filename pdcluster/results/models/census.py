@@ -80,7 +80,8 @@ class CensusTaker:
     centers: Floats
     assigner: Assigner | None
 
-    def count(self, rows: PointSet, codes: Ints) -> Count:
+    def count(self, rows: PointSet, codes: Ints, distances: Floats | None = None) -> Count:
+        """`distances` to the centres spare measuring them."""
         from pdcluster.core.statistics.totals import Totals
 
         columns = Totals.of(self._averaged(rows.points), codes, self._origins, rows.weights)
@@ -89,7 +90,9 @@ class CensusTaker:
             self._level_masses(rows, codes, column, len(encoding.levels))
             for column, encoding in coded_levels(self.layout).items()
         )
-        return Count(masses, self._squares(rows, codes, columns), columns, levels)
+        if distances is None:
+            return Count(masses, self._squares(rows, codes, columns), columns, levels)
+        return Count(masses, self._summed_squares(distances, codes, rows.weights), columns, levels)
 
     def census(self, count: Count) -> Census:
         means = count.columns.means(self._origins)
@@ -142,7 +145,9 @@ class CensusTaker:
         if codes.min(initial=0) < 0:
             members = np.flatnonzero(codes >= 0)
             rows, codes = rows.subset(members), codes[members]
-        squares = np.nan_to_num(rows.distances_to(self.centers, codes)) ** 2
-        if rows.weights is not None:
-            squares *= rows.weights
+        distances = np.nan_to_num(rows.distances_to(self.centers, codes))
+        return self._summed_squares(distances, codes, rows.weights)
+
+    def _summed_squares(self, distances: Floats, codes: Ints, weights: Floats | None) -> Floats:
+        squares = distances**2 if weights is None else distances**2 * weights
         return np.bincount(codes, squares, len(self.centers)).astype(np.float64)

@@ -84,7 +84,7 @@ def _count(
     rows = PointSet(placed.matrix.points, placed.metric)
     if all_weights is not None:
         rows = PointSet(rows.points, rows.metric, selected_weights(all_weights, placed.matrix.rows))
-    return taker.count(rows, placed.codes_of["cluster"])
+    return taker.count(rows, placed.codes_of["cluster"], placed.distances)
 
 
 def _shares(census: Census) -> Floats:

@@ -32,7 +32,7 @@ class Placed(NamedTuple):
     matrix: HeldMatrix
     metric: Metric
     codes_of: dict[Hashable, Ints]  # for each output; -1 for a row in no cluster
-    distances: Floats | None  # to the centres, if they were asked for and came for free
+    distances: Floats | None  # to the centres, if the assigner found them
     doubts: dict[Hashable, str]  # about the units of some features
 
 
