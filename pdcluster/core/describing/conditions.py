@@ -14,11 +14,13 @@ Operator: TypeAlias = Literal[">=", ">", "<=", "<", "in", "not in"]
 Amount = TypeVar("Amount", float, Floats)
 
 _COMPARISONS = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
+_OPPOSITES: dict[Operator, Operator] = {">=": "<", ">": "<=", "in": "not in"}
+_OPPOSITES |= {opposite: operator for operator, opposite in _OPPOSITES.items()}
 
 # What each part of a rule must add to the F1 score to be worth reading.
-PRICE_OF_A_CONDITION = 0.004
+PRICE_OF_A_CONDITION = 0.005
 PRICE_OF_A_LISTED_VALUE = 0.002  # each after the first, and "or missing"
-PRICE_OF_AN_ALTERNATIVE = 0.008
+PRICE_OF_AN_ALTERNATIVE = 0.015
 
 
 class Condition(NamedTuple):
@@ -42,6 +44,9 @@ class Condition(NamedTuple):
     def price(self) -> float:
         extras = self.takes_gaps if self.is_comparison else max(len(self.levels) - 1, 0)
         return PRICE_OF_A_CONDITION + extras * PRICE_OF_A_LISTED_VALUE
+
+    def negated(self) -> "Condition":
+        return self._replace(operator=_OPPOSITES[self.operator], takes_gaps=not self.takes_gaps)
 
     def holds(self, columns: Floats) -> Bools:
         values = columns[self.column]
@@ -71,11 +76,6 @@ def any_holds(rule: Iterable[Clause], columns: Floats) -> Bools:
     return holds
 
 
-def price_of(rule: Rule) -> float:
-    of_conditions = sum(condition.price for clause in rule for condition in clause)
-    return of_conditions + PRICE_OF_AN_ALTERNATIVE * (len(rule) - 1)
-
-
 Part = TypeVar("Part")
 
 
@@ -101,6 +101,7 @@ class Target(NamedTuple):
     columns: Floats  # (d, n)
     is_member: Bools
     weights: Floats
+    thrift: float = 1.0  # a factor on every price
 
     def tally(self, is_taken: Bools) -> Tally:
         hits, taken, members = (
@@ -109,6 +110,13 @@ class Target(NamedTuple):
         )
         return Tally(hits, taken, members)
 
+    def score(self, rule: Rule) -> float:
+        """F1: the harmonic mean of precision and recall."""
+        return self.tally(any_holds(rule, self.columns)).score(0.0, 0.0)
+
+    def price(self, rule: Rule) -> float:
+        of_conditions = sum(condition.price for clause in rule for condition in clause)
+        return self.thrift * (of_conditions + PRICE_OF_AN_ALTERNATIVE * len(rule[1:]))
+
     def merit(self, rule: Rule) -> float:
-        """The F1 score, less the price of the rule's length."""
-        return self.tally(any_holds(rule, self.columns)).score(0.0, 0.0) - price_of(rule)
+        return self.score(rule) - self.price(rule)

@@ -57,6 +57,7 @@ class Counts(NamedTuple):
 class Histograms:
     def __init__(self, target: Target, is_unordered: Bools) -> None:
         self._weights, self._is_unordered = target.weights, is_unordered
+        self._thrift = target.thrift
         self._marks: list[Floats] = []  # for each column its bins' edges, or their levels
         width, height = target.columns.shape
         bins = np.empty((width, height), np.int64)
@@ -89,7 +90,7 @@ class Histograms:
         """The best condition on each of the `most` best columns, with its score less its price."""
         both = np.array(counts)
         of_cuts = self._score_cuts(both, tally, lean)
-        of_gaps = _score_gaps(both, tally, lean)
+        of_gaps = _score_gaps(both, tally, lean) - self._thrift * PRICE_OF_A_CONDITION
         of_lists, listed = self._score_lists(both, tally, lean)
         scores = np.hstack([of_cuts, of_gaps, of_lists])
         picks = scores.argmax(axis=1)
@@ -123,7 +124,7 @@ class Histograms:
         scores = []
         for operator, takes_gaps in self._forms:
             hits, taken = sides[operator] + gaps if takes_gaps else sides[operator]
-            price = PRICE_OF_A_CONDITION + takes_gaps * PRICE_OF_A_LISTED_VALUE
+            price = self._thrift * (PRICE_OF_A_CONDITION + takes_gaps * PRICE_OF_A_LISTED_VALUE)
             scores.append(np.where(is_cut, tally.score(hits, taken, lean) - price, -np.inf))
         return np.hstack(scores)
 
@@ -149,7 +150,7 @@ class Histograms:
                 chosen = np.take_along_axis(levels, first[None], axis=2)
                 summed = np.cumsum(chosen, axis=2)
                 hits, taken = total - summed if is_negated else summed
-                score = tally.score(hits, taken, lean) - prices
+                score = tally.score(hits, taken, lean) - self._thrift * prices
                 scores[columns, is_negated] = np.where(chosen[1] > 0, score, -np.inf)
                 listed[columns, is_negated] = first
         return scores.reshape(len(scores), -1), listed
@@ -158,5 +159,5 @@ class Histograms:
 def _score_gaps(both: Floats, tally: Tally, lean: float) -> Floats:
     """(columns, 2): of asking for a gap, and for a value."""
     hits, taken = np.stack([both[..., _GAP], both[..., :_GAP].sum(axis=2)], axis=2)
-    scores = tally.score(hits, taken, lean) - PRICE_OF_A_CONDITION
+    scores = tally.score(hits, taken, lean)
     return np.where((taken > 0).all(axis=1, keepdims=True), scores, -np.inf)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,9 @@ from pdcluster.core.describing.conditions import (
 # From a value, pairs of round ones on either side of it, the roundest first.
 Ladder: TypeAlias = Callable[[float], Iterator[tuple[float, float]]]
 
-_PRICE_OF_ROUNDING = 0.003  # of the F1 score, for each threshold
+# Of the F1 score: what each rung of a ladder must add, and the most that a threshold gives up.
+_PRICE_OF_A_RUNG, _MOST_LOST = 0.002, 0.008
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 _DIGITS = 17  # of float64
 _SECONDS_PER_DAY = 86_400
 _STEPS_WITHIN_A_DAY = (21_600, 3600, 900, 300, 60, 15, 5)  # in seconds
@@ -80,8 +82,11 @@ def _within_a_day(seconds: float) -> Iterator[tuple[float, float]]:
         yield _multiples_around(seconds, Decimal(1).scaleb(exponent))
 
 
-def rounded(rule: Rule, target: Target, ladders: Sequence[Ladder]) -> Rule:
-    """Each threshold in turn is tuned on all rows, given the other conditions as they then are."""
+def rounded(rule: Rule, target: Target, ladders: Sequence[Ladder], floor: float) -> Rule:
+    """Each threshold in turn is tuned on all rows, given the other conditions as they then are.
+
+    Roundness never takes the score below `floor`.
+    """
     clauses = list(rule)
     for number, clause in enumerate(rule):
         is_taken = any_holds(without(tuple(clauses), number), target.columns)
@@ -89,7 +94,9 @@ def rounded(rule: Rule, target: Target, ladders: Sequence[Ladder]) -> Rule:
             if condition.is_comparison:
                 own = clauses[number]
                 is_open = ~is_taken & all_hold(without(own, place), target.columns)
-                tuned = _tuned(condition, target, is_taken, is_open, ladders[condition.column])
+                tuned = _tuned(
+                    condition, target, is_taken, is_open, ladders[condition.column], floor
+                )
                 clauses[number] = (*own[:place], tuned, *own[place + 1 :])
     return tuple(clauses)
 
@@ -107,7 +114,12 @@ def _scores_of_cuts(
 
 
 def _tuned(
-    condition: Condition, target: Target, is_taken: Bools, is_open: Bools, ladder: Ladder
+    condition: Condition,
+    target: Target,
+    is_taken: Bools,
+    is_open: Bools,
+    ladder: Ladder,
+    floor: float,
 ) -> Condition:
     """`is_open` marks the rows whose fate the condition decides."""
     values, is_lower_bound = target.columns[condition.column], condition.is_lower_bound
@@ -124,11 +136,18 @@ def _tuned(
     middle = float(before / 2 + after / 2)
     # The first operator cuts before its threshold, and the second after it.
     operators: tuple[Operator, Operator] = (">=", ">") if is_lower_bound else ("<", "<=")
-    for pair in ladder(middle):
+    least = max(scores[cut] - _MOST_LOST, min(floor, scores[cut]))
+    tuned = condition._replace(operator=operators[cut == len(distinct)], threshold=float(after))
+    merit = -np.inf
+    for rung, pair in enumerate(ladder(middle)):
+        price = rung * _PRICE_OF_A_RUNG
+        if merit >= scores[cut] - price:
+            break
         nearest_first = sorted(pair, key=lambda threshold: abs(threshold - middle))
-        cuts = [distinct.searchsorted(nearest_first, side) for side in ("left", "right")]
+        cuts = [distinct.searchsorted(nearest_first, side) for side in _SIDES]
         reached = scores[np.array(cuts).T]
-        if reached.max() >= scores[cut] - _PRICE_OF_ROUNDING:
+        if reached.max() >= least and reached.max() - price > merit:
             which, side = divmod(int(reached.argmax()), 2)
-            return condition._replace(operator=operators[side], threshold=nearest_first[which])
-    return condition._replace(operator=operators[cut == len(distinct)], threshold=float(after))
+            tuned = condition._replace(operator=operators[side], threshold=nearest_first[which])
+            merit = reached.max() - price
+    return tuned

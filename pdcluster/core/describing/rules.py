@@ -1,30 +1,38 @@
-"""A rule for each cluster: searched on a sample, then rounded and measured on all rows."""
+"""A rule for each cluster: searched on a sample, then shortened, rounded and measured on all rows.
 
-from collections.abc import Sequence
+A rule is as short as its prices ask, unless a decision tree's leaves for the cluster score better.
+Then it grows until it scores as well.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.core.describing.conditions import Rule, Target, any_holds, without
+from pdcluster.core.describing.conditions import Clause, Rule, Target, any_holds, without
 from pdcluster.core.describing.rounding import Ladder, rounded
-from pdcluster.core.describing.search import search_rule
+from pdcluster.core.describing.sampling import drawn_rows, promising_columns, sampled
+from pdcluster.core.describing.search import RuleSearch
+from pdcluster.core.describing.tree import tree_rules
+from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.threads import run_tasks
 
-# So many rows from inside a cluster, and twice as many from outside, know a share to within 0.01.
-_ROWS_SAMPLED = 3000
-_MOST_COLUMNS_SEARCHED = 60
-_ROWS_FOR_SCREENING = 300
-_COLUMNS_SCREENED_AT_ONCE = 256  # which bounds the memory that sorting takes
+_ROWS_SAMPLED = 3000  # so many know a share to within 0.01
+_ROWS_FOR_THE_TREE = 20_000
+_DEEPEST_TREE = 4  # beyond this, nobody would read the leaves of a cluster
 # A sample can miss the few strangers that spoil a small cluster's rule. If all rows score so much
 # lower than the sample did, the search is repeated with those strangers in it.
 _MOST_DISAPPOINTMENT, _MOST_SEARCHES = 0.02, 4
+_THRIFT_BEHIND_THE_TREE = 0.1  # the prices then only choose among rules that score alike
+_ROUNDING = 1e-12
 
 
 class FoundRule(NamedTuple):
-    rule: Rule  # without a clause if nothing is better than taking every row
-    precision: float
-    recall: float
+    rule: Rule = ()  # without a clause if nothing is better than taking every row
+    precision: float = np.nan
+    recall: float = np.nan
 
 
 def find_rules(
@@ -37,104 +45,133 @@ def find_rules(
     depth: int,
 ) -> list[FoundRule]:
     """For each code below `count`. `columns` is (d, n), and every weight is positive."""
+    sizes = np.bincount(codes, minlength=count)
+    wanted = [code for code in range(count) if 0 < sizes[code] < len(codes)]
+
+    def target_of(code: int) -> Target:
+        return Target(columns, codes == code, weights)
 
     def of_cluster(code: int) -> FoundRule:
-        target = Target(columns, codes == code, weights)
-        if target.is_member.all() or not target.is_member.any():
-            return FoundRule((), np.nan, np.nan)
-        rule = _find_rule(target, is_unordered, ladders, depth)
-        hits, taken, members = target.tally(any_holds(rule, columns))
-        return (
-            FoundRule(rule, hits / taken, hits / members) if hits else FoundRule((), np.nan, np.nan)
+        finder = _Finder(target_of(code), searched[code], is_unordered, ladders, depth)
+        found = finder.find(rivals[code])
+        progress.advance()
+        return found
+
+    with Progress("Finding rules", len(wanted)) as progress:
+        promising = run_tasks(lambda code: promising_columns(target_of(code), is_unordered), wanted)
+        searched = dict(zip(wanted, promising, strict=True))
+        rivals: list[Rule] = [()] * count
+        # With more clusters than leaves, a tree is no rival.
+        if wanted and count <= 2 ** (tree_depth := min(depth, _DEEPEST_TREE)):
+            used = np.unique(np.concatenate(promising))
+            rows, masses = drawn_rows(np.arange(len(codes)), weights, _ROWS_FOR_THE_TREE)
+            values = columns[np.ix_(used, rows)]
+            leaves = tree_rules(values, is_unordered[used], codes[rows], masses, count, tree_depth)
+            rivals = [_on_columns(rule, used) for rule in leaves]
+        found = dict(zip(wanted, run_tasks(of_cluster, wanted), strict=True))
+    return [found.get(code, FoundRule()) for code in range(count)]
+
+
+def _on_columns(rule: Rule, columns: Ints | dict[int, int]) -> Rule:
+    """With each column's number looked up."""
+    return tuple(
+        tuple(each._replace(column=int(columns[each.column])) for each in clause) for clause in rule
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Finder:
+    """For one cluster."""
+
+    target: Target
+    searched: Ints  # the columns
+    is_unordered: Bools
+    ladders: Sequence[Ladder]
+    depth: int
+
+    def find(self, rival: Rule) -> FoundRule:
+        target = self.target
+        floor = target.score(rival) - _ROUNDING
+        rule = self._short_rule(floor)
+        if rival and target.score(rule) < floor:
+            finished = [self._finished(each, floor) for each in self._longer_rules(rule, rival)]
+            rule = max(finished, key=lambda each: (target.score(each) >= floor, target.merit(each)))
+        if not rule or target.merit(rule) <= target.score(((),)):
+            return FoundRule()
+        hits, taken, members = target.tally(any_holds(rule, target.columns))
+        return FoundRule(_in_reading_order(rule, target), hits / taken, hits / members)
+
+    def _short_rule(self, floor: float) -> Rule:
+        target, is_suspect = self.target, None
+        rules: list[Rule] = []
+        for _ in range(_MOST_SEARCHES):
+            sample = sampled(target, self.searched, _ROWS_SAMPLED, is_suspect)
+            found = RuleSearch(sample, self.is_unordered[self.searched], self.depth).short_rule()
+            rules.append(self._finished(_on_columns(found, self.searched), floor))
+            is_whole = len(sample.weights) == len(target.weights)
+            if is_whole or target.merit(rules[-1]) >= sample.merit(found) - _MOST_DISAPPOINTMENT:
+                break
+            is_taken = any_holds(rules[-1], target.columns)
+            is_suspect = is_taken if is_suspect is None else is_suspect | is_taken
+        return max(rules, key=target.merit) if len(rules) > 1 else rules[0]
+
+    def _longer_rules(self, short: Rule, rival: Rule) -> Iterator[Rule]:
+        """The tree's leaves, those improved, and the short rule with as many clauses as it needs."""
+        yield rival
+        of_rival = [each.column for clause in rival for each in clause]
+        columns = np.array(list(dict.fromkeys([*self.searched.tolist(), *of_rival])))
+        places = {column: place for place, column in enumerate(columns.tolist())}
+        sample = sampled(self.target, columns, _ROWS_SAMPLED)._replace(
+            thrift=_THRIFT_BEHIND_THE_TREE
         )
+        search = RuleSearch(sample, self.is_unordered[columns], self.depth)
+        rival = _on_columns(rival, places)
+        yield _on_columns(search.settled(rival), columns)
+        rule = search.settled(_on_columns(short, places))
+        for _ in range(len(rule), len(rival) + 1) if self.depth > 1 else ():
+            if sample.score(rule) > sample.score(rival):
+                break
+            rule = search.extended(rule)
+        yield _on_columns(rule, columns)
 
-    return run_tasks(of_cluster, range(count))
-
-
-def _find_rule(target: Target, is_unordered: Bools, ladders: Sequence[Ladder], depth: int) -> Rule:
-    searched = _promising_columns(target, is_unordered)
-    is_suspect = np.zeros(len(target.weights), np.bool_)
-    best: Rule = ()
-    best_merit = target.merit(((),))
-    for _ in range(_MOST_SEARCHES):
-        sample = _sample(target, searched, is_suspect, _ROWS_SAMPLED)
-        found = search_rule(sample, is_unordered[searched], depth)
-        if not found:
-            break
-        rule = tuple(
-            tuple(each._replace(column=int(searched[each.column])) for each in clause)
-            for clause in found
-        )
-        rule, merit = _pruned(rounded(rule, target, ladders), target)
-        if merit > best_merit:
-            best, best_merit = rule, merit
-        is_whole = len(sample.weights) == len(target.weights)
-        if is_whole or merit >= sample.merit(found) - _MOST_DISAPPOINTMENT:
-            break
-        is_suspect |= any_holds(rule, target.columns)
-    return best
+    def _finished(self, rule: Rule, floor: float) -> Rule:
+        """Short and round, as far as that keeps a score that has reached the floor above it."""
+        target = self.target
+        rule = rounded(_pruned(rule, target, floor), target, self.ladders, floor)
+        return _pruned(rule, target, floor)
 
 
-def _pruned(rule: Rule, target: Target) -> tuple[Rule, float]:
-    """Without the parts that do not earn their price on all rows; and its merit."""
-    merit = target.merit(rule)
-    shorter = [without(rule, number) for number in range(len(rule)) if len(rule) > 1]
+def _shorter_rules(rule: Rule) -> Iterator[Rule]:
     for number, clause in enumerate(rule):
-        for place in range(len(clause)) if len(clause) > 1 else ():
-            shorter.append((*rule[:number], without(clause, place), *rule[number + 1 :]))
-    merits = list(map(target.merit, shorter))
-    if merits and max(merits) >= merit:
-        return _pruned(shorter[int(np.argmax(merits))], target)
-    return rule, merit
+        if len(rule) > 1:
+            yield without(rule, number)
+        simpler: list[Clause] = []
+        for place, condition in enumerate(clause):
+            rest = without(clause, place)
+            if rest:
+                simpler.append(rest)
+            if condition.is_comparison and condition.takes_gaps:
+                simpler.append((*rest, condition._replace(takes_gaps=False)))
+        for each in simpler:
+            yield (*rule[:number], each, *rule[number + 1 :])
 
 
-def _sample(target: Target, columns: Ints, is_suspect: Bools, size: int) -> Target:
-    """Members, suspects and other rows, each weighted to stand for all of their kind."""
-    rng, is_other = np.random.default_rng(0), ~target.is_member
-    strata = (target.is_member, is_other & is_suspect, is_other & ~is_suspect)
-    drawn, masses = [], []
-    for is_in, most in zip(strata, (size, size, 2 * size), strict=True):
-        rows = np.flatnonzero(is_in)
-        weights = target.weights[rows]
-        if len(rows) > most:
-            # One draw from each equal slice of the weight, so that no heavy row is passed over.
-            reached = np.cumsum(weights)
-            step = reached[-1] / most
-            places = reached[:-1].searchsorted((np.arange(most) + rng.random(most)) * step)
-            places, draws = np.unique(places, return_counts=True)
-            rows, weights = rows[places], draws * step
-        drawn.append(rows)
-        masses.append(weights)
-    rows = np.concatenate(drawn)
-    values = target.columns[np.ix_(columns, rows)]
-    return Target(values, target.is_member[rows], np.concatenate(masses))
+def _pruned(rule: Rule, target: Target, floor: float) -> Rule:
+    """Without the parts that neither earn their price nor keep the score above the floor."""
+    score = target.score(rule)
+    while True:
+        least, merit = min(floor, score - _ROUNDING), score - target.price(rule)
+        scored = [(each, target.score(each)) for each in _shorter_rules(rule)]
+        merits = [own - target.price(each) if own >= least else -np.inf for each, own in scored]
+        if not merits or max(merits) < merit:
+            return rule
+        rule, score = scored[int(np.argmax(merits))]
 
 
-def _promising_columns(target: Target, is_unordered: Bools) -> Ints:
-    """The columns to search. Of two equal conditions the earlier wins, so the clearest lead."""
-    everyone = np.arange(len(is_unordered))
-    nobody = np.zeros(len(target.weights), np.bool_)
-    sample = _sample(target, everyone, nobody, _ROWS_FOR_SCREENING)
-    starts = range(0, len(everyone), _COLUMNS_SCREENED_AT_ONCE)
-    blocks = (sample.columns[start : start + _COLUMNS_SCREENED_AT_ONCE] for start in starts)
-    scores, margins = np.hstack([_best_cuts(block, sample) for block in blocks])
-    order = np.lexsort((-margins, -scores))
-    ordered = order[~is_unordered[order]][:_MOST_COLUMNS_SEARCHED]
-    return np.concatenate([np.flatnonzero(is_unordered), ordered])
+def _in_reading_order(rule: Rule, target: Target) -> Rule:
+    """The clause that says most comes first, and so does the condition in each."""
 
+    def ordered(clause: Clause) -> Clause:
+        return tuple(sorted(clause, key=lambda condition: -target.score(((condition,),))))
 
-def _best_cuts(columns: Floats, sample: Target) -> Floats:
-    """(2, d): how much more of the cluster than of the others the best cut of each column takes,
-    and the width of that cut as a share of the column's range."""
-    order = np.argsort(columns, axis=1, kind="stable")
-    values = np.take_along_axis(columns, order, axis=1)
-    inside, outside = sample.weights * sample.is_member, sample.weights * ~sample.is_member
-    leads = np.abs(np.cumsum((inside / inside.sum() - outside / outside.sum())[order], axis=1))
-    is_cut = (values[:, 1:] != values[:, :-1]) & ~np.isnan(values[:, :-1])
-    leads = np.where(is_cut, leads[:, :-1], 0)
-    rows, cuts = np.arange(len(columns)), leads.argmax(axis=1)
-    with np.errstate(all="ignore"):
-        widths = values[rows, cuts + 1] - values[rows, cuts]
-        margins = widths / (np.fmax.reduce(values, axis=1) - values[:, 0])
-    # Rounded, so that cuts that take the same weight are told apart by their margins.
-    return np.array([leads[rows, cuts].round(9), np.nan_to_num(margins)])
+    return tuple(sorted(map(ordered, rule), key=lambda clause: -target.score((clause,))))

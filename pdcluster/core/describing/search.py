@@ -19,52 +19,51 @@ from pdcluster.core.describing.conditions import (
 from pdcluster.core.describing.histograms import Counts, Histograms
 from pdcluster.core.runtime.threads import checkpoint
 
-MOST_ALTERNATIVES = 2
 _STARTS = 3  # columns, for each lean
 # A first condition that keeps most of the cluster leaves the later ones something to trim, and
 # one that keeps little else leaves room for an alternative.
-_LEANS = (1.0, 6.0, 0.25)
+_EVEN, _WIDE, _NARROW = 1.0, 6.0, 0.25
 _LEAST_GAIN = 1e-9  # above rounding, so that the search cannot circle
+
+_Scored = list[tuple[float, Condition]]
 
 
 class _ClauseSearch:
     """For one clause of a rule whose `others` stay as they are."""
 
     def __init__(self, target: Target, histograms: Histograms, depth: int, others: Rule) -> None:
-        self._columns, self._histograms, self._depth = target.columns, histograms, depth
-        self._target, is_taken = target, any_holds(others, target.columns)
+        self._target, self._histograms, self._depth = target, histograms, depth
+        is_taken = any_holds(others, target.columns)
         self._is_open, self._tally = ~is_taken, target.tally(is_taken)
         self._counts: dict[frozenset[Condition], Counts] = {}
-        self._best: dict[tuple[frozenset[Condition], float], list[tuple[float, Condition]]] = {}
+        self._best: dict[tuple[frozenset[Condition], float], _Scored] = {}
 
-    def _next(self, clause: Clause, lean: float) -> list[tuple[float, Condition]]:
+    def _takes(self, clause: Clause) -> Bools:
+        return self._is_open & all_hold(clause, self._target.columns)
+
+    def _next(self, clause: Clause, lean: float) -> _Scored:
         key = frozenset(clause)
         if key not in self._counts:
             checkpoint()
-            rows = np.flatnonzero(self._is_open & all_hold(clause, self._columns))
-            self._counts[key] = self._histograms.count(rows)
+            self._counts[key] = self._histograms.count(np.flatnonzero(self._takes(clause)))
         if (key, lean) not in self._best:
-            most = 1 if clause else _STARTS
-            self._best[key, lean] = self._histograms.best(
-                self._counts[key], self._tally, lean, most
-            )
+            counts, most = self._counts[key], 1 if clause else _STARTS
+            self._best[key, lean] = self._histograms.best(counts, self._tally, lean, most)
         return self._best[key, lean]
 
     def _merit(self, clause: Clause, lean: float) -> float:
-        hits, taken, _ = self._target.tally(self._is_open & all_hold(clause, self._columns))
-        return self._tally.score(hits, taken, lean) - sum(each.price for each in clause)
+        hits, taken, _ = self._target.tally(self._takes(clause))
+        return self._tally.score(hits, taken, lean) - self._target.price((clause,))
 
-    def improved(self, clause: Clause, lean: float = 1.0) -> Clause:
+    def improved(self, clause: Clause, lean: float = _EVEN) -> Clause:
         """Adds, replaces and drops conditions for as long as that pays."""
         merit = self._merit(clause, lean)
         while True:
             kept = [without(clause, place) for place in range(len(clause))]
             moves = [(self._merit(rest, lean), rest) for rest in kept if rest]
             for rest in [*kept, clause] if len(clause) < self._depth else kept:
-                price = sum(each.price for each in rest)
-                moves += [
-                    (score - price, (*rest, new)) for score, new in self._next(rest, lean)[:1]
-                ]
+                for score, new in self._next(rest, lean)[:1]:
+                    moves.append((score - self._target.price((rest,)), (*rest, new)))
             best, moved = max(moves, key=lambda move: move[0], default=(merit, clause))
             if best <= merit + _LEAST_GAIN:
                 return clause
@@ -81,37 +80,43 @@ class _ClauseSearch:
         return clauses
 
 
-def search_rule(target: Target, is_unordered: Bools, depth: int) -> Rule:
-    """Clauses of at most `depth` conditions; none if no column varies."""
-    histograms = Histograms(target, is_unordered)
-    searches: dict[frozenset[frozenset[Condition]], _ClauseSearch] = {}
+class RuleSearch:
+    """For clauses of at most `depth` conditions."""
 
-    def beside(others: Rule) -> _ClauseSearch:
-        key = frozenset(map(frozenset, others))
-        if key not in searches:
-            searches[key] = _ClauseSearch(target, histograms, depth, others)
-        return searches[key]
+    def __init__(self, target: Target, is_unordered: Bools, depth: int) -> None:
+        self._target, self._depth = target, depth
+        self._histograms = Histograms(target, is_unordered)
+        self._searches: dict[frozenset[frozenset[Condition]], _ClauseSearch] = {}
 
-    def extended(rule: Rule, leans: tuple[float, ...]) -> Rule:
-        search = beside(rule)
-        clauses = [search.improved(each) for lean in leans for each in search.from_scratch(lean)]
-        return max(((*rule, clause) for clause in clauses), key=target.merit, default=rule)
+    def short_rule(self) -> Rule:
+        """The best of one clause or two; none if no column varies."""
+        merit = self._target.merit
+        single = self._with_another((), (_EVEN, _WIDE, _NARROW))
+        if not single or self._depth == 1:
+            return single
+        narrow = max(((each,) for each in self._beside(()).from_scratch(_NARROW)), key=merit)
+        return max([single, *map(self.extended, dict.fromkeys([single, narrow]))], key=merit)
 
-    def settled(rule: Rule) -> Rule:
+    def extended(self, rule: Rule) -> Rule:
+        """With one more clause, if any row is left to take."""
+        return self.settled(self._with_another(rule, (_EVEN,)))
+
+    def settled(self, rule: Rule) -> Rule:
         """Each clause in turn is improved beside the others, for as long as that pays."""
         while True:
-            before = target.merit(rule)
+            before = self._target.merit(rule)
             for _ in rule:
-                rule = (*rule[1:], beside(rule[1:]).improved(rule[0]))
-            if target.merit(rule) <= before + _LEAST_GAIN:
+                rule = (*rule[1:], self._beside(rule[1:]).improved(rule[0]))
+            if self._target.merit(rule) <= before + _LEAST_GAIN:
                 return rule
 
-    best = extended((), _LEANS)
-    if not best or depth == 1:
-        return best
-    narrow = max(((each,) for each in beside(()).from_scratch(_LEANS[-1])), key=target.merit)
-    rules = list(dict.fromkeys([best, narrow]))
-    for _ in range(1, MOST_ALTERNATIVES):
-        rules = [settled(extended(rule, _LEANS[:1])) for rule in rules]
-        best = max([best, *rules], key=target.merit)
-    return best
+    def _with_another(self, rule: Rule, leans: tuple[float, ...]) -> Rule:
+        search = self._beside(rule)
+        clauses = [search.improved(each) for lean in leans for each in search.from_scratch(lean)]
+        return max(((*rule, clause) for clause in clauses), key=self._target.merit, default=rule)
+
+    def _beside(self, others: Rule) -> _ClauseSearch:
+        key = frozenset(map(frozenset, others))
+        if key not in self._searches:
+            self._searches[key] = _ClauseSearch(self._target, self._histograms, self._depth, others)
+        return self._searches[key]
