@@ -43,8 +43,9 @@ TICKS_PER_DAY = {"D": 1, "s": 86_400} | {
 # Few labels or levels first turn up later than this, so the rest is seldom searched.
 _ROWS_WITH_MOST_VALUES = 4096
 
+Numbers: TypeAlias = NDArray[Any]
 # From `start, stop` to those rows of a column, as numbers with NaN where one is missing.
-Reader: TypeAlias = Callable[[int, int], NDArray[Any]]
+Reader: TypeAlias = Callable[[int, int], Numbers]
 
 
 class Ticks(NamedTuple):
@@ -53,6 +54,7 @@ class Ticks(NamedTuple):
     counts: Ints
     is_missing: Bools
     per_day: int
+    zone: str | None = None  # in which the column shows its times
 
 
 def example_rows(codes: Ints) -> Ints:
@@ -77,13 +79,13 @@ class Frame(ABC):
     """
 
     library: ClassVar[str]
+    index: Any = None  # pandas only
     has_row_order = True  # False where the same rows may come in another order on the next run
     # Types of dtype of which any mix converts to one NumPy array in one call, without loss.
     _PLAIN_KINDS: ClassVar[Mapping[type, Kind]] = {}
 
     def __init__(self, native: Any) -> None:
         self.native = native
-        self.index: Any = getattr(native, "index", None)  # pandas only
         self.height = len(native)
 
     @property
@@ -99,16 +101,26 @@ class Frame(ABC):
             return "\0" + "\0".join(map(str, self.names)) + "\0"
 
     @cached_property
+    def every_position(self) -> list[int]:
+        """Not to be changed. Passing on this very list spares a wide frame many a comparison."""
+        return list(range(len(self.names)))
+
+    @cached_property
     def _positions_by_name(self) -> dict[Hashable, int]:
-        return dict(zip(self.names, range(len(self.names)), strict=True))
+        return dict(zip(self.names, self.every_position, strict=True))
 
     def __contains__(self, name: object) -> bool:
+        if isinstance(name, str) and f"\0{name}\0" not in self.joined_names:
+            return False  # without a table of all the names
         return is_hashable(name) and name in self._positions_by_name
+
+    def has_all(self, names: Sequence[Hashable]) -> bool:
+        return self._are_all_names(names) or all(map(self.__contains__, names))
 
     def positions(self, names: Sequence[Hashable], asked_by: str) -> list[int]:
         """Where the named columns are. `asked_by` starts the error for those that are absent."""
         if self._are_all_names(names):
-            return list(range(len(self.names)))
+            return self.every_position
         if odd := [name for name in names if not is_hashable(name)]:
             raise TypeError(f"{asked_by} columns by their names; got {type(odd[0]).__name__}.")
         if absent := [name for name in names if name not in self]:
@@ -142,7 +154,7 @@ class Frame(ABC):
     def unused_name(self, name: str) -> str:
         return self.unused_name(f"{name}_") if name in self else name
 
-    @property
+    @cached_property
     def has_duplicate_names(self) -> bool:
         return len(set(self.names)) < len(self.names)
 
@@ -190,7 +202,11 @@ class Frame(ABC):
         return set(map(type, map(self._dtypes.__getitem__, positions))) <= self._PLAIN_KINDS.keys()
 
     def _are_all(self, positions: Sequence[int]) -> bool:
-        return list(positions) == list(range(len(self.names)))
+        return positions is self.every_position or list(positions) == self.every_position
+
+    def names_at(self, positions: Sequence[int]) -> tuple[Hashable, ...]:
+        is_whole = positions is self.every_position
+        return tuple(self.names if is_whole else map(self.names.__getitem__, positions))
 
     @abstractmethod
     def _float_bits(self, position: int) -> int:
@@ -263,6 +279,11 @@ class Frame(ABC):
     @abstractmethod
     def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:
         """Ordered categories, as values for `series` or `table`. Code -1 is missing."""
+
+    @classmethod
+    @abstractmethod
+    def zoned(cls, times: NDArray[np.datetime64], zone: str) -> Any:
+        """Microseconds in UTC, shown in that zone, as values for `series` or `table`."""
 
     @classmethod
     @abstractmethod

@@ -8,10 +8,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.frames.base import TICKS_PER_DAY, Frame, Kind, Reader, Ticks, are_number_types
+from pdcluster.frames.base import (
+    TICKS_PER_DAY,
+    Frame,
+    Kind,
+    Numbers,
+    Reader,
+    Ticks,
+    are_number_types,
+)
 
 _KIND_BY_LETTER = {
     "f": Kind.FLOAT,
@@ -48,7 +55,7 @@ def _kind_of_objects(column: "pd.Series[Any]") -> Kind:
     return Kind.TEXT if all(issubclass(each, Hashable) for each in types) else Kind.OTHER
 
 
-def _first_vector(column: "pd.Series[Any]") -> NDArray[Any] | None:
+def _first_vector(column: "pd.Series[Any]") -> Numbers | None:
     """The first list or array that has elements, unless another kind of value comes before it."""
     for cell in column.to_numpy():
         if isinstance(cell, np.ndarray) and cell.size:
@@ -63,6 +70,14 @@ def _first_vector(column: "pd.Series[Any]") -> NDArray[Any] | None:
     return None
 
 
+def _zone_name(zone: object) -> str | None:
+    """One that can be saved. UTC stands in for a zone without a name, as dateutil's are."""
+    try:
+        return None if zone is None else str(pd.DatetimeTZDtype(tz=str(zone)).tz)
+    except (KeyError, ValueError):
+        return "UTC"
+
+
 def _own(index: Any) -> Any:
     """A view, so that renaming one result's index renames no other."""
     return None if index is None else index.view()
@@ -74,9 +89,18 @@ class PandasFrame(Frame):
         type(dtype): _KIND_BY_LETTER[dtype.kind] for dtype in map(np.dtype, "?bhilqBHILQefd")
     }
 
+    def __init__(self, native: Any) -> None:
+        super().__init__(native)
+        self.index = native.index
+
     @cached_property
     def names(self) -> list[Hashable]:
-        return list(self.native.columns.to_numpy(object))
+        names: list[Hashable] = self.native.columns.to_numpy(object).tolist()
+        return names
+
+    @cached_property
+    def has_duplicate_names(self) -> bool:
+        return len(self.names) > 1 and not self.native.columns.is_unique  # which pandas remembers
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
@@ -90,6 +114,10 @@ class PandasFrame(Frame):
     def _dtypes(self) -> list[Any]:
         # `.dtypes` builds a Series, which takes a quarter as long as a whole small fit.
         return list(self.native._mgr.get_dtypes())
+
+    @cached_property
+    def _dtype_types(self) -> set[type]:
+        return {type(block.dtype) for block in self.native._mgr.blocks}
 
     def _kind(self, position: int) -> Kind:
         dtype = self._dtypes[position]
@@ -137,7 +165,7 @@ class PandasFrame(Frame):
             return arrow.reader(0)
         column = self._series(position)
         if isinstance(column.dtype, np.dtype | pd.SparseDtype):
-            plain = np.asarray(column)
+            plain = np.asarray(column.values)
             if plain.dtype == object:
                 plain = np.where(pd.isna(plain), np.nan, plain)
             return lambda start, stop: plain[start:stop]
@@ -149,7 +177,7 @@ class PandasFrame(Frame):
             return None
         are_all, dtype = self._are_all(positions), None if len(self._dtype_types) == 1 else float
 
-        def read(start: int, stop: int) -> NDArray[Any]:
+        def read(start: int, stop: int) -> Numbers:
             rows = self.native if stop - start == self.height else self.native.iloc[start:stop]
             return np.asarray((rows if are_all else rows.take(positions, axis=1)).to_numpy(dtype))
 
@@ -159,6 +187,7 @@ class PandasFrame(Frame):
         if (arrow := self._as_arrow(position)) is not None:
             return arrow.ticks(0)
         column: Any = self._series(position)
+        zone = _zone_name(getattr(column.dtype, "tz", None))
         if self.kinds[position] is Kind.DURATION:
             # A time of day converts only by way of its text.
             is_clock = pd.api.types.infer_dtype(column, skipna=True) == "time"
@@ -169,7 +198,7 @@ class PandasFrame(Frame):
             times = pd.to_datetime(column, utc=True).dt.tz_localize(None)
         values = times.to_numpy()
         unit, _ = np.datetime_data(values.dtype)
-        return Ticks(values.view(np.int64), np.isnat(values), TICKS_PER_DAY[unit])
+        return Ticks(values.view(np.int64), np.isnat(values), TICKS_PER_DAY[unit], zone)
 
     @cached_property
     def _lengths(self) -> dict[int, Ints]:
@@ -193,7 +222,7 @@ class PandasFrame(Frame):
         cells = self._series(position).to_numpy()
         has_vector = self.vector_lengths(position) > 0
 
-        def read(start: int, stop: int) -> NDArray[Any]:
+        def read(start: int, stop: int) -> Numbers:
             vectors = cells[start:stop][has_vector[start:stop]].tolist()
             return np.concatenate(vectors) if vectors else np.empty(0)
 
@@ -227,7 +256,7 @@ class PandasFrame(Frame):
 
     def values(self, position: int, rows: Ints) -> list[Any]:
         if type(self._dtypes[position]) in self._PLAIN_KINDS:
-            numbers = self._series(position).to_numpy()[rows].tolist()
+            numbers = np.asarray(self._series(position).values)[rows].tolist()
             return [None if number != number else number for number in numbers]
         chosen = self._series(position).take(rows)
         pairs = zip(chosen.tolist(), chosen.isna().tolist(), strict=True)
@@ -235,30 +264,40 @@ class PandasFrame(Frame):
 
     def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
         taken = self.native.take(rows)
-        padding = ("",) * (taken.columns.nlevels - 1)
+        names = taken.columns
+        if added and names.nlevels == 1 and not any(map(self.__contains__, added)):
+            # Setting a column would first build a table of all the names, each time.
+            joined = pd.concat([taken, self.table(added, taken.index)], axis=1)
+            joined.columns.name, joined.attrs = names.name, taken.attrs
+            return joined
+        padding = ("",) * (names.nlevels - 1)
         for name, values in added.items():
             taken[(name, *padding) if padding else name] = values
         return taken
 
     def replace(self, positions: Sequence[int], columns: Floats | list[Any]) -> Any:
-        names = self.native.columns
+        names, index, are_all = self.native.columns, _own(self.index), self._are_all(positions)
+        own_names = _own(names) if are_all else names.take(positions)
         if isinstance(columns, list):
-            result = self.table(dict(enumerate(columns)), self.index)
-            result.columns = names.take(positions)
+            result = self.table(dict(enumerate(columns)), index)
+            result.columns = own_names
         else:
-            result = pd.DataFrame(columns.T, self.index, names.take(positions), copy=False)
-        others = sorted(set(range(len(names))).difference(positions))
-        if others or list(positions) != sorted(positions):
+            result = pd.DataFrame(columns.T, index, own_names, copy=False)
+        if not are_all:
+            others = sorted(set(self.every_position).difference(positions))
             joined = pd.concat([result, self.native.take(others, axis=1)], axis=1)
             result = joined.iloc[:, np.argsort([*positions, *others])]
-            result.columns = _own(names)
-        result.index = _own(self.index)
+            result.columns, result.index = _own(names), index
         result.attrs = self.native.attrs
         return result
 
     @classmethod
     def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:
         return pd.Categorical.from_codes(codes, pd.Index(levels), ordered=True)
+
+    @classmethod
+    def zoned(cls, times: Numbers, zone: str) -> Any:
+        return pd.DatetimeIndex(times, tz="UTC").tz_convert(zone).array
 
     @classmethod
     def vectors(cls, matrix: Floats) -> Any:
@@ -291,9 +330,9 @@ class PandasFrame(Frame):
     def keyed_matrix(
         cls, name: Hashable, keys: Any, names: Any, matrix: Floats, sizes: Ints | None = None
     ) -> Any:
+        index = cls.key_index(name, keys)
+        if sizes is None:
+            return pd.DataFrame(matrix, index, pd.Index(names), copy=False)
         # Beside "size", tuples are plain names and not levels.
-        columns = pd.Index(names, tupleize_cols=sizes is None)
-        table = pd.DataFrame(matrix, cls.key_index(name, keys), columns, copy=False)
-        if sizes is not None:
-            table.insert(0, "size", sizes)
-        return table
+        table = pd.DataFrame(matrix, index, pd.Index(names, tupleize_cols=False), copy=False)
+        return pd.concat([pd.DataFrame({"size": sizes}, index), table], axis=1)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.frames.base import (
@@ -14,6 +13,7 @@ from pdcluster.frames.base import (
     TICKS_PER_DAY,
     Frame,
     Kind,
+    Numbers,
     Reader,
     Ticks,
     are_number_types,
@@ -50,6 +50,7 @@ def _element_type(dtype: Any) -> Any:
 
 class PolarsFrame(Frame):
     library = "polars"
+    has_duplicate_names = False
     _PLAIN_KINDS: ClassVar = {
         **dict.fromkeys((pl.Float64, pl.Float32), Kind.FLOAT),
         **dict.fromkeys((pl.Int64, pl.Int32), Kind.EXACT),
@@ -57,7 +58,8 @@ class PolarsFrame(Frame):
 
     @cached_property
     def names(self) -> list[Hashable]:
-        return list(self.native.columns)
+        names: list[Hashable] = self.native.columns
+        return names
 
     @classmethod
     def of_column(cls, column: Any) -> Self:
@@ -65,7 +67,8 @@ class PolarsFrame(Frame):
 
     @cached_property
     def _dtypes(self) -> list[pl.DataType]:
-        return list(self.native.dtypes)
+        dtypes: list[pl.DataType] = self.native.dtypes
+        return dtypes
 
     def _kind(self, position: int) -> Kind:
         if self._dtypes[position] == pl.Object:
@@ -89,7 +92,7 @@ class PolarsFrame(Frame):
             return None
         chosen = self.native if self._are_all(positions) else self.native[:, positions]
 
-        def read(start: int, stop: int) -> NDArray[Any]:
+        def read(start: int, stop: int) -> Numbers:
             rows = chosen if stop - start == self.height else chosen.slice(start, stop - start)
             return np.asarray(rows.to_numpy())
 
@@ -99,7 +102,8 @@ class PolarsFrame(Frame):
         column: pl.Series = self.column(position)
         unit = getattr(column.dtype, "time_unit", "D" if column.dtype == pl.Date else "ns")
         counts = column.to_physical().cast(pl.Int64).fill_null(0)
-        return Ticks(counts.to_numpy(), column.is_null().to_numpy(), TICKS_PER_DAY[unit])
+        zone = getattr(column.dtype, "time_zone", None)
+        return Ticks(counts.to_numpy(), column.is_null().to_numpy(), TICKS_PER_DAY[unit], zone)
 
     def vector_lengths(self, position: int) -> Ints:
         column: pl.Series = self.column(position)
@@ -111,7 +115,7 @@ class PolarsFrame(Frame):
         column: pl.Series = self.column(position)
         has_vector = self.vector_lengths(position) > 0
 
-        def read(start: int, stop: int) -> NDArray[Any]:
+        def read(start: int, stop: int) -> Numbers:
             vectors = column.slice(start, stop - start)
             if not has_vector[start:stop].all():
                 vectors = vectors.filter(has_vector[start:stop])
@@ -154,17 +158,21 @@ class PolarsFrame(Frame):
         return self._present(position).gather(rows).to_list()
 
     def take(self, rows: Ints, added: Mapping[str, Any]) -> Any:
-        return self.native[rows].with_columns(self.table(added))
+        taken, new = self.native[rows], self.table(added)
+        if any(map(self.__contains__, added)):
+            return taken.with_columns(new)
+        return taken.hstack(new, in_place=True)  # without a query's walk over every column
 
     def replace(self, positions: Sequence[int], columns: Floats | list[Any]) -> Any:
         is_whole = isinstance(columns, np.ndarray) and self._are_all(positions)
-        if is_whole and _is_wide_and_full(np.transpose(columns)):
-            return _from_matrix(self.native.columns, np.transpose(columns))
+        if is_whole and _is_wide(np.transpose(columns)) and not np.isnan(columns).any():
+            return _from_matrix(self.names, np.transpose(columns))
         replaced = self.native.get_columns()
-        for position, values in zip(positions, columns, strict=True):
+        new_columns = _as_series(columns) if isinstance(columns, np.ndarray) else columns
+        for position, values in zip(positions, new_columns, strict=True):
             old = replaced[position]
-            new = pl.Series(old.name, values)
-            has_nulls = old.null_count() > new.null_count()
+            new = (values if isinstance(values, pl.Series) else pl.Series(values)).alias(old.name)
+            has_nulls = old.has_nulls() and not new.has_nulls()
             replaced[position] = new.set(old.is_null(), None) if has_nulls else new
         return pl.DataFrame(replaced)
 
@@ -173,6 +181,10 @@ class PolarsFrame(Frame):
         return pl.Series(levels, dtype=pl.Enum(levels)).gather(
             cls.series("", codes, null=codes < 0)
         )
+
+    @classmethod
+    def zoned(cls, times: Numbers, zone: str) -> Any:
+        return pl.Series(times).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
 
     @classmethod
     def vectors(cls, matrix: Floats) -> Any:
@@ -198,17 +210,25 @@ class PolarsFrame(Frame):
 
     @classmethod
     def _matrix_table(cls, keys: Mapping[Any, Any], names: list[str], matrix: Floats) -> Any:
-        if not _is_wide_and_full(matrix):
+        if not _is_wide(matrix):
             return super()._matrix_table(keys, names, matrix)
-        return cls.table(keys).hstack(_from_matrix(names, matrix))
+        table: pl.DataFrame = cls.table(keys)
+        return pl.concat([table, _from_matrix(names, matrix)], how="horizontal")
 
 
-def _is_wide_and_full(matrix: Floats) -> bool:
+def _is_wide(matrix: Floats) -> bool:
     rows, columns = matrix.shape
-    return columns > _MANY_COLUMNS and 0 < rows <= _MANY_ROWS and not np.isnan(matrix).any()
+    return bool(columns > _MANY_COLUMNS and 0 < rows <= min(_MANY_ROWS, columns))
 
 
-def _from_matrix(names: list[str], matrix: Floats) -> pl.DataFrame:
-    """Without a Python call for each column, which takes five times as long as copying it."""
-    rows = pl.Series(np.ascontiguousarray(matrix), dtype=pl.Array(pl.Float64, len(names)))
-    return rows.arr.to_struct(names).struct.unnest()
+def _from_matrix(names: Sequence[Any], matrix: Floats) -> pl.DataFrame:
+    """With NaN as null. A Python call for each column would take ten times as long as its copy."""
+    rows = _as_series(matrix, nan_to_null=True)
+    turned = pl.DataFrame([row.alias(str(number)) for number, row in enumerate(rows)])
+    return turned.transpose(column_names=names)
+
+
+def _as_series(vectors: Floats, nan_to_null: bool = False) -> list[pl.Series]:
+    """A slice of one long Series is made in a third of the time of a new one."""
+    whole, (count, length) = pl.Series(vectors.ravel(), nan_to_null=nan_to_null), vectors.shape
+    return [whole.slice(number * length, length) for number in range(count)]

@@ -98,7 +98,8 @@ class ArrowFrame(Frame):
         if pa.types.is_time(column.type):
             column = column.cast(pa.time64("ns"))
         counts = np.asarray(column.cast(pa.int64()).fill_null(0))
-        return Ticks(counts, np.asarray(column.is_null()), TICKS_PER_DAY[column.type.unit])
+        per_day, zone = TICKS_PER_DAY[column.type.unit], getattr(column.type, "tz", None)
+        return Ticks(counts, np.asarray(column.is_null()), per_day, zone)
 
     def vector_lengths(self, position: int) -> Ints:
         return np.asarray(pc.list_value_length(self.column(position)).fill_null(0), np.int64)
@@ -154,6 +155,10 @@ class ArrowFrame(Frame):
     def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:
         indices = pa.array(codes, pa.int32(), mask=codes < 0)
         return pa.DictionaryArray.from_arrays(indices, list(levels), ordered=True)
+
+    @classmethod
+    def zoned(cls, times: NDArray[np.datetime64], zone: str) -> Any:
+        return pa.array(times).cast(pa.timestamp("us", zone))
 
     @classmethod
     def vectors(cls, matrix: Floats) -> Any:

@@ -153,7 +153,7 @@ class Durations(Encoding):
         return True
 
     def reader(self, frame: Frame, position: int) -> Reader:
-        counts, is_missing, per_day = frame.ticks(position)
+        counts, is_missing, per_day, _ = frame.ticks(position)
         days = np.where(is_missing, np.nan, counts / per_day)
         return lambda start, stop: days[start:stop]
 
@@ -166,18 +166,20 @@ class Dates(Encoding):
     """In days, counted from a fitted one: from 1970, float64 would blur the microseconds."""
 
     first_day: int  # since 1970 began
+    zone: str | None = None  # in which centres are shown
     kind = "dates"
     reads = (Kind.DATE,)
 
     def reader(self, frame: Frame, position: int) -> Reader:
-        counts, is_missing, per_day = frame.ticks(position)
+        counts, is_missing, per_day, _ = frame.ticks(position)
         # In two parts, because the ticks between two dates may not fit in 64 bits.
         whole_days, rest = np.divmod(counts, per_day)
         days = np.where(is_missing, np.nan, whole_days - self.first_day + rest / per_day)
         return lambda start, stop: days[start:stop]
 
     def decoded(self, library: type[Frame], name: Hashable, centers: Floats) -> dict[Any, Any]:
-        return {name: np.datetime64(self.first_day, "D") + _as_durations(centers[:, 0])}
+        times = np.datetime64(self.first_day, "D") + _as_durations(centers[:, 0])
+        return {name: times if self.zone is None else library.zoned(times, self.zone)}
 
 
 def _as_durations(days: Floats) -> Any:
@@ -248,8 +250,8 @@ def encoding_for(
     if kind is Kind.DURATION:
         return Durations()
     if kind is Kind.DATE:
-        counts, is_missing, per_day = frame.ticks(position)
-        return Dates(int(counts[~is_missing].min()) // per_day)
+        counts, is_missing, per_day, zone = frame.ticks(position)
+        return Dates(int(counts[~is_missing].min()) // per_day, zone)
     if kind is Kind.VECTOR:
         counts = np.bincount(frame.vector_lengths(position), minlength=2)
         return Vectors(1 + int(counts[1:].argmax()))

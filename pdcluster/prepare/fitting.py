@@ -52,6 +52,7 @@ def prepare(origin: Origin, options: Options, metric: Metric) -> Prepared[Matrix
     options = measuring.options_under(metric, options)
     selection, matrix, notes = read_features(origin, options, metric)
     measuring.require_suitable_features(metric, matrix.layout, options["missing"])
+    matrix.remember_with_gaps()
     notes.append(resolve_fitted_gaps(matrix, options["missing"]))
     measuring.require_suitable_values(metric, matrix)
     low, high, _ = matrix.extremes

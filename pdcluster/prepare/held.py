@@ -46,6 +46,7 @@ class HeldMatrix(Matrix):
         self._has_row_order = frame.has_row_order
         self.has_steps = self._is_remembering = False
         self._remembered: Fingerprint | None = None
+        self.remembered_with_gaps: Fingerprint | None = None  # if there were any
         dtype = np.float32 if keeps_float32 and set(self.float_bits) == {32} else np.float64
         needed = np.dtype(dtype).itemsize * frame.height * layout.width
         if not memory.fits(needed):
@@ -86,6 +87,10 @@ class HeldMatrix(Matrix):
 
     def remember(self) -> None:
         self._is_remembering = self._has_row_order
+
+    def remember_with_gaps(self) -> None:
+        if self._has_row_order and self.extremes.has_any_gap:
+            self.remembered_with_gaps = self.fingerprint
 
     @property
     def remembered(self) -> Fingerprint | None:

@@ -33,7 +33,7 @@ class Layout:
         levels_of: Callable[[int], list[Any]] | None = None,
     ) -> Self:
         """`levels_of` finds a column's levels where `frame` is only a part of the rows."""
-        features = tuple(map(frame.names.__getitem__, positions))
+        features = frame.names_at(positions)
         if frame.is_plain and not mixed:
             return cls.plain(features)
         levels_of = levels_of or (lambda position: frame.levels(position)[1])
@@ -41,7 +41,7 @@ class Layout:
 
     @cached_property
     def is_plain(self) -> bool:
-        return not any(self.encodings)
+        return self.encodings.count(None) == len(self.encodings)
 
     @cached_property
     def feature_of_column(self) -> Ints:
@@ -50,9 +50,9 @@ class Layout:
             return numbers
         return numbers.repeat([1 if each is None else each.width for each in self.encodings])
 
-    @property
+    @cached_property
     def width(self) -> int:
-        return len(self.feature_of_column)
+        return len(self.features if self.is_plain else self.feature_of_column)
 
     def spans(self) -> Iterator[tuple[Hashable, Encoding | None, slice]]:
         start = 0

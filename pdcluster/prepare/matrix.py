@@ -87,6 +87,9 @@ class Matrix(ABC):
     def remember(self) -> None:  # noqa: B027
         """Rows in memory can be known again as they are now, whatever is done to them later."""
 
+    def remember_with_gaps(self) -> None:  # noqa: B027
+        """As `remember`, before rows with gaps are dropped. Other fits may drop other ones."""
+
     @property
     def precision(self) -> Floats | float:
         """The machine epsilon of the type that each column came in."""

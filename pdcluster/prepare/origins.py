@@ -89,6 +89,7 @@ class LazyOrigin(Origin):
     """A lazy frame in which to look for `k` centres.
 
     It is collected if it has no more rows than a sample would, and otherwise as `collects` says.
+    `advice` is a sentence on what else the verb offers if it does not fit.
     """
 
     def __init__(
@@ -99,8 +100,9 @@ class LazyOrigin(Origin):
         weights: Any = None,
         k: int = 1,
         seed: int = 0,
+        advice: str = "",
     ) -> None:
-        self._collects, self._k, self._seed = collects, k, seed
+        self._collects, self._k, self._seed, self._advice = collects, k, seed, advice
         self._source, self._weights = _with_weights(source, weights)
         self.height, self.roles = self._source.height, {}
         self.preview = _preview(self._source, options)
@@ -141,8 +143,7 @@ class LazyOrigin(Origin):
             memory.require(
                 needed,
                 f"Collecting the lazy frame's {self.height:,} rows, which this method needs,",
-                "Fit a sample and predict the rest. For a tree, pass precluster=2000 for an "
-                "approximate one on that many k-means centres.",
+                f"Fit a sample and predict the rest. {self._advice}".strip(),
             )
             return True
         if self.height <= sample_size(layout.width, self._k):

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Bools, Floats
 from pdcluster.core.runtime.threads import run_tasks
-from pdcluster.frames.base import Frame, Kind, Reader
+from pdcluster.frames.base import Frame, Kind, Numbers, Reader
 from pdcluster.prepare.encodings import Vectors, reader_for
 from pdcluster.prepare.layout import Layout
 
@@ -37,7 +36,7 @@ class Extremes:
         self.magnitude = float(np.fmax.reduce(np.fmax(-low, high)))
 
     @classmethod
-    def of(cls, points: NDArray[Any]) -> Self:
+    def of(cls, points: Numbers) -> Self:
         if not len(points):
             low, high = np.full((2, points.shape[1]), np.nan)
             return cls(low, high, np.zeros(len(low), np.bool_))
@@ -70,7 +69,7 @@ def map_slabs(
     frame: Frame,
     positions: Sequence[int],
     layout: Layout,
-    work: Callable[[int, NDArray[Any]], Result],
+    work: Callable[[int, Numbers], Result],
     dtype: type[np.floating[Any]] = np.float64,
     threaded: bool = True,
 ) -> list[Result]:
@@ -106,7 +105,7 @@ def _reader_by_feature(
     if len(readers) == 1 and order == "C":
         return readers[0][1]
 
-    def read(start: int, stop: int) -> NDArray[Any]:
+    def read(start: int, stop: int) -> Numbers:
         slab = np.empty((stop - start, layout.width), dtype, order)
         for span, read_feature in readers:
             slab[:, span] = read_feature(start, stop).reshape(len(slab), -1)

@@ -120,7 +120,7 @@ class Traits:
         parts = [self.held().points.T] if traits else []
         for column, feature in enumerate(self.layout.feature_of_column.tolist()):
             if self.frame.kinds[self.measured[feature]] in TIMES:
-                counts, is_missing, per_day = self.frame.ticks(self.measured[feature])
+                counts, is_missing, per_day, _ = self.frame.ticks(self.measured[feature])
                 if per_day < SECONDS_PER_DAY:
                     seconds = counts * (SECONDS_PER_DAY / per_day)
                 else:

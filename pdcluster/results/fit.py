@@ -46,6 +46,9 @@ class FittedRows:
         self.recipe, self.metric = prepared.recipe, prepared.metric
         self.is_weighted, self.weights_column = prepared.is_weighted, prepared.weights_name
         self.size = prepared.matrix.count * prepared.recipe.layout.width
+        self._with_gaps = None
+        if isinstance(prepared.matrix, HeldMatrix):
+            self._with_gaps = prepared.matrix.remembered_with_gaps
         self._prepared: Prepared[Matrix] | None = prepared
 
     @property
@@ -67,6 +70,11 @@ class FittedRows:
         matrix, weights = self._prepared.matrix, self._prepared.weights
         of_features = matrix.remembered if isinstance(matrix, HeldMatrix) else None
         return of_features, None if weights is None else fingerprint_of(weights)
+
+    @property
+    def fingerprint_of_frame(self) -> Fingerprint | None:
+        """Of the features in all the frame's rows, also those that were dropped."""
+        return self._with_gaps or self.fingerprints[0]
 
     def __getstate__(self) -> dict[str, Any]:
         summaries = {"baseline": self.baseline, "fingerprints": self.fingerprints}

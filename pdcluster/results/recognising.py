@@ -11,6 +11,7 @@ from pdcluster.frames.base import Frame
 from pdcluster.prepare.fitting import Prepared
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.measuring import with_gaps_of
+from pdcluster.prepare.slabs import map_slabs
 from pdcluster.prepare.steps import Rescale
 from pdcluster.results.fit import FittedRows, fingerprint_of
 
@@ -70,13 +71,26 @@ def recognised_rows(
     return Prepared(matrix, recipe, with_gaps_of(metric, matrix))
 
 
+def has_rows_as_fitted(fitted: FittedRows, frame: Frame) -> bool:
+    """Whether the features are untouched, which one reading without a copy shows.
+
+    False proves nothing: `recognised_rows` allows for gaps, rounding and other units.
+    """
+    expected, layout = fitted.fingerprints[0], fitted.recipe.layout
+    if expected is None or expected.count != frame.height or expected.has_gaps:
+        return False
+    positions = frame.positions(layout.features, "The fit uses")
+    parts = map_slabs(frame, positions, layout, expected.marked_sums)
+    return expected.has_marked_sums(np.sum(parts, axis=0))
+
+
 def check_same_order(
     labelled: FittedRows | None, other: FittedRows | None, order: Ints | None
 ) -> None:
     """Raise if two fits that are paired by position were made on the same rows in other orders."""
     if labelled is None or other is None or order is not None:
         return
-    (own, _), (others, _) = labelled.fingerprints, other.fingerprints
+    own, others = labelled.fingerprint_of_frame, other.fingerprint_of_frame
     if own is None or others is None or own.count != others.count:
         return
     column_of = {title: column for column, title in enumerate(other.recipe.layout.titles)}

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 from pdcluster import arguments
 from pdcluster.frames.libraries import wrap
 from pdcluster.prepare.options import Preparation
+from pdcluster.results.distances import Distances
 from pdcluster.verbs.reading.labelled import read_labelled
 from pdcluster.verbs.reading.signatures import returns_frame
 
@@ -46,7 +47,8 @@ def exemplars(
     from pdcluster.core.statistics.groups import nearest_in_each
 
     most = arguments.whole_number("n", n)
-    labelled = read_labelled(frame, labels, options, metric, p, weights)
+    table: Any = frame if isinstance(frame, Distances) else wrap(frame)
+    labelled = read_labelled(table, labels, options, metric, p, weights)
     rows, rowset, (codes, naming), prepared = labelled[:4]
     if labelled.medoids is None:
         distances = ranks = rowset.remoteness(codes, len(naming))
@@ -59,6 +61,5 @@ def exemplars(
     if prepared is None:
         columns = {"cluster": clusters, "distance": distances[nearest]}
         return rows.library.keyed_table(rows.title, rows.native_labels(nearest), columns)
-    table = wrap(frame)
     added = {"cluster": clusters, table.unused_name("distance"): distances[nearest]}
     return table.take(rows.in_frame(nearest), added)

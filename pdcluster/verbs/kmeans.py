@@ -158,5 +158,5 @@ def _start(init: Any, k: int, data: Input, eager_frame: Any) -> Floats | Ints:
         return starts.given_centers(init, k, recipe)
     table = wrap(eager_frame)
     given = given_labels(table, init, "init")
-    given.recognised_in(table)
+    given.check_order(table)
     return starts.given_codes(given.labelling, k, data.held_rows, data.rowset.weights)

@@ -87,7 +87,7 @@ def plot_scatter(
     given = given_labels(table, labels)
     all_weights, _ = given_weights(table, given, weights)
     if x is not None:
-        given.recognised_in(table)
+        given.check_order(table)
         names = [x] if y is None else [x, y]
         points, titles = _read_axes(table, names), names
     else:

@@ -97,10 +97,10 @@ def describe_clusters(
 
     given = given_labels(frame, labels)
     require_rows(frame.height)
-    given.recognised_in(frame)
+    given.check_order(frame)
     all_weights, weight_roles = given_weights(frame, given, weights)
     roles: Roles = given.roles | weight_roles
-    if given.fitted is None or not all(map(frame.__contains__, given.fitted.recipe.features)):
+    if given.fitted is None or not frame.has_all(given.fitted.recipe.features):
         positions, names_position = described_columns(frame, options, roles)
     else:
         recipe = given.fitted.recipe

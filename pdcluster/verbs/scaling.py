@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from pdcluster import arguments
 from pdcluster.frames.base import Frame
@@ -66,7 +66,8 @@ def _scaled(frame: Any, asked: Options) -> Any:
     source = lazy_source(frame)
     origin: Origin
     if source is None:
-        origin = EagerOrigin(wrap(frame), order="F")
+        table = wrap(frame)
+        origin = EagerOrigin(table, order=_order_for(table))
     else:
         origin = LazyOrigin(source, asked, "never")
     selection, matrix, notes = read_features(origin, asked, EUCLIDEAN)
@@ -84,9 +85,14 @@ def _scaled(frame: Any, asked: Options) -> Any:
     return _replaced(origin.preview, selection.positions, matrix)
 
 
+def _order_for(frame: Frame) -> Literal["C", "F"]:
+    """NumPy is quick only along the longer axis."""
+    return "F" if frame.height >= len(frame.names) else "C"
+
+
 def _scaled_batch(layout: Layout, steps: tuple[Step, ...], batch: Frame) -> Any:
     positions = batch.positions(layout.features, "Scaling uses")
-    matrix = HeldMatrix(batch, positions, layout, order="F")
+    matrix = HeldMatrix(batch, positions, layout, order=_order_for(batch))
     for step in steps:
         matrix.apply(step.apply)
     return _replaced(batch, positions, matrix)

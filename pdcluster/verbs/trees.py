@@ -20,6 +20,8 @@ from pdcluster.verbs.reading.grouped import Grouped
 from pdcluster.verbs.reading.inputs import Input, metric_or_default, read_for
 from pdcluster.verbs.reading.signatures import returns_cut, returns_tree
 
+_PRECLUSTER = "Or pass precluster=2000 for an approximate tree on that many k-means centres."
+
 
 @returns_tree
 def hclust(
@@ -61,7 +63,7 @@ def hclust(
     if precluster is not None:
         most = arguments.whole_number("precluster", precluster, least=2)
         return _approximate_tree(frame, linkage, metric, p, most, seed, options)
-    data = read_for(Linkage(linkage), frame, options, metric, p, k=1)
+    data = read_for(Linkage(linkage), frame, options, metric, p, k=1, advice=_PRECLUSTER)
     title = frame.metric if isinstance(frame, Distances) else metric_or_default(metric, p).title
     return exact_tree(data, linkage, title)
 

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import pdcluster
+from pdcluster.frames.libraries import wrap
+from pdcluster.results.recognising import has_rows_as_fitted
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,31 @@ def test_fits_with_other_features_and_steps_know_each_others_rows(frame, fit):
     assert 0 < pdcluster.agreement(fit, frame.cluster.kmeans(3, **options)) < 1
     with pytest.raises(ValueError, match="another order"):
         pdcluster.agreement(fit, frame.sort("b").cluster.kmeans(3, **options))
+
+
+def test_fits_that_dropped_other_rows_know_each_others_rows(frame):
+    rows = pl.int_range(pl.len())
+    frame = frame.with_columns(b=pl.when(rows % 9 > 0).then("b"), c=pl.when(rows % 7 > 0).then("c"))
+
+    def fit_on(frame, *names):
+        return frame.cluster.kmeans(3, columns=names, scale=True, missing="drop")
+
+    first = fit_on(frame, "a", "b")
+    for names in (("a", "c"), ("a",)):
+        assert pdcluster.agreement(first, fit_on(frame, *names)) > 0
+        with pytest.raises(ValueError, match="another order"):
+            pdcluster.agreement(first, fit_on(frame.sort("a"), *names))
+
+
+@pytest.mark.parametrize("shape", [(40, 3), (513, 1), (50_003, 6), (1100, 130), (9, 700)])
+def test_untouched_rows_are_known_without_a_copy(shape):
+    frame = pl.DataFrame(np.random.default_rng(0).normal(100, 1, shape))
+    fit = frame.cluster.kmeans(2, 1, algorithm="lloyd", scale=True)
+    assert has_rows_as_fitted(fit._fit.fitted, wrap(frame))
+    for swapped in ([0, 1], [3, len(frame) - 1], [len(frame) - 2, len(frame) - 1]):
+        order = np.arange(len(frame))
+        order[swapped] = swapped[::-1]
+        assert not has_rows_as_fitted(fit._fit.fitted, wrap(frame[order]))
 
 
 def test_a_scaled_frame_is_not_measured_as_the_raw_one(frame):

@@ -253,6 +253,8 @@ def test_what_cannot_be_lazy_names_the_alternative(lazy, tight, blobs):
             source.cluster.elbow(silhouette=True)
         with pytest.raises(MemoryError, match=r"3,000 rows, which this method needs.*precluster="):
             source.cluster.hclust()
+        with pytest.raises(MemoryError, match=r"predict the rest\.$"):
+            source.cluster.kmedoids(2)
 
 
 def test_predict(lazy, tight, blobs):

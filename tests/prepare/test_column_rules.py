@@ -250,3 +250,18 @@ def test_correlations_are_not_taken_for_data(make, arrests):
         pdcluster.hclust(make(arrests.corr()))
     with warnings.catch_warnings(action="error"):
         pdcluster.hclust(make(np.eye(4)))
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y %H:%M", "%m/%d/%y", "%d-%b-%Y", "%B %d, %Y"]
+)
+def test_dates_as_text(make, form):
+    days = pd.Timestamp("2024-01-20") + pd.to_timedelta(WHOLE, "D")
+    frame = make(BASE.assign(day=days.strftime(form)))
+    assert features(frame) == ["a", "b"]
+    with pytest.raises(TypeError, match=r"'day' is text that spells dates.*pd\.to_datetime"):
+        features(frame, columns=["a", "day"])
+    with pytest.warns(UserWarning, match=r"'day' \(dates as text; convert"):
+        assert pdcluster.cutree(frame, 2, metric="gower").model.columns == ["a", "b"]
+    waves = make(BASE.assign(day=days[GROUPS * 5].strftime(form)))
+    assert features(waves, columns=["a", "day"]) == ["a", "day"]

@@ -236,6 +236,22 @@ def test_gower_across_a_change_of_the_clock(make):
         assert found == pytest.approx(np.array([1, 2, 3, 1, 2, 1]) / 3)
 
 
+def test_centres_keep_their_time_zone(make, tmp_path):
+    times = pd.to_datetime(["2024-01-01 08:00", "2024-01-01 10:00", "2024-07-01 09:00"])
+    fit = pdcluster.kmeans(make({"t": times.tz_localize("Europe/Berlin")}), 2, columns="t")
+    fit.save(tmp_path / "model.json")
+    for model in (fit.model, pdcluster.load(tmp_path / "model.json")):
+        shown = [pd.Timestamp(time).round("s").isoformat() for time in columns(model.centers)["t"]]
+        assert shown == ["2024-01-01T09:00:00+01:00", "2024-07-01T09:00:00+02:00"]
+        assert "09:00" in model.summary()
+
+
+@pytest.mark.parametrize("zone", ["dateutil/Europe/Berlin", dt.timezone(dt.timedelta(hours=2))])
+def test_centres_in_a_zone_without_a_name(zone):
+    times = pd.date_range("2024-01-01", periods=3, tz=zone)
+    assert pd.DataFrame({"t": times}).cluster.kmeans(1, columns="t").centers["t"][1] == times[1]
+
+
 @pytest.mark.parametrize("kind", [lambda n: dt.date(2020, 1, n), lambda n: dt.time(n)])
 def test_dates_and_times_of_day_as_objects(make, kind):
     found = pdcluster.dist(make({"t": [kind(1), kind(2), kind(5)]}), "gower").condensed

@@ -14,7 +14,7 @@ from pdcluster.core.arrays import Floats
 from pdcluster.core.runtime.hot import switch_when_hot
 
 _Number: TypeAlias = Any  # a float, or an array of them
-_AddRows: TypeAlias = Callable[[Floats, Floats, Floats], None]
+_Average: TypeAlias = Callable[[Floats, Floats, Floats, Floats], None]
 
 _ONE_STEP_DOWN = 2.0**-53  # x - x * this is the float64 next to x, towards 0
 # A NumPy call costs about as much as this many operations on Python floats.
@@ -25,27 +25,17 @@ _SECONDS_UNTIL_HOT = 0.1
 
 def extended_sums(points: Floats) -> Floats:
     """R's `sum` of each column of `points` (n, d), which are finite."""
-    high, low = _summed(points)
-    return high + low
+    return extended_means(points, np.ones(points.shape[1]))
 
 
 def extended_means(points: Floats, counts: Floats) -> Floats:
     """R's `colMeans`: the sums over `counts`, rounded to 64 bits and then to 53."""
-    high, low = _summed(points)
-    quotient = high / counts
-    # Veltkamp's split: either half has at most 27 bits, so its product with a count is exact.
-    spread = quotient * (2.0**27 + 1)
-    head = spread - (spread - quotient)
-    remainder = (high - head * counts) - (quotient - head) * counts + low
-    high, low = _rounded(quotient, remainder / counts, 0.0)
-    means: Floats = high + low
+    if not (points.flags.c_contiguous and points.flags.writeable):
+        points = points.copy()
+    sums = np.zeros((2, points.shape[1]))
+    _average(points, counts, sums[0], sums[1])
+    means: Floats = sums[0]
     return means
-
-
-def _summed(points: Floats) -> tuple[Floats, Floats]:
-    high, low = np.zeros((2, points.shape[1]))
-    _add_rows(np.require(points, np.float64, ["C", "W"]), high, low)
-    return high, low
 
 
 def _two_sum(first: _Number, second: _Number) -> tuple[_Number, _Number]:
@@ -78,33 +68,45 @@ def _added(high: _Number, low: _Number, value: _Number) -> tuple[_Number, _Numbe
     return _rounded(large, small, tiny)
 
 
-def _add_rows_interpreted(points: Floats, high: Floats, low: Floats) -> None:
-    def total_of(values: Any) -> tuple[_Number, _Number]:
+def _quotient(high: _Number, low: _Number, count: _Number) -> _Number:
+    quotient = high / count
+    # Veltkamp's split: either half has at most 27 bits, so its product with a count is exact.
+    spread = quotient * (2.0**27 + 1)
+    head = spread - (spread - quotient)
+    remainder = (high - head * count) - (quotient - head) * count + low
+    high, low = _rounded(quotient, remainder / count, 0.0)
+    return high + low
+
+
+def _average_interpreted(points: Floats, counts: Floats, high: Floats, low: Floats) -> None:
+    """`high` and `low` start as zeros, and `high` ends as the means."""
+
+    def mean_of(values: Any, count: _Number) -> _Number:
         total = 0.0, 0.0
         for value in values:
             total = _added(*total, value)
-        return total
+        return _quotient(*total, count)
 
     if points.shape[1] >= _LEAST_COLUMNS_FOR_ARRAYS:
-        high[:], low[:] = total_of(points)
-        return
-    for column, values in enumerate(points.T.tolist()):
-        high[column], low[column] = total_of(values)
+        high[:] = mean_of(points, counts)
+    else:
+        high[:] = list(map(mean_of, points.T.tolist(), counts.tolist()))
 
 
-def _add_rows_compiled(points: Floats, high: Floats, low: Floats) -> None:
+def _average_compiled(points: Floats, counts: Floats, high: Floats, low: Floats) -> None:
     for row in range(points.shape[0]):
         for column in range(points.shape[1]):
             high[column], low[column] = _added(high[column], low[column], points[row, column])
+    for column in range(points.shape[1]):
+        high[column] = _quotient(high[column], low[column], counts[column])
 
 
-def _compile() -> _AddRows:
+def _compile() -> _Average:
     from pdcluster.core.runtime.jit import bare_kernel, subroutine
 
-    subroutine(_two_sum)
-    subroutine(_rounded)
-    subroutine(_added)
-    return bare_kernel(_add_rows_compiled)
+    for helper in (_two_sum, _rounded, _added, _quotient):
+        subroutine(helper)
+    return bare_kernel(_average_compiled)
 
 
-_add_rows = switch_when_hot(cast(_AddRows, _add_rows_interpreted), _compile, _SECONDS_UNTIL_HOT)
+_average = switch_when_hot(cast(_Average, _average_interpreted), _compile, _SECONDS_UNTIL_HOT)

@@ -19,6 +19,9 @@ _MOST_RUNS_PER_BLOCK = 2 * _VALUES_PER_BLOCK // _VALUES_PER_RUN
 # For each place: 1, and a mark, which no order that rows are sorted into resembles.
 _ONES_AND_MARKS = np.cos(np.outer([0, 1], np.arange(_MOST_RUNS_PER_BLOCK) ** 2.0))
 _LARGEST_SQUARED = 1e140
+# In standard deviations: above the rounding of a long sum, and far below what two rows that
+# changed places leave.
+_ROUNDING_OF_MARKED_SUMS = 1e-6
 
 
 class Fingerprint:
@@ -42,8 +45,7 @@ class Fingerprint:
             return fingerprint
         count, width = points.shape
         skips_gaps = bool(np.count_nonzero(has_gaps))
-        rows_per_run = 1 if count <= _MOST_RUNS_PER_BLOCK else max(_VALUES_PER_RUN // width, 1)
-        runs_per_block = min(_VALUES_PER_BLOCK // (rows_per_run * width) + 1, _MOST_RUNS_PER_BLOCK)
+        rows_per_run, runs_per_block = _blocking(count, width)
         whole = count - count % rows_per_run
         lows = low if rows_per_run == 1 else np.tile(low, rows_per_run)
 
@@ -52,16 +54,41 @@ class Fingerprint:
             # Marks of their own for each block and each place in a run, or those could be swapped.
             if rows_per_run > 1:
                 by_place = sums.reshape(len(sums), rows_per_run, width)
-                by_place[1::2] *= 1.5 + _ONES_AND_MARKS[1, :rows_per_run, None]
+                by_place[1::2] *= _marks_in_a_run(rows_per_run)[:, None]
                 sums = np.einsum("ijk->ik", by_place)
             if start:
-                sums[1::2] *= 1.5 + math.cos(start) / 2
+                sums[1::2] *= _mark_of_block(start)
             return sums
 
         first, *others = run_blocks(sum_block, whole, runs_per_block * rows_per_run)
         if whole < count:
             others.append(_sum_runs(points[whole:] - low, skips_gaps))
         return cls(count, low, high, sum(others, first))
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool((self._present < self.count).any())
+
+    def marked_sums(self, start: int, rows: Floats) -> Floats:
+        """What `rows` (n, d), in any layout, would add to the marked sums from row `start` on."""
+        rows_per_run, runs_per_block = _blocking(self.count, len(self._low))
+        in_a_block = np.outer(_ONES_AND_MARKS[1, :runs_per_block], _marks_in_a_run(rows_per_run))
+        whole, size = self.count - self.count % rows_per_run, in_a_block.size
+        first = min(start, whole) // size * size
+        stop = min(start + len(rows), whole)
+        of_blocks = list(map(_mark_of_block, range(first, stop, size)))
+        in_runs = np.outer(of_blocks, in_a_block).ravel()[: stop - first]
+        marks = np.append(in_runs, _ONES_AND_MARKS[1, :rows_per_run])[start - first :]
+        with np.errstate(all="ignore"):
+            sums: Floats = np.einsum("i,ij->j", marks[: len(rows)], rows)
+        return sums
+
+    def has_marked_sums(self, sums: Floats) -> bool:
+        """Whether those of all rows, which are measured from 0, are its own."""
+        expected = (self._marked + self._low * self._marks) * self._unit
+        is_same = np.abs(sums - expected) <= _ROUNDING_OF_MARKED_SUMS * self.spreads
+        # A constant column cannot show an order, and one that is no longer constant tells nothing.
+        return bool((is_same | (self._low == self._high)).all())
 
     @property
     def _rise(self) -> Floats:
@@ -97,6 +124,20 @@ class Fingerprint:
         unit = np.where(spreads > 0, spreads, np.inf)
         standardised: Floats = np.array([-rise, reach - rise, marked]) / unit
         return standardised
+
+
+def _blocking(count: int, width: int) -> tuple[int, int]:
+    """The rows in a run, and the runs in a block."""
+    rows_per_run = 1 if count <= _MOST_RUNS_PER_BLOCK else max(_VALUES_PER_RUN // width, 1)
+    return rows_per_run, min(_VALUES_PER_BLOCK // (rows_per_run * width) + 1, _MOST_RUNS_PER_BLOCK)
+
+
+def _marks_in_a_run(rows_per_run: int) -> Floats:
+    return 1.5 + _ONES_AND_MARKS[1, :rows_per_run] if rows_per_run > 1 else np.ones(1)
+
+
+def _mark_of_block(start: int) -> float:
+    return 1.5 + math.cos(start) / 2 if start else 1.0
 
 
 def _sum_runs(values: Floats, skips_gaps: bool) -> Floats:

@@ -111,7 +111,7 @@ def _without_gaps(points: Floats) -> tuple[Floats, Floats]:
     """`points` (n, d) with 0 for NaN, and how many other values each column has."""
     counts = np.full(points.shape[1], float(len(points)))
     gaps = np.isnan(points)
-    if not gaps.any():
+    if not np.count_nonzero(gaps):
         return points, counts
     return np.where(gaps, 0, points), counts - gaps.sum(axis=0)
 
@@ -163,22 +163,32 @@ def scaling_from(
 ) -> Floats:
     """The offsets and divisors (2, d) of `fit_scaling`, wherever the columns are kept."""
     is_noise = varies_by_noise(low, high, precision)
-    high = np.where(is_noise, low, high)
+    if has_noise := np.count_nonzero(is_noise):
+        high = np.where(is_noise, low, high)
     unit = safe_unit(low, high)
-    columns, low, high = columns.divided(unit), low / unit, high / unit
+    if np.count_nonzero(unit != 1):
+        columns, low, high = columns.divided(unit), low / unit, high / unit
+    found = np.zeros((2, len(low)))
+    offset, divisor = found[0], found[1]
     if method == "range":
-        offset, divisor = low, high - low
+        found[:] = low, high - low
     elif method == "robust":
-        offset, divisor = _median_and_spread(columns, low, high, unit, precision)
+        found[:] = _median_and_spread(columns, low, high, unit, precision)
     else:
-        # The mean of a constant column may round away from it, and scaling would blow that up.
-        offset = np.where(low == high, low, columns.mean()) if center else np.zeros_like(low)
-        divisor = columns.deviation(offset) if method else np.zeros_like(low)
-    divisor = np.where(divisor > 0, divisor * unit, 1.0)
-    if center and method and is_noise.any():
+        if center:
+            offset[:] = columns.mean()
+            # The mean of a constant column may round away from it, and scaling would blow that up.
+            np.copyto(offset, low, where=low == high)
+        if method:
+            divisor[:] = columns.deviation(offset)
+    found *= unit
+    divisor[~(divisor > 0)] = 1
+    if not center:
+        offset[:] = 0
+    elif method and has_noise:
         # Dividing by the column's size leaves the noise at a few steps of its type at 1.
         divisor[is_noise] = np.maximum(np.abs(low * unit), 1)[is_noise]
-    return np.array([offset * unit * center, divisor])
+    return found
 
 
 def varies_by_noise(low: Floats, high: Floats, precision: Floats | float) -> Bools:
@@ -240,9 +250,13 @@ def interpolated_quantiles(
 
 def apply_scaling(points: Floats, offset: Floats, divisor: Floats) -> None:
     """Scale `points` (n, d) in place."""
+    if points.size <= _VALUES_PER_TASK:
+        points -= offset
+        points /= divisor
+        return
     height, width = points.shape
     rows_per_run = _VALUES_PER_RUN // width
-    if points.flags.c_contiguous and rows_per_run > 1 and points.size > _VALUES_PER_TASK:
+    if points.flags.c_contiguous and rows_per_run > 1:
         # Short rows are laid end to end, with the offsets and divisors repeated to match.
         whole = height - height % rows_per_run
         runs = points[:whole].reshape(-1, rows_per_run * width)

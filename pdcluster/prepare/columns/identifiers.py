@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -99,18 +99,23 @@ def named_like_identifiers(frame: Frame) -> dict[int, str]:
 
 
 def suspicious_names(frame: Frame) -> dict[int, _Sign]:
-    """Two searches through all the names spare a wide frame a call for each."""
-    lines, count = frame.joined_names.lower(), len(frame.names)
-    candidates = {count - 1 - place for place in _places(_REVERSED_ENDING, lines[::-1])}
-    if "\0id" in lines:
-        candidates.update(_places(re.compile("\0id"), lines))
     signs = {}
-    for position in candidates.intersection(range(count)) if candidates else ():
+    for position in _candidates(frame.joined_names, len(frame.names)):
         name = frame.names[position]
         text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
         if sign := _sign_of(text if text == "level_0" else text.rstrip("_0123456789")):
             signs[position] = sign
     return signs
+
+
+@lru_cache(maxsize=4)  # one frame usually goes through several verbs
+def _candidates(joined_names: str, count: int) -> frozenset[int]:
+    """Two searches through all the names spare a wide frame a call for each."""
+    lines = joined_names.lower()
+    candidates = {count - 1 - place for place in _places(_REVERSED_ENDING, lines[::-1])}
+    if "\0id" in lines:
+        candidates.update(_places(re.compile("\0id"), lines))
+    return frozenset(position for position in candidates if 0 <= position < count)
 
 
 def _places(pattern: re.Pattern[str], lines: str) -> Iterator[int]:
@@ -193,9 +198,9 @@ def counters(height: int, sample: Floats, low: Floats, high: Floats) -> list[int
     """The columns that count rows, from some or all of the `height` rows with those extremes."""
     if height < _LEAST_ROWS_OF_A_COUNTER:
         return []
-    columns = list(range(len(low)))
+    columns: Sequence[int] = range(len(low))
     if len(columns) > _MOST_COLUMNS_SEARCHED:
-        columns = columns[:_COLUMNS_AT_AN_END] + columns[-_COLUMNS_AT_AN_END:]
+        columns = [*columns[:_COLUMNS_AT_AN_END], *columns[-_COLUMNS_AT_AN_END:]]
         low, high = low[columns], high[columns]
     suspects = [
         (column, highest - lowest + 1)

@@ -13,7 +13,7 @@ from pdcluster.frames.per_row import Roles
 from pdcluster.messages import joined, named
 from pdcluster.prepare.columns import identifiers, misread
 from pdcluster.prepare.columns.identifiers import IDENTIFIER, ROW_COUNTER, STORED_LABELS
-from pdcluster.prepare.columns.text import refuse_numbers_as_text
+from pdcluster.prepare.columns.text import HOW_TO_PARSE_DATES, refuse_numbers_as_text, spells_dates
 from pdcluster.prepare.options import Names, Options, checked_column_weights
 
 MIXED = (*ARITHMETIC, *CATEGORICAL, *TIMES)
@@ -21,10 +21,11 @@ EXCLUDED, ROW_NAMES, EMPTY = "excluded", "row names", "empty"
 ADDED = "added"  # by us, so that the user need not hear of it
 
 _NUMBERS_AS_CATEGORIES, _UNEVEN_LISTS = "numbers as categories", "lists of unequal lengths"
+_DATES_AS_TEXT = f"dates as text; convert them {HOW_TO_PARSE_DATES}"
 # A user may have meant these as features. Nobody expects it of names, dates or a saved index.
 _WORTH_A_WARNING = {
     *(IDENTIFIER, STORED_LABELS, ROW_COUNTER, EMPTY, _NUMBERS_AS_CATEGORIES, _UNEVEN_LISTS),
-    *(Kind.ORDERED.value, Kind.DURATION.value),
+    *(Kind.ORDERED.value, Kind.DURATION.value, _DATES_AS_TEXT),
 }
 # Below this share of one length, lists are tags or histories, and no vectors with a few faults.
 _SHARE_OF_ONE_LENGTH = 0.9
@@ -43,7 +44,7 @@ class Selection:
 
     @property
     def names(self) -> tuple[Hashable, ...]:
-        return tuple(map(self.frame.names.__getitem__, self.positions))
+        return self.frame.names_at(self.positions)
 
     @property
     def left_out(self) -> dict[Hashable, str]:
@@ -143,7 +144,12 @@ def as_list(names: Names, known: Frame | Sequence[Hashable]) -> list[Any]:
 def positions_of(frame: Frame, names: Names, argument: str) -> list[int]:
     if names is None:
         return []
-    return list(dict.fromkeys(frame.positions(as_list(names, frame), f"{argument}= names")))
+    positions = frame.positions(as_list(names, frame), f"{argument}= names")
+    return positions if positions is frame.every_position else list(dict.fromkeys(positions))
+
+
+def _without(positions: list[int], unwanted: dict[int, str]) -> list[int]:
+    return [at for at in positions if at not in unwanted] if unwanted else positions
 
 
 def _left_out_on_request(frame: Frame, options: Options) -> tuple[dict[int, str], int | None]:
@@ -167,10 +173,10 @@ def select(
     `frame` may be evenly spaced rows of one that has `height` rows.
     """
     requested, names_position = _left_out_on_request(frame, options)
-    everyone = range(len(frame.names))
+    everyone = frame.every_position
     if options.get("columns") is not None:
         chosen = positions_of(frame, options["columns"], "columns")
-        positions = [position for position in chosen if position not in requested]
+        positions = _without(chosen, requested)
         require_kinds(frame, positions, (*MIXED, Kind.VECTOR))
         known = roles | requested
         others = set(everyone).difference(positions)
@@ -189,7 +195,7 @@ def select(
     for position in () if frame.is_plain else everyone:
         if position not in reasons and (why := _reason_by_kind(frame, position, mixed)):
             reasons[position] = why
-    positions = [at for at in everyone if at not in reasons] if reasons else list(everyone)
+    positions = _without(everyone, reasons)
     selection = Selection(frame, positions, reasons, names_position, False).with_last_resort()
     if frame.has_duplicate_names:
         frame.refuse_duplicates(selection.names)
@@ -210,7 +216,7 @@ def described_columns(
     unwanted, names_position = _left_out_on_request(frame, options)
     if options.get("columns") is not None:
         positions = positions_of(frame, options["columns"], "columns")
-        positions = [position for position in positions if position not in unwanted]
+        positions = _without(positions, unwanted)
         require_kinds(frame, [at for at in positions if frame.kinds[at] is not Kind.TEXT], MIXED)
         return positions, names_position
     misread.refuse_unsplit(frame)
@@ -220,7 +226,7 @@ def described_columns(
         at for at, why in misread.leftovers(frame, frame.height).items() if why != IDENTIFIER
     )
     unwanted |= dict.fromkeys(no_data - used, "no data")
-    positions = [position for position in range(len(frame.names)) if position not in unwanted]
+    positions = _without(frame.every_position, unwanted)
     if not frame.is_plain:
         positions = [position for position in positions if frame.kinds[position] in MIXED]
     if left_out is not None and len(used) < len(frame.names):
@@ -250,6 +256,8 @@ def _reason_by_kind(frame: Frame, position: int, mixed: bool) -> str | None:
         return _UNEVEN_LISTS
     if kind is Kind.TEXT:
         refuse_numbers_as_text(frame, position, takes_categories=mixed)
+        if mixed and spells_dates(frame, position):
+            return _DATES_AS_TEXT
     if mixed and kind in MIXED:
         is_nominal = kind in (Kind.TEXT, Kind.CATEGORY)
         return IDENTIFIER if is_nominal and identifiers.holds_names(frame, position) else None
@@ -271,6 +279,11 @@ def require_kinds(
         kind = frame.kinds[position]
         if kind is Kind.TEXT:
             refuse_numbers_as_text(frame, position, takes_categories=kind in kinds)
+            if Kind.DATE in kinds and spells_dates(frame, position):
+                raise TypeError(
+                    f"Column {frame.names[position]!r} is text that spells dates. Convert it "
+                    f"{HOW_TO_PARSE_DATES}. If it holds categories, give it a categorical type."
+                )
         # Readers give a column without a single value any type; it then counts as missing.
         if kind not in kinds and not frame.is_blank(position):
             raise TypeError(

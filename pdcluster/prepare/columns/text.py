@@ -1,4 +1,4 @@
-"""Numbers that were read as text, and would otherwise drop out of the features unnoticed."""
+"""Numbers and dates that were read as text, and would otherwise be misused unnoticed."""
 
 import re
 
@@ -45,6 +45,16 @@ _BIN = re.compile(r"[<>≤≥]|.*\d\s*\+$|[\d.]+\s*[-\u2013]\s*\d")
 _DECIMAL_MARK = re.compile(r"\d[.,]\d")
 _CODE = re.compile(r"0\d+")
 _VECTOR = re.compile(r"\s*[\[{]\s*(-?[\d.]+(e[-+]?\d+)?[,\s]+){2}")
+_DATE = re.compile(
+    r"""
+    \s* ( [12]\d{3} [-/.] [01]?\d [-/.] [0-3]?\d                 # 2024-03-31
+        | [0-3]?\d [-/.] [0-3]?\d [-/.] [12]\d{3} | [0-3]?\d / [0-3]?\d / \d\d  # 31.03.2024
+        | ( [0-3]?\d [- ] MONTH [- ] | MONTH [ ] [0-3]?\d ,? [ ] ) (\d\d){1,2}  # 31 Mar 2024
+        ) ( [T ] \d?\d : \d\d .* )? \s*
+    """.replace("MONTH", r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"),
+    re.IGNORECASE | re.VERBOSE,
+)
+HOW_TO_PARSE_DATES = "with pd.to_datetime, or .str.to_datetime() in polars"
 
 
 def is_plain_number(text: str) -> bool:
@@ -77,6 +87,14 @@ def refuse_numbers_as_text(frame: Frame, position: int, takes_categories: bool) 
         f"{distinct[0] if odd is None else odd!r}. {_remedy(odd, top)}. If it holds "
         f"categories, give it a categorical type; if it is no feature, pass exclude=[{name!r}]."
     )
+
+
+def spells_dates(frame: Frame, position: int) -> bool:
+    """Whether a text column holds dates, and too many for the waves of a survey."""
+    texts = {text for text in _sample(frame, position) if not _NO_VALUE.fullmatch(text)}
+    if not texts or not all(map(_DATE.fullmatch, texts)):
+        return False
+    return len(texts) > min(_MOST_LEVELS, frame.height / _LEAST_ROWS_PER_LEVEL)
 
 
 def _are_levels(distinct: list[str], takes_categories: bool) -> bool:

@@ -85,8 +85,12 @@ def read_for(
     weights: Any = None,
     k: int | None = None,
     seed: int = 0,
+    advice: str = "",
 ) -> Input:
-    """A lazy frame is taken only if `k` is given: the most centres that will be looked for."""
+    """A lazy frame is taken only if `k` is given: the most centres that will be looked for.
+
+    `advice` is as in `LazyOrigin`.
+    """
     if weights is not None and not method.takes_weights:
         raise ValueError("This method takes no weights. Leave out weights=.")
     if isinstance(frame, Distances) and method.takes_distances:
@@ -98,7 +102,7 @@ def read_for(
     method.check(measure, missing_policy(options.get("missing")))
     if k is not None and (source := lazy_source(frame)) is not None:
         collects: Any = "if it fits" if method.takes_streams else "always"
-        lazy = LazyOrigin(source, options, collects, weights, k, seed)
+        lazy = LazyOrigin(source, options, collects, weights, k, seed, advice)
         return Input.of(prepare(lazy, options, measure))
     # Only k-means reads float32 as it is, and any step would widen it at once.
     is_plain = not options.get("scale") and options.get("log") is None

@@ -36,6 +36,7 @@ from pdcluster.results.recognising import (
     check_same_order,
     check_weights_order,
     has_fitted_weights,
+    has_rows_as_fitted,
     recognised_rows,
 )
 from pdcluster.verbs.reading.inputs import from_distances, metric_or_default, with_weights
@@ -64,12 +65,19 @@ class GivenLabels(NamedTuple):
     ) -> Prepared[HeldMatrix] | None:
         """The fitted rows, prepared as they were; None if the frame has other values or lacks a
         feature. It raises if they are there in another order than the labels."""
-        if self.fitted is None or not all(map(frame.__contains__, self.fitted.recipe.features)):
+        if self.fitted is None or not frame.has_all(self.fitted.recipe.features):
             return None
         has_label = self.labelling.codes >= 0
         return recognised_rows(
             self.fitted, frame, has_label, self.order, names_position, keeps_unlabelled
         )
+
+    def check_order(self, frame: Frame) -> None:
+        """Raise as `recognised_in` does, for a caller that does not need the rows."""
+        if self.fitted is None or not frame.has_all(self.fitted.recipe.features):
+            return
+        if self.order is not None or not has_rows_as_fitted(self.fitted, frame):
+            self.recognised_in(frame)
 
 
 def given_labels(frame: Frame, labels: Any, argument: str = "labels") -> GivenLabels:
@@ -120,7 +128,7 @@ def given_weights(frame: Frame, given: GivenLabels, weights: Any) -> tuple[Float
         column = column_for(frame, "weights", fitted.weights_column)
         if has_fitted_weights(fitted, values := weights_in(column), has_label, given.order):
             return values, column.roles
-    given.recognised_in(frame)  # rows that slipped are the likelier cause
+    given.check_order(frame)  # rows that slipped are the likelier cause
     raise ValueError(
         "These labels were fitted with weights, which are not a column of this frame. Pass them "
         "as weights=, or weights=False to count every row once."
