@@ -8,7 +8,7 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.prepare.options import ColumnChoice
 from pdcluster.prepare.traits import Trait, Unit
-from pdcluster.results.describing.rule_text import rule_table
+from pdcluster.results.describing.rule_text import Column, rule_table
 from pdcluster.verbs.reading.described import read_described
 from pdcluster.verbs.reading.signatures import returns_description
 
@@ -33,7 +33,8 @@ def rules(
         As in `explain`, which also says which columns count.
     depth
         The most conditions that a row must meet, as in a decision tree of that depth. From 2 on,
-        a rule may offer an alternative after ``or``, if that makes it clearly better.
+        a rule has alternatives after ``or`` where they make it clearly better, or as good as that
+        tree.
 
     Returns
     -------
@@ -51,16 +52,17 @@ def rules(
 
     depth = arguments.whole_number("depth", depth)
     read = read_described(frame, labels, weights, options)
-    traits, columns = read.traits.as_columns()
-    codes, row_weights = read.codes, read.weights
-    has_gaps = np.isnan(columns).any(axis=1).tolist()
+    traits, whole_columns = read.traits.as_columns()
+    columns, codes, row_weights = whole_columns, read.codes, read.weights
     if codes.min() < 0:
         rows = np.flatnonzero(codes >= 0)
         columns, codes, row_weights = columns.take(rows, axis=1), codes[rows], row_weights[rows]
     is_unordered = np.array([trait.unit is Unit.UNORDERED for trait in traits])
     ladders, count = list(map(_ladder, traits)), len(read.census.naming)
     found = find_rules(columns, is_unordered, ladders, codes, count, row_weights, depth)
-    return rule_table(type(read.traits.frame), read.census, found, traits, has_gaps)
+    used = {condition.column for each in found for clause in each.rule for condition in clause}
+    worded = {column: Column.of(traits[column], whole_columns[column]) for column in used}
+    return rule_table(type(read.traits.frame), read.census, found, worded)
 
 
 def _ladder(trait: Trait) -> "Ladder":

@@ -116,7 +116,7 @@ class _Finder:
         return max(rules, key=target.merit) if len(rules) > 1 else rules[0]
 
     def _longer_rules(self, short: Rule, rival: Rule) -> Iterator[Rule]:
-        """The tree's leaves, those improved, and the short rule with as many clauses as it needs."""
+        """The tree's leaves, those improved, and the short rule with the clauses that it lacks."""
         yield rival
         of_rival = [each.column for clause in rival for each in clause]
         columns = np.array(list(dict.fromkeys([*self.searched.tolist(), *of_rival])))

@@ -1,12 +1,13 @@
 """Rules as text that a person can read and pandas' `query` can run."""
 
 import keyword
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from pdcluster.core.arrays import Floats
 from pdcluster.frames.base import Frame
 from pdcluster.prepare.traits import SECONDS_PER_DAY, Trait, Unit
 from pdcluster.results.describing.amounts import percent
@@ -14,13 +15,29 @@ from pdcluster.results.describing.findings import described
 from pdcluster.results.describing.tables import Census, text_column
 
 if TYPE_CHECKING:
-    from pdcluster.core.describing.conditions import Clause, Condition
+    from pdcluster.core.describing.conditions import Clause, Condition, Rule
     from pdcluster.core.describing.rules import FoundRule
 
 _SMALLEST_IN_FULL, _LARGEST_IN_FULL = 1e-6, 1e16
 _SECONDS_IN = {"day": SECONDS_PER_DAY, "hour": 3600, "minute": 60}
 _MIRRORED = {">=": "<=", ">": "<"}
 _WEAK_SCORE = 0.5  # below this F1 score, a rule is wrong more often than right
+_NO_RULE = "No rule sets it apart."
+
+
+class Column(NamedTuple):
+    """What the wording of a condition needs to know of all the frame's rows."""
+
+    trait: Trait
+    has_gaps: bool
+    is_flag: bool  # whether it holds only 0 and 1
+    low: float
+
+    @classmethod
+    def of(cls, trait: Trait, values: Floats) -> Self:
+        is_gap = np.isnan(values)
+        is_flag = trait.unit is Unit.NUMBER and (is_gap | (values == 0) | (values == 1)).all()
+        return cls(trait, bool(is_gap.any()), bool(is_flag), float(np.fmin.reduce(values)))
 
 
 def _name(trait: Trait) -> str:
@@ -85,40 +102,58 @@ def _on_ranks(condition: "Condition", name: str, levels: Sequence[Any]) -> str:
     return f"{name} <= {_literal(levels[taken[-1]])}"
 
 
-def _condition(condition: "Condition", trait: Trait, has_gaps: bool) -> str:
-    name = _name(trait)
+def _comparison(condition: "Condition", column: Column) -> str:
+    trait, name = column.trait, _name(column.trait)
+    if trait.unit in (Unit.BOOLEAN, Unit.ORDERED) or column.is_flag:
+        flags = (False, True) if trait.unit is Unit.BOOLEAN else (0, 1)
+        return _on_ranks(condition, name, trait.levels or flags)
+    # "At most 0" would make a reader wonder about negative counts.
+    is_zero = condition.operator == "<=" and condition.threshold == 0 == column.low
+    return f"{name} {'==' if is_zero else condition.operator} {_threshold(condition, trait)}"
+
+
+def _condition(condition: "Condition", column: Column) -> str:
+    name, all_levels = _name(column.trait), column.trait.levels
     if condition.is_comparison:
-        if trait.unit in (Unit.BOOLEAN, Unit.ORDERED) or trait.levels:
-            text = _on_ranks(condition, name, trait.levels or (False, True))
-        else:
-            text = f"{name} {condition.operator} {_threshold(condition, trait)}"
+        text = _comparison(condition, column)
         return f"({text} or {name}.isna())" if condition.takes_gaps else text
     if not condition.levels:
         return f"{name}.isna()" if condition.takes_gaps else f"{name}.notna()"
     operator, levels = condition.operator, list(condition.levels)
-    if operator == "not in" and not has_gaps and len(trait.levels) <= 2 * len(levels):
-        operator, levels = "in", sorted(set(range(len(trait.levels))).difference(levels))
-    texts = [_literal(trait.levels[level]) for level in levels]
+    if operator == "not in" and not column.has_gaps and len(all_levels) <= 2 * len(levels):
+        operator, levels = "in", sorted(set(range(len(all_levels))).difference(levels))
+    texts = [_literal(all_levels[level]) for level in levels]
     # Whether a gap passes != depends on the column's type, while it always passes "not in".
-    if len(texts) == 1 and (operator == "in" or not has_gaps):
+    if len(texts) == 1 and (operator == "in" or not column.has_gaps):
         return f"{name} {'==' if operator == 'in' else '!='} {texts[0]}"
     return f"{name} {operator} [{', '.join(texts)}]"
 
 
-def _clause(clause: "Clause", traits: Sequence[Trait], has_gaps: Sequence[bool]) -> list[str]:
+def _clause(clause: "Clause", columns: Mapping[int, Column]) -> list[str]:
     """The text of each condition, with both bounds of a range as one."""
     texts = []
-    for column in dict.fromkeys(condition.column for condition in clause):
-        own = [condition for condition in clause if condition.column == column]
+    for number in dict.fromkeys(condition.column for condition in clause):
+        own = [condition for condition in clause if condition.column == number]
         own.sort(key=lambda condition: not condition.is_lower_bound)
-        trait = traits[column]
-        words = [_condition(condition, trait, has_gaps[column]) for condition in own]
+        words, trait = [_condition(each, columns[number]) for each in own], columns[number].trait
         are_bounds = all(each.is_comparison and not each.takes_gaps for each in own)
         is_range = are_bounds and [each.is_lower_bound for each in own] == [True, False]
-        if is_range and trait.unit is Unit.NUMBER and not trait.levels:
+        if is_range and trait.unit is Unit.NUMBER:
             words = [f"{_threshold(own[0], trait)} {_MIRRORED[own[0].operator]} {words[1]}"]
         texts += words
     return texts
+
+
+def _lines(rule: "Rule", columns: Mapping[int, Column]) -> list[str]:
+    """One for each clause. Joined by spaces, they are the rule."""
+    lines = []
+    for clause in rule:
+        words = _clause(clause, columns)
+        line = " and ".join(words)
+        if len(rule) > 1 and len(words) > 1:
+            line = f"({line})"
+        lines.append(f"or {line}" if lines else line)
+    return lines
 
 
 def _verdict(precision: float, recall: float) -> str:
@@ -133,29 +168,18 @@ def rule_table(
     library: type[Frame],
     census: Census,
     rules: Sequence["FoundRule"],
-    traits: Sequence[Trait],
-    has_gaps: Sequence[bool],
+    columns: Mapping[int, Column],
 ) -> Any:
-    texts: list[str | None] = []
-    sentences = []
+    """`columns` are those that the rules use, by their numbers."""
+    texts, sentences = [], []
     for rule, precision, recall in rules:
-        clauses = [_clause(clause, traits, has_gaps) for clause in rule]
-        lines = [" and ".join(words) for words in clauses]
-        if len(lines) > 1:
-            lines = [
-                f"({line})" if len(own) > 1 else line
-                for line, own in zip(lines, clauses, strict=True)
-            ]
-        texts.append(" or ".join(lines) or None)
-        if lines:
-            sentences.append([lines[0], *(f"or {line}" for line in lines[1:])])
-            sentences[-1].append(_verdict(precision, recall))
-        else:
-            sentences.append(["No rule sets it apart."])
-    columns = {
+        lines = _lines(rule, columns)
+        texts.append(" ".join(lines) or None)
+        sentences.append([*lines, _verdict(precision, recall)] if rule else [_NO_RULE])
+    table = {
         "cluster": census.naming.keys(library),
         "rule": text_column(library, texts),
         "precision": np.array([each.precision for each in rules]),
         "recall": np.array([each.recall for each in rules]),
     }
-    return described(library, columns, census, sentences)
+    return described(library, table, census, sentences)

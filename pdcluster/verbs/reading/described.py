@@ -11,13 +11,22 @@ from pdcluster.frames.per_row import Roles, checked_weights
 from pdcluster.frames.rows import Rows
 from pdcluster.messages import joined
 from pdcluster.prepare.columns import telling
-from pdcluster.prepare.columns.selection import ROW_NAMES, as_list, described_columns, positions_of
+from pdcluster.prepare.columns.selection import (
+    MIXED,
+    ROW_NAMES,
+    as_list,
+    described_columns,
+    positions_of,
+)
 from pdcluster.prepare.fitting import require_rows
 from pdcluster.prepare.options import Options
 from pdcluster.prepare.recipe import Recipe
 from pdcluster.prepare.traits import Traits
 from pdcluster.results.describing.tables import Census
 from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_weights
+
+# An empty column may be named in columns=, and readers give it any type.
+_READABLE = (*MIXED, Kind.VECTOR)
 
 
 class Described(NamedTuple):
@@ -90,14 +99,14 @@ def _traits(
         positions, _ = described_columns(frame, {**options, "columns": others}, roles)
         positions += [position for position in vectors if position in named]
         reasons: dict[int, str] = {}
-        traits = Traits(frame, _without_blanks(frame, positions), {})
+        traits = Traits(frame, [at for at in positions if frame.kinds[at] in _READABLE], {})
     else:
         features, row_names = _fitted_columns(frame, given)
         positions, _ = described_columns(frame, options, roles | row_names)
         reasons, codes = telling.untelling_columns(frame, positions, given.labelling, features)
         kept = [position for position in positions if position not in reasons]
         # An element of an embedding means nothing to a reader, so vectors are the last resort.
-        traits = Traits(frame, _without_blanks(frame, kept) or vectors, codes)
+        traits = Traits(frame, kept or vectors, codes)
     if not traits.positions:
         passed = [f"{frame.names[at]!r} ({why})" for at, why in sorted(reasons.items())]
         raise ValueError(
@@ -106,13 +115,6 @@ def _traits(
             + ". Add some, or name them in columns=."
         )
     return traits, [frame.names[at] for at, why in reasons.items() if why == telling.SAME_GROUPS]
-
-
-def _without_blanks(frame: Frame, positions: list[int]) -> list[int]:
-    """Readers give an empty column any type, even one that cannot be read."""
-    if frame.is_plain:
-        return positions
-    return [at for at in positions if frame.kinds[at] not in (Kind.OTHER, Kind.COMPLEX)]
 
 
 def _vectors(frame: Frame, options: Options) -> list[int]:
