@@ -84,6 +84,9 @@ class PolarsFrame(Frame):
         if column.dtype == pl.Object:
             column = pl.Series(np.array(column.to_list(), np.float64))
         if type(column.dtype) in self._PLAIN_KINDS:
+            if column.n_chunks() == 1 and not column.has_nulls():
+                view = column.to_numpy()
+                return lambda start, stop: view[start:stop]
             return lambda start, stop: column.slice(start, stop - start).to_numpy()
         return lambda start, stop: column.slice(start, stop - start).cast(pl.Float64).to_numpy()
 

@@ -23,6 +23,18 @@ from pdcluster.prepare.slabs import (
     refuse_rounded_integers,
 )
 
+# Turning a wide slab over a few columns at a time keeps the lines that are read in the cache.
+_LEAST_COLUMNS_TO_SPLIT, _COLUMNS_AT_ONCE = 1024, 64
+
+
+def _copy(source: Floats, target: Floats) -> None:
+    width = source.shape[1]
+    if width < _LEAST_COLUMNS_TO_SPLIT or source.flags.c_contiguous == target.flags.c_contiguous:
+        target[:] = source
+        return
+    for start in range(0, width, _COLUMNS_AT_ONCE):
+        target[:, start : start + _COLUMNS_AT_ONCE] = source[:, start : start + _COLUMNS_AT_ONCE]
+
 
 class HeldMatrix(Matrix):
     """One owned copy of the features, NaN where missing. It keeps no hold on the frame.
@@ -59,7 +71,7 @@ class HeldMatrix(Matrix):
 
         def copy_slab(start: int, slab: Floats) -> Extremes:
             block = self.points[start : start + len(slab)]
-            block[:] = slab
+            _copy(slab, block)
             # NumPy reduces quickly only where the contiguous axis is the long one.
             extremes = Extremes.of(slab if len(slab) > layout.width else block)
             if extremes.magnitude >= LARGEST_EXACT_INTEGER:

@@ -47,7 +47,7 @@ def fits_standardised_better(points: Floats, codes: Ints) -> bool:
 
 def _is_nearest_own_mean(points: Floats, means: Floats, codes: Ints, weights: Floats) -> Bools:
     weighted, rows = means * weights, np.arange(len(points))
-    squares = (weighted * means).sum(axis=1) - 2 * points @ weighted.T
+    squares = (weighted * means).sum(axis=1) - points @ (2 * weighted.T)
     squares += (points**2 @ weights)[:, None]
     # A row draws its own mean toward itself, the more so the more columns count. So it is measured
     # to the mean of the others, or even random labels would fit standardised columns better.

@@ -132,8 +132,7 @@ def fit_scaling(
     """
     width, height = columns.shape
     # The threads share the rows of a long table, and the columns of a short one.
-    group_size = width if height > _VALUES_PER_RUN else _VALUES_PER_TASK // height
-    if group_size >= width:
+    if height > _VALUES_PER_RUN or columns.size <= _VALUES_PER_TASK:
         offset, divisor = scaling_from(InMemory(columns), low, high, method, center, precision)
         return offset, divisor
 
@@ -143,7 +142,9 @@ def fit_scaling(
         statistics = InMemory(columns[group])
         return scaling_from(statistics, low[group], high[group], method, center, own_precision)
 
-    offset, divisor = np.concatenate(run_blocks(fit_group, width, group_size), axis=1)
+    groups = 2 * math.ceil(columns.size / _VALUES_PER_TASK / 4)  # equal shares for two threads
+    parts = run_blocks(fit_group, width, math.ceil(width / groups))
+    offset, divisor = np.concatenate(parts, axis=1)
     return offset, divisor
 
 
