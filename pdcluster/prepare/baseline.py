@@ -20,7 +20,7 @@ _LEAST_ROWS_OF_A_BATCH = 10  # fewer have no distribution to speak of
 _FAR_OUTSIDE = 0.25  # of the fitted range
 _LEAST_UNIT_FACTOR = 5  # days to weeks is the smallest common change that the range may hide
 _STEPS_OF_A_SIZE = 64  # about two digits
-_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 # How far from 0 and 1 the moments of standardised columns may lie: not at all, or by what
 # dropping or filling rows afterwards does to them.
 _ROUNDING, _EFFECT_OF_GAPS = 1e-5, 0.1
@@ -139,7 +139,7 @@ def _sizes(values: Floats) -> Floats:
     sizes[sizes <= 1e-12 * np.fmax.reduce(sizes, axis=0, initial=0)] = np.nan
     sizes.sort(axis=0)
     last = np.count_nonzero(sizes == sizes, axis=0) - 1
-    ranks = (_SHARES[:, None] * last + 0.5).astype(np.int64)
+    ranks = (QUANTILES[:, None] * last + 0.5).astype(np.int64)
     return sizes[ranks, np.arange(sizes.shape[1])] if len(sizes) else np.full(ranks.shape, np.nan)
 
 

@@ -38,3 +38,10 @@ def test_it_opens_whole(name):
     np.testing.assert_allclose(*distances, rtol=1e-12)
     assert model.sizes.tolist() == expected["sizes"]
     assert len(model.centers) == len(expected["sizes"])
+
+
+def test_a_saved_census_gives_the_drift():
+    table = pdcluster.load(FOLDER / "model_version_2_census.json").drift(new_rows())
+    np.testing.assert_allclose(table["fitted_share"], table["new_share"])
+    np.testing.assert_allclose(table["distance_ratio"], 1)
+    assert table["shift"].tolist() == [0, 0, 0]

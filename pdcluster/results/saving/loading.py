@@ -8,12 +8,15 @@ import numpy as np
 
 from pdcluster.core.distances.metrics import METRICS
 from pdcluster.frames.libraries import LIBRARIES
+from pdcluster.prepare.baseline import QUANTILES
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.options import missing_policy
-from pdcluster.results.models.assigners import NearestCenter
+from pdcluster.results.models.assigners import Assigner, NearestCenter
 from pdcluster.results.models.census import Census, coded_levels
 from pdcluster.results.models.kinds import model_of
+from pdcluster.results.models.medoids import NearestMedoid
 from pdcluster.results.models.model import Model, Parts
+from pdcluster.results.models.printout import describe_preparation
 from pdcluster.results.saving.files import VERSION, damaged, read_model
 from pdcluster.results.saving.migrations import MIGRATIONS
 from pdcluster.results.saving.records import UnknownKindError, decoded
@@ -88,14 +91,30 @@ def _check(parts: Parts) -> None:
         (range(len(parts.naming.color_keys)), (k,)),
     ]
     if parts.baseline.sizes is not None:
-        shapes.append((parts.baseline.sizes[0], (width,)))
-    if parts.baseline.deviations is not None:
+        shapes.append((parts.baseline.sizes, (len(QUANTILES), width)))
+    if metric.definition.mixed:
+        shapes += [(metric.low, (width,)), (metric.ranges, (width,))]
+    needs_deviations = groups.census is not None and metric.definition.on_sphere
+    if parts.baseline.deviations is not None or needs_deviations:
         shapes.append((parts.baseline.deviations, (width,)))
     if groups.census is not None:
         shapes += _shapes_in(groups.census, k, recipe.layout)
     if not width * site_count or any(np.shape(array) != shape for array, shape in shapes):
         raise ValueError("the shape of an array")
-    if not -1 <= assigner.cluster_of_site.min() <= assigner.cluster_of_site.max() < k:
+    if metric.definition.column_count not in (None, width):
+        raise ValueError(f"the columns of the metric {metric.name!r}")
+    _check_sites(assigner, k)
+    # These raise unless they know the names that the file gives.
+    groups.facts.describe()
+    describe_preparation(recipe, metric, most=1)
+
+
+def _check_sites(assigner: Assigner, k: int) -> None:
+    clusters = assigner.cluster_of_site
+    are_centers = isinstance(assigner, NearestCenter | NearestMedoid)
+    if are_centers and sorted(clusters.tolist()) != list(range(k)):
+        raise ValueError("cluster_of_site")
+    if clusters.min() < -1 or clusters.max() >= k:
         raise ValueError("cluster_of_site")
 
 

@@ -52,7 +52,10 @@ def decoded(hint: Any, record: Any) -> Any:
         (hint,) = set(get_args(hint)) - {type(None)}
         return None if record is None else decoded(hint, record)
     if hint in _ARRAY_TYPES:
-        return np.array(_checked(record, list), _ARRAY_TYPES[hint])
+        array: Any = np.array(_checked(record, list), _ARRAY_TYPES[hint])
+        if np.isinf(array).any():
+            raise ValueError("an infinite value")
+        return array
     if hint is Hashable:
         return (
             tuple(decoded(hint, part) for part in record)
