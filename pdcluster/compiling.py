@@ -109,8 +109,17 @@ def _large_tree_steps() -> Iterator[_Step]:
             yield partial(from_points, points, method, Metric("euclidean"))
         yield partial(from_points, points, "average", Metric("cosine"))
     # Tight groups merge in the first scan, so that the next one meets clusters of several rows.
-    in_groups = np.repeat(_rows(4000, 64), 3, axis=0) + _rows(12_000, 64) / 100
+    in_groups = np.repeat(_rows(4000, 96), 3, axis=0) + _rows(12_000, 96) / 100
     yield partial(from_points, in_groups, "complete", Metric("euclidean"))
+    yield _merge_round_hubs
+
+
+def _merge_round_hubs() -> None:
+    """The last row is the nearest of all others, then the last but one, and so on."""
+    from pdcluster.core.linkage.matrix.agglomeration import agglomerate
+
+    _, later = np.triu_indices(_LARGE, 1)
+    agglomerate(2 - later / _LARGE, "average")
 
 
 def _other_steps() -> Iterator[_Step]:

@@ -129,6 +129,19 @@ def case_reading_a_tree():
     report("cutree, order and to_linkage, 1M rows", {"pandas": reading}, {"Ward's fit": fit}, 10)
 
 
+def case_cut_with_min_size():
+    for rows in (1000, 200_000):
+        frame = data.heavy_blobs(rows, 2, 20)
+        for method in ("single", "average"):
+            tree = frame.cluster.hclust(method)
+            plain, timing = (measure(partial(tree.cutree, 8, min_size=size)) for size in (1, 20))
+            sizes = timing.result.value_counts()
+            assert len(sizes) == 8
+            assert sizes.min() >= 20
+            work = f"cutree(8, min_size=20), {method}, {rows:,} rows"
+            report(work, {"pandas": timing}, {"a plain cut": plain}, 1 / 2)
+
+
 def case_fifty_rows():
     frame = pdcluster.datasets.usarrests()
 

@@ -304,6 +304,23 @@ def case_float_steps():
     methods = ["single", "complete", "average", "ward.D2", "centroid.D2"]
     compare_bad_case("rows a few float steps apart", make, methods, is_tied=True)
 
+    def make_clumps(rng, rows):
+        centers = rng.uniform(4, 8, size=(3, 8))[rng.integers(3, size=rows)]
+        return centers + np.spacing(4.0) * rng.integers(5, size=(rows, 8))
+
+    compare_bad_case("three clumps of such rows", make_clumps, methods, is_tied=True)
+
+
+def case_wide_ties_and_hubs():
+    rng, shape = np.random.default_rng(0), (10_000, 100)
+    hubs = data.as_frame(rng.normal(size=shape) * rng.lognormal(size=(shape[0], 1)))
+    flags = data.as_frame((rng.random(shape) < 0.05) * 1.0)
+    for method in ("complete", "average", "ward.D2"):
+        compare("hubs 10k×100", hubs, method, ["fastcluster"], 4)
+        # Ties allow several trees, so these heights are not compared.
+        timings, peers = ours(flags, method), theirs(flags, method, ["fastcluster"])
+        report(f"{method}, flags 10k×100", timings, peers, 4)
+
 
 def case_20_columns():
     compare_bad_case("20 columns", lambda rng, rows: rng.normal(size=(rows, 20)), ["ward.D2"])

@@ -55,13 +55,13 @@ def naive_tree(distances, method, weights=None):
     return np.array(merges), np.array(heights), np.array(clusters.sizes[clusters.count :])
 
 
-def replay(dendrogram, distances, method, weights=None, tolerance=1e-9):
+def replay(dendrogram, distances, method, weights=None, tolerance=1e-9, resolution=1e-14):
     """Assert that each merge joined a closest pair, at their height, however ties were broken."""
     clusters = Clusters(distances, method, weights)
     merges, heights, sizes = dendrogram
     assert merges.shape == (clusters.count - 1, 2)
     assert (merges[:, 0] < merges[:, 1]).all()
-    noise = 1e-14 * np.max(distances) ** clusters.power
+    noise = resolution * np.max(distances) ** clusters.power
     nearest = clusters.matrix.min(axis=1)
     for step, pair in enumerate(merges):
         low, high = sorted(clusters.nodes.index(node) for node in pair)

@@ -13,7 +13,7 @@ from pdcluster.core.distances.matrix import rectangle, row_origins
 from pdcluster.core.distances.space import Space
 from pdcluster.core.kdtree.closest import Closest, find_closest
 from pdcluster.core.kdtree.tree import KdTree
-from pdcluster.core.linkage.subtrees.criterion import CLOSEST_ROWS
+from pdcluster.core.linkage.criterion import CLOSEST_ROWS
 from pdcluster.core.linkage.wide.forest import unmerged
 from pdcluster.core.linkage.wide.shortlists import VACANT, Shortlists, offer, scan
 from pdcluster.core.runtime.jit import bare_kernel

@@ -21,6 +21,10 @@ class Edges(NamedTuple):
         return Edges(self.pairs[:count], self.heights[:count])
 
 
+def no_edges() -> Edges:
+    return Edges(np.empty((0, 2), np.int64), np.empty(0))
+
+
 def concatenate(parts: list[Edges]) -> Edges:
     pairs, heights = zip(*parts, strict=True)
     return Edges(np.concatenate(pairs), np.concatenate(heights))

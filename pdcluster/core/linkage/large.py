@@ -11,6 +11,12 @@ from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.distances.space import Space, skips_columns, space_between, to_panels
 from pdcluster.core.kdtree.pruning import prunes_well
 from pdcluster.core.linkage import footprints
+from pdcluster.core.linkage.criterion import (
+    Criterion,
+    criterion_for,
+    needs_matrix,
+    reported_heights,
+)
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.duplicates import first_equal_rows
 from pdcluster.core.linkage.edges import (
@@ -18,16 +24,15 @@ from pdcluster.core.linkage.edges import (
     by_height,
     concatenate,
     from_dendrogram,
+    no_edges,
     to_dendrogram,
 )
 from pdcluster.core.linkage.matrix.stored import by_matrix, require_matrix, require_optional_matrix
 from pdcluster.core.linkage.methods import METHODS
-from pdcluster.core.linkage.narrow.closest_first import merge_closest_first
-from pdcluster.core.linkage.narrow.planting import near_zero
+from pdcluster.core.linkage.narrow.closest_first import merge_rows_closest_first
+from pdcluster.core.linkage.narrow.clumps import find_clumps, merges_within
 from pdcluster.core.linkage.narrow.rounds import merge_in_rounds, suits_rounds
 from pdcluster.core.linkage.spanning.choice import spanning_tree
-from pdcluster.core.linkage.subtrees.criterion import Criterion, criterion_for, reported_heights
-from pdcluster.core.linkage.subtrees.summaries import singletons
 from pdcluster.core.linkage.wide.scans import merge_in_scans
 from pdcluster.core.runtime.progress import Progress
 
@@ -62,7 +67,7 @@ def large_tree(points: Floats, method: str, metric: Metric, weights: Floats | No
 def _merge_distinct(space: Space, method: str, metric_name: str, weights: Floats | None) -> Edges:
     points, criterion = space.points, criterion_for(method, space.formula)
     count, beside_matrix = len(points), _COPIES_BESIDE_MATRIX * points.nbytes
-    if criterion is None and method != "single":
+    if needs_matrix(method, space.formula):
         require_matrix(count, method, metric_name, beside_matrix)
         return _by_matrix(space, method, weights)
     if _is_quicker_by_matrix(points, method, criterion):
@@ -77,14 +82,19 @@ def _merge_distinct(space: Space, method: str, metric_name: str, weights: Floats
     return Edges(pairs, reported_heights(heights, criterion, space.formula))
 
 
+def _may_take_matrix(points: Floats) -> bool:
+    if points.shape[1] < _LEAST_COLUMNS_FOR_MATRIX:
+        return False
+    return len(points) <= footprints.most_rows_in_matrix(points)
+
+
 def _is_quicker_by_matrix(points: Floats, method: str, criterion: Criterion | None) -> bool:
-    count, width = len(points), points.shape[1]
-    if width < _LEAST_COLUMNS_FOR_MATRIX or count > footprints.most_rows_in_matrix(points):
+    if not _may_take_matrix(points):
         return False
     if criterion is None or not METHODS[method].is_monotone:  # neither can scan
         return True
     takes_all_pairs = method != "single" and not criterion.by_centers
-    return count <= (_FEW_ROWS_FOR_ALL_PAIRS if takes_all_pairs else _FEW_ROWS)
+    return len(points) <= (_FEW_ROWS_FOR_ALL_PAIRS if takes_all_pairs else _FEW_ROWS)
 
 
 def _by_matrix(space: Space, method: str, weights: Floats | None) -> Edges:
@@ -95,14 +105,40 @@ def _by_matrix(space: Space, method: str, weights: Floats | None) -> Edges:
 def _by_subtrees(
     points: Floats, weights: Floats, method: str, criterion: Criterion, progress: Progress
 ) -> Edges:
-    if not METHODS[method].is_monotone:
-        footprints.require(footprints.PLANTED_CENTERS, points, method)
-        return merge_closest_first(singletons(near_zero(points), weights), criterion, progress)
-    if suits_rounds(criterion) and prunes_well(points):
-        footprint = footprints.PLANTED_CENTERS if criterion.by_centers else footprints.PLANTED_ROWS
-        footprints.require(footprint, points, method)
-        window = footprints.largest_window(footprint, points)
-        return merge_in_rounds(near_zero(points), weights, criterion, window, progress)
+    if not METHODS[method].is_monotone or (suits_rounds(criterion) and prunes_well(points)):
+        made = _within_clumps(points, weights, method, criterion)
+        progress.advance(len(made.pairs))
+        return _by_kd_tree(points, weights, made, method, criterion, progress)
     footprints.require(footprints.SCANNING, points, method)
     window = footprints.largest_window(footprints.SCANNING, points)
+    if _may_take_matrix(points):
+        window = max(window, len(points))
     return merge_in_scans(points, weights, criterion, window, progress)
+
+
+def _within_clumps(points: Floats, weights: Floats, method: str, criterion: Criterion) -> Edges:
+    """The first merges, if there are clumps of rows too close for a k-d tree; else none."""
+    clumps = find_clumps(points)
+    if clumps is None:
+        return no_edges()
+    with Progress("Merging") as unseen:  # the last few of these merges will not count
+        merges = _by_kd_tree(
+            clumps.points, weights[clumps.rows], no_edges(), method, criterion, unseen
+        )
+    return merges_within(clumps, merges, criterion.power, weights)
+
+
+def _by_kd_tree(
+    points: Floats,
+    weights: Floats,
+    made: Edges,
+    method: str,
+    criterion: Criterion,
+    progress: Progress,
+) -> Edges:
+    footprint = footprints.PLANTED_CENTERS if criterion.by_centers else footprints.PLANTED_ROWS
+    footprints.require(footprint, points, method)
+    if not METHODS[method].is_monotone:
+        return merge_rows_closest_first(points, weights, made, criterion, progress)
+    window = footprints.largest_window(footprint, points)
+    return merge_in_rounds(points, weights, made, criterion, window, progress)

@@ -13,6 +13,12 @@ def tight_groups(rng, count, width):
     return centers[rng.integers(3, size=count)] + rng.normal(size=(count, width))
 
 
+def clumps(rng, count, width):
+    """Rows a few float steps apart, round three centres that are zero in some columns."""
+    centers = rng.integers(-2, 3, size=(3, width)) * 7.3
+    return centers[rng.integers(3, size=count)] + 2.0**-49 * rng.integers(9, size=(count, width))
+
+
 SHAPES = {
     "normal": lambda rng, n, d: rng.normal(size=(n, d)),
     "grid": lambda rng, n, d: rng.integers(2 + int(n ** (1 / d)), size=(n, d)) * 1.0,
@@ -22,6 +28,7 @@ SHAPES = {
     "simplex": lambda rng, n, d: np.eye(n)[:, : 8 * d].copy(),
     "tight groups": tight_groups,
     "float steps": lambda rng, n, d: 1 + np.spacing(1.0) * rng.integers(12, size=(n, d)),
+    "clumps": clumps,
 }
 
 

@@ -15,7 +15,7 @@ from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
 from pdcluster.core.linkage import cut, footprints, from_points, large
 from pdcluster.core.linkage.large import large_tree
-from pdcluster.core.linkage.narrow import neighbors
+from pdcluster.core.linkage.narrow import clumps, neighbors
 from pdcluster.core.runtime import machine
 from pdcluster.core.runtime.progress import Progress
 from tests.core.linkage.shapes import SHAPES, assert_same_tree
@@ -36,6 +36,7 @@ matrix_free = pytest.mark.parametrize("method", SCIPY_NAMES)
 def tree_with_matrix_limit(limit, points, method, metric=EUCLIDEAN, weights=None):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(footprints, "_matrix_side", lambda *arguments: limit)
+        patch.setattr(clumps, "_SAMPLING_STEP", 4)
         return large_tree(points, method, metric, weights)
 
 
@@ -92,6 +93,38 @@ def test_complete_linkage_finds_the_farthest_pair_of_large_clusters(shape, width
     expected = linkage(points, "complete")
     tree = tree_with_matrix_limit(2, points, "complete")
     assert_same_tree(tree, (np.sort(expected[:, :2]), expected[:, 2], expected[:, 3]))
+
+
+@matrix_free
+@pytest.mark.parametrize("lightest", [1, 1e-9])
+def test_clumps_with_a_halo_and_other_rows_give_a_valid_tree(method, lightest):
+    rng = np.random.default_rng(15)
+    points = SHAPES["clumps"](rng, 260, 3)
+    points[:60] += rng.normal(size=(60, 3)) * 10 ** rng.uniform(-14, 1, size=(60, 1))
+    weights, before = rng.integers(1, 30, 260) * float(lightest), points.copy()
+    tree = tree_with_matrix_limit(10, points, method, weights=weights)
+    replay(tree, pdist(points), method, weights, resolution=0)
+    np.testing.assert_array_equal(points, before)
+
+
+def test_clumps_move_near_zero_with_their_distances_and_other_rows_stay_out():
+    rng = np.random.default_rng(16)
+    ordinary, steps = rng.normal(size=(500, 8)), rng.integers(4, size=(2, 400, 8)) * 2.0**-50
+    points = np.concatenate([steps[0] - 7, steps[1] + 7, ordinary])
+    rows, moved, gap = clumps.find_clumps(points)
+    np.testing.assert_array_equal(rows, np.arange(800))
+    np.testing.assert_array_equal(pdist(moved[400:]), pdist(points[400:800]))
+    assert np.abs(moved[:, :8]).max() < 1e-14 < gap <= moved[400, 8] - moved[0, 8]
+    assert clumps.find_clumps(ordinary) is None
+
+
+@pytest.mark.parametrize("shape", ["normal", "tight groups"])
+def test_averages_of_large_clusters_are_measured_in_steps(shape, monkeypatch):
+    monkeypatch.setattr(neighbors, "_MOST_PAIRS_AT_ONCE", 30)
+    rng = np.random.default_rng(17)
+    points, weights = SHAPES[shape](rng, 150, 2), rng.integers(1, 30, 150) * 1.0
+    tree = tree_with_matrix_limit(2, points, "average", weights=weights)
+    assert_same_tree(tree, naive_tree(pdist(points), "average", weights))
 
 
 @matrix_free

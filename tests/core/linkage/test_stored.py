@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from scipy.spatial.distance import pdist
 
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import cut, from_condensed, from_points
-from pdcluster.core.linkage.matrix import agglomeration, stored
+from pdcluster.core.linkage.matrix import agglomeration, chain, stored
 from pdcluster.core.linkage.matrix.single import single_linkage
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.settings import config
@@ -92,6 +93,22 @@ def test_each_merge_of_tied_rows_joins_a_closest_pair(points, method, lazy):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(agglomeration, "ROWS_WITH_R_TIES", 0 if lazy else 100)
         replay(from_points(points, method, EUCLIDEAN), pdist(points), method)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "mcquitty", "ward.D", "ward.D2"])
+@pytest.mark.usefixtures("as_if_large")
+def test_the_chain_finishes_what_the_searches_began(method, monkeypatch):
+    finished = mock.Mock(wraps=agglomeration.finish_along_chain)
+    monkeypatch.setattr(agglomeration, "finish_along_chain", finished)
+    monkeypatch.setattr(chain, "_VALUES_PER_CALL", 1000)
+    monkeypatch.setattr(agglomeration, "_MOST_SLOTS_UNCOMPILED", 0)
+    monkeypatch.setattr(agglomeration, "_MOST_SEARCHES_PER_MERGE", 1)
+    grid = np.random.default_rng(2).integers(5, size=(150, 3))
+    all_distances = (hub(150), pdist(normal(150, 20)), pdist(grid), np.full(150 * 149 // 2, 0.1))
+    for distances in all_distances:
+        weights = np.arange(150.0) % 3 + 1
+        replay(from_condensed(distances, method, weights), distances, method, weights)
+    assert finished.call_count == len(all_distances)
 
 
 @pytest.mark.parametrize("method", ["single", "average", "ward.D", "median"])
@@ -192,9 +209,11 @@ def test_memory_beyond_the_distances(method, matrices):
 
 
 def test_the_refusal_gives_the_size_and_what_would_fit():
-    expected = r"mcquitty .* 500,000 rows needs 1\.0 TB .* ward\.D2.* any metric.* precluster="
+    expected = r"mcquitty .* 500,000 rows needs 1\.0 TB .* any metric.* ward\.D2.* precluster="
     with config(max_memory="8 GB"), pytest.raises(MemoryError, match=expected):
         from_points(normal(500_000, 1), "mcquitty", EUCLIDEAN)
+    with config(max_memory="8 GB"), pytest.raises(MemoryError, match="median with sqeuclidean/cos"):
+        from_points(normal(500_000, 1), "centroid", EUCLIDEAN)
     with config(max_memory=1000), pytest.raises(MemoryError, match="ready-made distances of 50"):
         from_condensed(pdist(normal(50, 1)), "complete")
 

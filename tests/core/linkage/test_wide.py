@@ -13,9 +13,10 @@ import pdcluster
 from pdcluster.core.distances.matrix import condensed
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.linkage import footprints, from_points, large
+from pdcluster.core.linkage.criterion import CLOSEST_ROWS, criterion_for
 from pdcluster.core.linkage.spanning import choice, listed
-from pdcluster.core.linkage.subtrees import member_matrix
-from pdcluster.core.linkage.subtrees.criterion import CLOSEST_ROWS
+from pdcluster.core.linkage.subtrees import farthest_pairs, member_matrix
+from pdcluster.core.linkage.subtrees.grouping import grouped
 from pdcluster.core.linkage.wide import scans, shortlists
 from pdcluster.core.linkage.wide.forest import unmerged
 from pdcluster.core.runtime.progress import Progress
@@ -43,6 +44,8 @@ def scanning(length=4, window=10):
         patch.setattr(member_matrix, "_MOST_LANES", 29)
         patch.setattr(member_matrix, "_ROWS_OF_PRODUCTS", 23)
         patch.setattr(member_matrix, "_NARROW_ROWS_PER_CALL", 23)
+        patch.setattr(farthest_pairs, "_LEAST_ROWS", 0)
+        patch.setattr(farthest_pairs, "_LEAST_COLUMNS", 17)
         yield
 
 
@@ -96,6 +99,23 @@ def test_correlations_need_no_matrix_and_give_scipys_tree(method):
     with pdcluster.config(max_memory="12 MB"):  # the matrix takes 36
         tree = from_points(points, method, Metric("correlation"))
     assert_same_tree(tree, (np.sort(expected[:, :2]), expected[:, 2], expected[:, 3]))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("most_measured", [0.05, 1])
+def test_sifting_by_bounds_finds_every_farthest_pair(shape, most_measured, monkeypatch):
+    monkeypatch.setattr(farthest_pairs, "_MOST_MEASURED", most_measured)
+    monkeypatch.setattr(farthest_pairs, "_PLACES_PER_CALL", 64)
+    rng, counts = np.random.default_rng(4), np.array([90, 41, 17, *[5] * 20, *[2] * 9, 1, 1, 1])
+    points, rows = SHAPES[shape](rng, counts.sum(), 41), rng.permutation(counts.sum())
+    grouping = grouped(rows, counts, np.ones(len(rows)), counts)
+    with scanning(), Progress("Measuring") as progress:
+        criterion = criterion_for("complete", EUCLIDEAN.definition.formula)
+        matrix = member_matrix.over_pairs_of_rows(points, grouping, criterion, progress)
+    largest = squareform(pdist(points[rows], "sqeuclidean"))
+    for axis in (0, 1):
+        largest = np.maximum.reduceat(largest, grouping.starts[:-1], axis)
+    np.testing.assert_allclose(matrix, squareform(largest, checks=False), rtol=1e-13)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

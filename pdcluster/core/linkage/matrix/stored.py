@@ -1,12 +1,15 @@
 """From distances to the dissimilarities that a method starts with, and on to its tree."""
 
 import math
+from functools import cache
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats
 from pdcluster.core.distances.matrix import condensed_bytes, fill_condensed, pair_cost, row_origins
+from pdcluster.core.distances.metrics import METRICS
 from pdcluster.core.distances.space import Space, skips_columns
+from pdcluster.core.linkage.criterion import needs_matrix
 from pdcluster.core.linkage.dendrogram import Dendrogram
 from pdcluster.core.linkage.matrix.agglomeration import agglomerate, bookkeeping_bytes, leaf_count
 from pdcluster.core.linkage.matrix.ordering import (
@@ -34,16 +37,28 @@ _LEAST_OCTAVE, _MOST_OCTAVE = -100, 460
 
 def require_matrix(count: int, method: str, metric_name: str, other_bytes: int = 0) -> None:
     """Refuse a tree whose working matrix would not fit."""
-    instead = (
-        "On a frame, these need no matrix: complete, average and ward.D2 with the Euclidean, "
-        "cosine, correlation or Spearman metric, centroid.D2 and median.D2 with the Euclidean, "
-        "and single with any metric. Or pass precluster=2000 for an approximate tree on that many "
-        "k-means centres."
-    )
     memory.require(
         condensed_bytes(count) + bookkeeping_bytes(count) + other_bytes,
         f"The matrix for {method} linkage on the {metric_name} distances of {count:,} rows",
-        instead if count > ROWS_WITH_R_TIES else "Allow more memory, or use fewer rows.",
+        _ways_round() if count > ROWS_WITH_R_TIES else "Allow more memory, or use fewer rows.",
+    )
+
+
+@cache
+def _ways_round() -> str:
+    """Advice that names every method and metric for which `needs_matrix` is false."""
+    methods_by_metrics: dict[tuple[str, ...], list[str]] = {}
+    for method in METHODS:
+        metrics = [name for name, each in METRICS.items() if not needs_matrix(method, each.formula)]
+        if metrics:
+            methods_by_metrics.setdefault(tuple(metrics), []).append(method)
+    pairings = []
+    for names, methods in methods_by_metrics.items():
+        allowed = "any metric" if len(names) == len(METRICS) else "/".join(names)
+        pairings.append(f"{', '.join(methods)} with {allowed}")
+    return (
+        f"On a frame, these need no matrix: {'; '.join(pairings)}. Or pass precluster=2000 for an "
+        "approximate tree on that many k-means centres."
     )
 
 

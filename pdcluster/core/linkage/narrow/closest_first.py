@@ -13,7 +13,8 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kdtree.tree import refresh
 from pdcluster.core.kdtree.walk import FAR, NOBODY, new_scratch
-from pdcluster.core.linkage.edges import Edges
+from pdcluster.core.linkage.criterion import Criterion
+from pdcluster.core.linkage.edges import Edges, concatenate
 from pdcluster.core.linkage.methods import AVERAGE, WARD
 from pdcluster.core.linkage.narrow.neighbors import (
     Search,
@@ -22,9 +23,8 @@ from pdcluster.core.linkage.narrow.neighbors import (
     note_rounding,
     start_search,
 )
-from pdcluster.core.linkage.narrow.planting import merge_planted, plant
-from pdcluster.core.linkage.subtrees.criterion import Criterion
-from pdcluster.core.linkage.subtrees.summaries import Subtrees
+from pdcluster.core.linkage.narrow.planting import after_merges, merge_planted, plant
+from pdcluster.core.linkage.subtrees.summaries import Subtrees, subset
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
@@ -38,6 +38,16 @@ class _Queue(NamedTuple):
     winners: Ints  # (2m,) a tournament for the lowest bound: node k plays 2k against 2k + 1
     searched: Ints  # (m,) the number of merges made when each neighbour was found
     scratch: Floats
+
+
+def merge_rows_closest_first(
+    points: Floats, weights: Floats, made: Edges, criterion: Criterion, progress: Progress
+) -> Edges:
+    """All merges in order, of which the first are already `made`."""
+    subtrees, destinations = after_merges(points, weights, criterion.formula, made)
+    if len(made.pairs):
+        subtrees = subset(subtrees, np.unique(destinations))
+    return concatenate([made, merge_closest_first(subtrees, criterion, progress)])
 
 
 def merge_closest_first(subtrees: Subtrees, criterion: Criterion, progress: Progress) -> Edges:

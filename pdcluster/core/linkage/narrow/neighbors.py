@@ -13,13 +13,14 @@ own, its tag. The tree filters by that, and what passes is measured in full. Com
 (Yu, Wang, Gu, Dhulipala and Shun, 2021, arXiv:2106.04727).
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.formulas import SQUARES
-from pdcluster.core.kdtree.tree import KdTree, over_nodes
+from pdcluster.core.kdtree.tree import LEAF, KdTree, over_nodes
 from pdcluster.core.kdtree.walk import (
     FAR,
     NOBODY,
@@ -32,13 +33,15 @@ from pdcluster.core.kdtree.walk import (
     region_root,
     search_blocks,
 )
+from pdcluster.core.linkage.criterion import Criterion
 from pdcluster.core.linkage.methods import AVERAGE, COMPLETE, WARD
 from pdcluster.core.linkage.narrow.farthest import Room, farthest_square, room_for
-from pdcluster.core.linkage.narrow.members import Members, over_all_pairs, row_count
-from pdcluster.core.linkage.subtrees.criterion import Criterion
+from pdcluster.core.linkage.narrow.members import Members, grouping_of, over_all_pairs, row_count
+from pdcluster.core.linkage.subtrees.member_matrix import over_pairs_of_rows
 from pdcluster.core.linkage.subtrees.summaries import Subtrees, height_by_centers
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.progress import Progress
+from pdcluster.core.runtime.threads import run_tasks
 
 # The tree holds rounded centres. If they are off by e, (g + e)² <= (1 + t) g² + (1 + 1/t) e² for
 # any t > 0, and most tightly for t = e / g. The least t also covers all relative rounding.
@@ -47,6 +50,8 @@ _LEAST_MARGIN = 2.0**-14
 _MOST_OVERLOOKED = 2
 # All pairs of fewer rows take a tenth of a second, and skipping them takes seconds to compile.
 _LEAST_ROWS_TO_SKIP_PAIRS = 30_000
+# Some hundredths of a second, and a kernel may measure dozens of those before Ctrl-C is heard.
+_MOST_PAIRS_AT_ONCE = 1 << 24
 
 
 class Search(NamedTuple):
@@ -60,6 +65,7 @@ class Search(NamedTuple):
     neighbors: Ints  # (m,) or NOBODY
     bounds: Floats  # (m,) the height with the neighbour, else a lower bound on it
     births: Ints  # (m,) a cluster may overlook those born after it, which know of it
+    most_pairs: int  # of rows, for an average that a kernel measures in one go
 
 
 def start_search(
@@ -78,7 +84,17 @@ def start_search(
     all_tags = Tags(tags, over_nodes(tree, np.maximum, tags[:count]))
     rounding = np.zeros(tree.points.shape[1])
     _note_all_rounding(subtrees.residuals, rounding)
-    return Search(criterion, tree, all_tags, subtrees, rounding, neighbors, bounds, births)
+    return Search(
+        criterion,
+        tree,
+        all_tags,
+        subtrees,
+        rounding,
+        neighbors,
+        bounds,
+        births,
+        _MOST_PAIRS_AT_ONCE,
+    )
 
 
 def skips_pairs(criterion: Criterion, members: Members | None) -> bool:
@@ -103,7 +119,30 @@ def find_neighbors(search: Search, members: Members | None, progress: Progress) 
         room = room_for(most_rows, width) if skips_pairs(search.criterion, members) else None
         return _find_block(search, members, room, block, regions, new_scratch())
 
-    return search_blocks(search.tree, queries, find_block, rows_each)
+    tiles = search_blocks(search.tree, queries, find_block, rows_each)
+    if members is None or search.criterion.formula != AVERAGE:
+        return tiles
+    large = queries[np.diff(members.starts)[queries] * most_rows > search.most_pairs].tolist()
+    return tiles + sum(run_tasks(partial(_try_large_ones, search, members, progress), large))
+
+
+def _try_large_ones(search: Search, members: Members, progress: Progress, query: int) -> int:
+    """Measure the averages that `improve_neighbor` leaves out, in steps, and count the tiles."""
+    rows, subtrees = np.diff(members.starts), search.subtrees
+    others = np.setdiff1d(np.flatnonzero(rows * rows[query] > search.most_pairs), query)
+    gaps = subtrees.anchors[others] - subtrees.anchors[query]
+    gaps += subtrees.residuals[others] - subtrees.residuals[query]
+    floors = np.sqrt(np.square(gaps).sum(axis=1)) * (1 - _LEAST_MARGIN)
+    tiles = 0
+    for floor, other in sorted(zip(floors.tolist(), others.tolist(), strict=True)):
+        if floor >= search.bounds[query]:
+            break
+        grouping = grouping_of(members, np.sort([query, other]), subtrees.sizes)
+        (height,) = over_pairs_of_rows(members.points, grouping, search.criterion, progress)
+        tiles += int(rows[query] * rows[other]) // LEAF
+        if height < search.bounds[query]:
+            search.bounds[query], search.neighbors[query] = height, other
+    return tiles
 
 
 @bare_kernel
@@ -145,7 +184,7 @@ def improve_neighbor(
     scratch: Floats,
 ) -> int:
     """Look under the node `root` for a height below `bounds[query]`, and count the tiles."""
-    criterion, tree, tags, subtrees, rounding, neighbors, bounds, births = search
+    criterion, tree, tags, subtrees, rounding, neighbors, bounds, births, _ = search
     squared_error = 0.0  # a nearby centre is rounded as coarsely as this one
     for column in range(len(rounding)):
         error = 2 * min(rounding[column], 2.0**-52 * abs(tree.points[query, column]))
@@ -168,6 +207,9 @@ def improve_neighbor(
         elif row_count(members, query) + row_count(members, other) == 2:
             height = square if criterion.power == 2 else np.sqrt(square)
         elif room is None:
+            pairs = row_count(members, query) * row_count(members, other)
+            if criterion.formula == AVERAGE and pairs > search.most_pairs:
+                continue
             height, measured = over_all_pairs(members, criterion.formula, query, other, best)
             if criterion.formula == AVERAGE:
                 height /= subtrees.sizes[query] * subtrees.sizes[other]

@@ -4,26 +4,9 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kdtree.tree import KdTree, build
-from pdcluster.core.linkage.subtrees.summaries import Subtrees, absorb
-from pdcluster.core.runtime.jit import subroutine
-
-# A column whose values differ by less than this share of them is so coarse that moving it pays.
-_COARSE_RANGE = 2.0**-20
-_SAMPLED_ROWS = 64
-
-
-def near_zero(points: Floats) -> Floats:
-    """The rows less any large offset, so that the tree's centres have bits to tell them apart.
-
-    Subtracting within a factor of two is exact (Sterbenz, 1974), so no distance changes.
-    """
-    sample = points[:: len(points) // _SAMPLED_ROWS + 1]
-    origin = np.zeros(points.shape[1])
-    for column in np.flatnonzero(np.ptp(sample, axis=0) < _COARSE_RANGE * np.abs(sample[0])):
-        first = points[0, column]
-        if np.ptp(points[:, column]) < abs(first) / 2:
-            origin[column] = first
-    return points - origin if origin.any() else points
+from pdcluster.core.linkage.edges import Edges
+from pdcluster.core.linkage.subtrees.summaries import Subtrees, absorb, singletons
+from pdcluster.core.runtime.jit import bare_kernel, subroutine
 
 
 def plant(subtrees: Subtrees, kept: Ints) -> tuple[KdTree, Subtrees, Ints]:
@@ -35,6 +18,33 @@ def plant(subtrees: Subtrees, kept: Ints) -> tuple[KdTree, Subtrees, Ints]:
     origins = kept[tree.rows]
     rest = (field.take(origins, axis=0) for field in subtrees[1:])
     return tree, Subtrees._make((tree.points, *rest)), origins
+
+
+def after_merges(
+    points: Floats, weights: Floats, formula: int, merges: Edges
+) -> tuple[Subtrees, Ints]:
+    """The clusters that these merges make of the rows, and the slot that each row ends up in."""
+    if not len(merges.pairs):
+        return singletons(points, weights), np.arange(len(points))
+    subtrees = singletons(points.copy(), weights)  # merging moves the anchors
+    return subtrees, apply_merges(subtrees, formula, merges)
+
+
+def apply_merges(subtrees: Subtrees, formula: int, merges: Edges) -> Ints:
+    """Make the merges, and give the slot that each cluster ends up in."""
+    destinations = np.arange(len(subtrees.sizes))
+    _apply(subtrees, formula, merges, destinations)
+    return destinations
+
+
+@bare_kernel
+def _apply(subtrees: Subtrees, formula: int, merges: Edges, destinations: Ints) -> None:
+    pairs, heights = merges
+    for step in range(len(pairs)):
+        keep, gone = pairs[step, 0], pairs[step, 1]
+        heights[step] = merge_planted(subtrees, formula, keep, gone, heights[step])
+    for step in range(len(pairs) - 1, -1, -1):
+        destinations[pairs[step, 1]] = destinations[pairs[step, 0]]
 
 
 @subroutine

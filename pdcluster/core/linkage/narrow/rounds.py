@@ -15,6 +15,7 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.kdtree.pruning import MOST_COLUMNS_THAT_PRUNE
 from pdcluster.core.kdtree.walk import FAR, NOBODY
+from pdcluster.core.linkage.criterion import Criterion
 from pdcluster.core.linkage.edges import Edges, by_height, concatenate
 from pdcluster.core.linkage.methods import AVERAGE, COMPLETE, WARD
 from pdcluster.core.linkage.narrow.closest_first import merge_closest_first
@@ -31,10 +32,9 @@ from pdcluster.core.linkage.narrow.neighbors import (
     skips_pairs,
     start_search,
 )
-from pdcluster.core.linkage.narrow.planting import merge_planted, plant
-from pdcluster.core.linkage.subtrees.criterion import Criterion
+from pdcluster.core.linkage.narrow.planting import after_merges, apply_merges, plant
 from pdcluster.core.linkage.subtrees.grouping import largest_first
-from pdcluster.core.linkage.subtrees.summaries import Subtrees, singletons
+from pdcluster.core.linkage.subtrees.summaries import Subtrees
 from pdcluster.core.linkage.subtrees.window import (
     MERGING_COST,
     WINDOW_YIELD,
@@ -63,16 +63,23 @@ def suits_rounds(criterion: Criterion) -> bool:
 
 
 def merge_in_rounds(
-    points: Floats, weights: Floats, criterion: Criterion, largest_window: int, progress: Progress
+    points: Floats,
+    weights: Floats,
+    made: Edges,
+    criterion: Criterion,
+    largest_window: int,
+    progress: Progress,
 ) -> Edges:
-    """The merges in order. No matrix holds more than `largest_window` clusters, at least 2."""
-    count, width = points.shape
-    subtrees, destinations = singletons(points, weights), np.arange(count)
-    neighbors, bounds = np.full(count, NOBODY), np.zeros(count)
+    """All merges in order, of which the lowest are already `made`.
+
+    No matrix holds more than `largest_window` clusters, at least 2.
+    """
+    subtrees, destinations = after_merges(points, weights, criterion.formula, made)
+    neighbors, bounds = np.full(len(points), NOBODY), np.zeros(len(points))
     members = room = None
     if not criterion.by_centers:
         members, room = one_row_each(points, weights), room_for(points)
-    parts = []
+    parts, count, width = [made], len(points) - len(made.pairs), points.shape[1]
     while count > 1:
         search, slots = _next_search(criterion, subtrees, destinations, neighbors, bounds)
         subtrees, neighbors, bounds = search.subtrees, search.neighbors, search.bounds
@@ -91,9 +98,10 @@ def merge_in_rounds(
         elif len(merges.pairs) < WINDOW_YIELD * size:
             merges = _merge_lowest(search, members, size, progress)
         parts.append(Edges(subtrees.names[merges.pairs], merges.heights))
-        destinations = np.arange(count)
+        destinations = apply_merges(subtrees, criterion.formula, merges)
         has_merged = np.zeros(count, np.bool_)
-        _apply(subtrees, criterion.formula, merges, destinations, has_merged, neighbors)
+        has_merged[merges.pairs] = True
+        neighbors[has_merged | has_merged[neighbors]] = NOBODY
         count -= len(merges.pairs)
         progress.advance(len(merges.pairs))
     return by_height(concatenate(parts))
@@ -173,26 +181,3 @@ def _merge_window(
     window = largest_first(window, np.diff(members.starts))
     grouping = grouping_of(members, window, subtrees.sizes)
     return merge_by_rows(subtrees, criterion, window, members.points, grouping, progress)
-
-
-@bare_kernel
-def _apply(
-    subtrees: Subtrees,
-    formula: int,
-    merges: Edges,
-    destinations: Ints,  # (m,) the cluster that each ends up in; at first itself
-    has_merged: Bools,  # (m,) at first False
-    neighbors: Ints,
-) -> None:
-    """Make the merges, and forget the neighbours that they outdate."""
-    pairs, heights = merges
-    for step in range(len(pairs)):
-        keep, gone = pairs[step, 0], pairs[step, 1]
-        heights[step] = merge_planted(subtrees, formula, keep, gone, heights[step])
-    for step in range(len(pairs) - 1, -1, -1):
-        keep, gone = pairs[step, 0], pairs[step, 1]
-        destinations[gone] = destinations[keep]
-        has_merged[keep] = has_merged[gone] = True
-    for own in range(len(neighbors)):
-        if has_merged[own] or has_merged[neighbors[own]]:
-            neighbors[own] = NOBODY

@@ -3,9 +3,9 @@
 from pdcluster.core.distances.formulas import SQUARES, SUMS_OF_SQUARES
 from pdcluster.core.distances.space import Space, suits_kd_tree
 from pdcluster.core.kdtree.pruning import prunes_well
+from pdcluster.core.linkage.criterion import CLOSEST_ROWS, reported_heights
 from pdcluster.core.linkage.edges import Edges
 from pdcluster.core.linkage.spanning import boruvka, listed, prim
-from pdcluster.core.linkage.subtrees.criterion import CLOSEST_ROWS, reported_heights
 from pdcluster.core.runtime.progress import Progress
 
 

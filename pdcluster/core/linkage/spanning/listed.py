@@ -8,8 +8,8 @@ shortest edge, which right after a scan they all do.
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.linkage.criterion import CLOSEST_ROWS
 from pdcluster.core.linkage.edges import Edges, find_root
-from pdcluster.core.linkage.subtrees.criterion import CLOSEST_ROWS
 from pdcluster.core.linkage.wide.forest import unmerged
 from pdcluster.core.linkage.wide.shortlists import VACANT, Shortlists, scan
 from pdcluster.core.runtime.jit import bare_kernel

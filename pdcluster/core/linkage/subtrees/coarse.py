@@ -2,7 +2,8 @@
 
 Integer products take half the time of float32's, and are exact, so every processor finds the same
 bounds. If rounding moved two rows by e and f and left them g apart, then for any t in (0, 1) their
-true squared distance is at least (1 − t) g² − 2 (e² + f²) / t.
+true squared distance is at least (1 − t) g² − 2 (e² + f²) / t, and at most
+(1 + t) (g² + 2 (e² + f²) / t).
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Floats, Ints, aligned_empty
-from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
+from pdcluster.core.linkage.criterion import Criterion, raised
 from pdcluster.core.linkage.subtrees.grouping import TILE_ROWS
 from pdcluster.core.linkage.subtrees.summaries import Subtrees
 from pdcluster.core.runtime import simd
@@ -27,6 +28,8 @@ PAIR_LANES = 2 * LANES
 _LENGTH = 32_767.0
 # The t above. It is best near (e + f) / g, which is about this for a few hundred columns.
 _MARGIN = 2.0**-11
+# At least (1 + t) / (1 − t), with room for rounding.
+LEEWAY = 1 + 2.01 * _MARGIN
 # Covers float64's own rounding, as a share of a row's squared length.
 _ROUNDING = 1e-15
 # Below this, a sum of squares has lost bits to underflow.
@@ -43,6 +46,7 @@ class CoarseRows(NamedTuple):
     panels: NDArray[np.int32]  # (places / PAIR_LANES, ⌈d / 2⌉, PAIR_LANES) two columns a value
     scales: Floats  # (places,) in whole panels
     bases: Floats  # (places,)
+    doubts: Floats  # (places,) the square is at most `LEEWAY × bound + doubts[i] + doubts[j]`
 
 
 def coarse_rows(subtrees: Subtrees, slots: Ints) -> CoarseRows:
@@ -51,7 +55,7 @@ def coarse_rows(subtrees: Subtrees, slots: Ints) -> CoarseRows:
     shape = (math.ceil(len(slots) / PAIR_LANES), math.ceil(width / 2), PAIR_LANES)
     panels = aligned_empty(math.prod(shape), np.int32).reshape(shape)
     panels.fill(0)
-    coarse = CoarseRows(panels, np.zeros(shape[0] * PAIR_LANES), np.zeros(shape[0] * PAIR_LANES))
+    coarse = CoarseRows(panels, *np.zeros((3, shape[0] * PAIR_LANES)))
     sample = subtrees.anchors[slots[:: len(slots) // _ROWS_FOR_ORIGIN + 1]]
     origin = np.sort(sample, axis=0)[len(sample) // 2]
 
@@ -92,6 +96,7 @@ def _round(
             squared_error += (moved[column] - rounded) * (moved[column] - rounded)
         coarse.scales[place] = unit * np.sqrt(2 * (1 - _MARGIN))
         coarse.bases[place] = (1 - _MARGIN) * rounded_square - 2 * squared_error / _MARGIN
+        coarse.doubts[place] = 2 * LEEWAY * 2 * squared_error / _MARGIN
 
 
 @subroutine

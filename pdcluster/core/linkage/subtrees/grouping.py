@@ -29,6 +29,16 @@ class Grouping(NamedTuple):
     starts: Ints  # (m + 1,)
 
 
+class Target(NamedTuple):
+    """The entries of a condensed matrix with the places start..stop as their lanes."""
+
+    start: int
+    stop: int
+    folded: Floats  # (lanes,) room for the rows of one cluster
+    origins: Ints
+    matrix: Floats
+
+
 def grouped(rows: Ints, counts: Ints, weights: Floats, sizes: Floats) -> Grouping:
     """`rows` lists the clusters in turn. `weights` go by row; `counts` and `sizes` by cluster."""
     owners = np.arange(len(counts)).repeat(counts)

@@ -1,21 +1,22 @@
 """The condensed matrix between clusters, from one pass over the pairs of their rows."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints, aligned
+from pdcluster.core.arrays import Floats, aligned
 from pdcluster.core.distances.formulas import EUCLIDEAN, SQUARES
 from pdcluster.core.distances.matrix import row_origins
 from pdcluster.core.distances.products import distances_to
 from pdcluster.core.distances.space import Space, to_panels
 from pdcluster.core.distances.tiles import tile
+from pdcluster.core.linkage.criterion import Criterion, raised
 from pdcluster.core.linkage.methods import COMPLETE
-from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
+from pdcluster.core.linkage.subtrees.farthest_pairs import coarse_if_it_pays, enter_farthest
 from pdcluster.core.linkage.subtrees.grouping import (
     TILE_ROWS,
     Grouping,
+    Target,
     blocks_of,
     fold_lanes,
     fold_row,
@@ -38,16 +39,6 @@ _NARROW_ROWS_PER_CALL = 32_768
 _ZEROS_PER_TASK = 1 << 21
 
 
-class _Target(NamedTuple):
-    """The entries of the matrix with the places start..stop as their lanes."""
-
-    start: int
-    stop: int
-    folded: Floats  # (lanes,) room for the rows of one cluster
-    origins: Ints
-    matrix: Floats
-
-
 def over_pairs_of_rows(
     points: Floats, grouping: Grouping, criterion: Criterion, progress: Progress
 ) -> Floats:
@@ -57,6 +48,7 @@ def over_pairs_of_rows(
     # The system hands out the pages of `np.zeros` twice if they are read before they are written.
     run_blocks(lambda start, stop: matrix[start:stop].fill(0.0), len(matrix), _ZEROS_PER_TASK)
     include = _by_products if points.shape[1] >= _LEAST_COLUMNS_FOR_PRODUCTS else _by_differences
+    coarse = coarse_if_it_pays(points, grouping) if criterion.formula == COMPLETE else None
 
     def fill_columns(block: tuple[int, int]) -> None:
         first, end = block
@@ -66,8 +58,12 @@ def over_pairs_of_rows(
         step = math.ceil((stop - start) / parts)
         folded = aligned((math.ceil(step / LANES) * LANES,), 0.0)
         for place in range(start, stop, step):
-            target = _Target(place, min(place + step, stop), folded, origins, matrix)
-            include(points, grouping, criterion, earlier_places, target, progress)
+            target = Target(place, min(place + step, stop), folded, origins, matrix)
+            places = range(earlier_places)
+            if coarse is not None:
+                places = enter_farthest(points, grouping, coarse, places, target, progress)
+            if places:
+                include(points, grouping, criterion, places, target, progress)
 
     # The last blocks take longest, so they go first.
     run_tasks(fill_columns, blocks_of(grouping, _MOST_LANES)[::-1])
@@ -78,16 +74,17 @@ def _by_products(
     points: Floats,
     grouping: Grouping,
     criterion: Criterion,
-    places: int,
-    target: _Target,
+    places: range,
+    target: Target,
     progress: Progress,
 ) -> None:
-    """Fold the distances from the first `places` into the target."""
+    """Fold the distances from these `places` into the target."""
     lanes = grouping.rows[target.start : target.stop]
     measure = distances_to(points, lanes, EUCLIDEAN if criterion.power == 1 else SQUARES)
-    for start in range(0, places, _ROWS_OF_PRODUCTS):
+    for start in places[::_ROWS_OF_PRODUCTS]:
         progress.advance(0)
-        powers = measure(grouping.rows[start : min(start + _ROWS_OF_PRODUCTS, places)], len(lanes))
+        stop = min(start + _ROWS_OF_PRODUCTS, places.stop)
+        powers = measure(grouping.rows[start:stop], len(lanes))
         if criterion.power == 4:
             np.square(powers, out=powers)
         _fold_block(grouping, criterion.formula, start, powers, target)
@@ -97,30 +94,27 @@ def _by_differences(
     points: Floats,
     grouping: Grouping,
     criterion: Criterion,
-    places: int,
-    target: _Target,
+    places: range,
+    target: Target,
     progress: Progress,
 ) -> None:
     """As `_by_products`."""
     panels = to_panels(points[grouping.rows[target.start : target.stop]])
     strip = aligned((TILE_ROWS, len(panels) * LANES), 0.0)
-    for start in range(0, places, _NARROW_ROWS_PER_CALL):
+    for start in places[::_NARROW_ROWS_PER_CALL]:
         progress.advance(0)
-        stop = min(start + _NARROW_ROWS_PER_CALL, places)
+        stop = min(start + _NARROW_ROWS_PER_CALL, places.stop)
         _measure_and_fold(points, panels, grouping, criterion, start, stop, strip, target)
 
 
 @bare_kernel
 def _fold_block(
-    grouping: Grouping, formula: int, start: int, powers: Floats, target: _Target
+    grouping: Grouping, formula: int, start: int, powers: Floats, target: Target
 ) -> None:
     stop = start + len(powers)
     for place in range(start, stop):
-        own = grouping.owners[place]
-        is_first = place == max(start, grouping.starts[own])
-        fold_row(formula, powers, place - start, grouping.shares[place], is_first, target.folded)
-        if place + 1 == min(stop, grouping.starts[own + 1]):
-            _enter(grouping, formula, own, target)
+        share, held = grouping.shares[place], (place, place + 1)
+        _fold(grouping, formula, powers, place - start, share, held, (start, stop), target)
 
 
 @bare_kernel
@@ -132,7 +126,7 @@ def _measure_and_fold(
     start: int,
     stop: int,
     strip: Floats,  # (TILE_ROWS, lanes)
-    target: _Target,
+    target: Target,
 ) -> None:
     formula, space = criterion.formula, Space(points, panels, SQUARES, None, None)
     for top in range(start, stop, TILE_ROWS):
@@ -140,12 +134,8 @@ def _measure_and_fold(
         is_one_cluster = grouping.owners[top] == grouping.owners[bottom]
         _measure_strip(space, grouping, criterion, top, bottom, is_one_cluster, strip)
         for place in range(top, top + 1 if is_one_cluster else bottom + 1):
-            own = grouping.owners[place]
-            is_first = place == max(start, grouping.starts[own])
-            fold_row(formula, strip, place - top, 1.0, is_first, target.folded)
-            last = bottom if is_one_cluster else place
-            if last + 1 == min(stop, grouping.starts[own + 1]):
-                _enter(grouping, formula, own, target)
+            held = (place, bottom + 1 if is_one_cluster else place + 1)
+            _fold(grouping, formula, strip, place - top, 1.0, held, (start, stop), target)
 
 
 @subroutine
@@ -186,7 +176,26 @@ def _measure_strip(
 
 
 @subroutine
-def _enter(grouping: Grouping, formula: int, own: int, target: _Target) -> None:
+def _fold(
+    grouping: Grouping,
+    formula: int,
+    strip: Floats,
+    line: int,
+    share: float,
+    held: tuple[int, int],  # the start and stop of the places that the line stands for
+    run: tuple[int, int],  # and of all that this call of the kernel folds
+    target: Target,
+) -> None:
+    """Fold a line into its cluster's, and enter that once the cluster or the run ends."""
+    own = grouping.owners[held[0]]
+    is_first = held[0] == max(run[0], grouping.starts[own])
+    fold_row(formula, strip, line, share, is_first, target.folded)
+    if held[1] == min(run[1], grouping.starts[own + 1]):
+        _enter(grouping, formula, own, target)
+
+
+@subroutine
+def _enter(grouping: Grouping, formula: int, own: int, target: Target) -> None:
     """Fold what is known of cluster `own` into its entries with the later clusters."""
     starts, owners, matrix = grouping.starts, grouping.owners, target.matrix
     for other in range(max(own + 1, owners[target.start]), owners[target.stop - 1] + 1):

@@ -96,6 +96,20 @@ def _move_center(subtrees: Subtrees, keep: int, gone: int, share: float) -> floa
 
 
 @subroutine
+def squared_distance(points: Floats, a: int, b: int) -> float:
+    width, totals = points.shape[1], simd.splat(0.0)
+    in_vectors = width // LANES * LANES
+    for column in range(0, in_vectors, LANES):
+        gaps = simd.load(points, a * width + column) - simd.load(points, b * width + column)
+        totals += gaps * gaps
+    total: float = simd.total(totals)
+    for column in range(in_vectors, width):
+        gap = points[a, column] - points[b, column]
+        total += gap * gap
+    return total
+
+
+@subroutine
 def _squared_gap(subtrees: Subtrees, a: int, b: int) -> float:
     """The squared distance between two centres."""
     anchors, residuals, width = subtrees.anchors, subtrees.residuals, subtrees.anchors.shape[1]

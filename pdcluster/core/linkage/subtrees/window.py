@@ -7,12 +7,12 @@ height the window's merges are the true ones.
 """
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.linkage.criterion import Criterion
 from pdcluster.core.linkage.edges import Edges, from_dendrogram
 from pdcluster.core.linkage.matrix.agglomeration import agglomerate
 from pdcluster.core.linkage.matrix.stored import require_optional_matrix, scale_for_ward
 from pdcluster.core.linkage.methods import AVERAGE, COMPLETE, WARD
 from pdcluster.core.linkage.subtrees.center_matrix import between_centers
-from pdcluster.core.linkage.subtrees.criterion import Criterion
 from pdcluster.core.linkage.subtrees.grouping import Grouping
 from pdcluster.core.linkage.subtrees.member_matrix import over_pairs_of_rows
 from pdcluster.core.linkage.subtrees.summaries import Subtrees, subset
@@ -43,7 +43,7 @@ def merge_by_rows(
     grouping: Grouping,  # of the clusters in `window`
     progress: Progress,
 ) -> Edges:
-    """As `merge_by_centers`, for a criterion that takes every pair of rows."""
+    """As `merge_by_centers`, by way of every pair of rows."""
     require_optional_matrix(len(window), _METHODS[criterion.formula])
     matrix = over_pairs_of_rows(points, grouping, criterion, progress)
     if criterion.formula == WARD:

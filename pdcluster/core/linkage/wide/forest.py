@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.linkage.criterion import Criterion, raised
 from pdcluster.core.linkage.methods import COMPLETE, WARD
-from pdcluster.core.linkage.subtrees.criterion import Criterion, raised
 from pdcluster.core.linkage.subtrees.grouping import Grouping, grouped
 from pdcluster.core.linkage.subtrees.summaries import (
     Subtrees,
     absorb,
     height_by_centers,
     singletons,
+    squared_distance,
     ward_factor,
 )
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
-from pdcluster.core.runtime.simd import LANES
 
 _END = -1
 
@@ -48,12 +48,17 @@ def unmerged(points: Floats, weights: Floats, criterion: Criterion) -> Forest:
 
 def grouping_of(forest: Forest, slots: Ints) -> Grouping:
     """What stands for each of these clusters: its centre if that will do, else its rows."""
-    sizes, counts = forest.subtrees.sizes, forest.row_counts[slots]
-    if forest.criterion.by_centers or counts.max() == 1:
+    sizes = forest.subtrees.sizes
+    if forest.criterion.by_centers or forest.row_counts[slots].max() == 1:
         return grouped(slots, np.ones(len(slots), np.int64), sizes, sizes[slots])
+    return rows_of(forest, slots)
+
+
+def rows_of(forest: Forest, slots: Ints) -> Grouping:
+    counts = forest.row_counts[slots]
     rows = np.empty(counts.sum(), np.int64)
     _list_rows(forest.next_rows, slots, rows)
-    return grouped(rows, counts, forest.weights, sizes[slots])
+    return grouped(rows, counts, forest.weights, forest.subtrees.sizes[slots])
 
 
 @bare_kernel
@@ -76,7 +81,7 @@ def height_between(forest: Forest, a: int, b: int) -> float:
     while row != _END:
         other = max(a, b)
         while other != _END:
-            square = _squared_distance(subtrees.anchors, row, other)
+            square = squared_distance(subtrees.anchors, row, other)
             value = simd.lane(raised(criterion, simd.splat(square)), 0)
             if criterion.formula == COMPLETE:
                 total = max(total, value)
@@ -90,20 +95,6 @@ def height_between(forest: Forest, a: int, b: int) -> float:
         return float(
             ward_factor(subtrees, a, b) * (total - (subtrees.spreads[a] + subtrees.spreads[b]))
         )
-    return total
-
-
-@subroutine
-def _squared_distance(points: Floats, a: int, b: int) -> float:
-    width, totals = points.shape[1], simd.splat(0.0)
-    in_vectors = width // LANES * LANES
-    for column in range(0, in_vectors, LANES):
-        gaps = simd.load(points, a * width + column) - simd.load(points, b * width + column)
-        totals += gaps * gaps
-    total: float = simd.total(totals)
-    for column in range(in_vectors, width):
-        gap = points[a, column] - points[b, column]
-        total += gap * gap
     return total
 
 

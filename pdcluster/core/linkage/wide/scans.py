@@ -9,9 +9,9 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import hashed
-from pdcluster.core.linkage.edges import Edges, by_height, concatenate
+from pdcluster.core.linkage.criterion import Criterion
+from pdcluster.core.linkage.edges import Edges, by_height, concatenate, no_edges
 from pdcluster.core.linkage.methods import AVERAGE
-from pdcluster.core.linkage.subtrees.criterion import Criterion
 from pdcluster.core.linkage.subtrees.grouping import largest_first
 from pdcluster.core.linkage.subtrees.window import (
     MERGING_COST,
@@ -21,7 +21,7 @@ from pdcluster.core.linkage.subtrees.window import (
     merge_by_rows,
 )
 from pdcluster.core.linkage.wide.chain import merge_along_chains
-from pdcluster.core.linkage.wide.forest import Forest, grouping_of, join_all, unmerged
+from pdcluster.core.linkage.wide.forest import Forest, join_all, rows_of, unmerged
 from pdcluster.core.linkage.wide.shortlists import scan
 from pdcluster.core.runtime.progress import Progress
 
@@ -35,6 +35,8 @@ _LEAST_LENGTH, _MOST_LENGTH = 16, 256
 _MOST_PAIRS = 4096
 # A window may cost as much as so many scans, since a stall lasts several.
 _SCANS_PER_WINDOW = 4
+# This triples the cost of a window in a stall, which seldom ends with the first.
+_LAST_WINDOW_STRETCH = 1.75
 # A first scan leaves a third of real embeddings, and three quarters of pure noise.
 _USUAL_SURVIVAL = 0.5
 # A scan that achieves nothing still gives the bounds for a window.
@@ -64,6 +66,9 @@ def merge_in_scans(
         is_live = forest.row_counts[slots] > 0
         survival = float(is_live.mean())
         if len(merges.pairs) < WINDOW_YIELD * size and len(merges.pairs) < count - 1:
+            # A window that holds most of the clusters would only be followed by another.
+            if is_live.sum() <= min(size * _LAST_WINDOW_STRETCH, largest_window):
+                size = count
             parts.append(_merge_lowest(forest, slots[is_live], bounds[is_live], size, progress))
         slots = largest_first(slots[forest.row_counts[slots] > 0], forest.row_counts)
         # An exact scan proves a merge at least, whatever the data.
@@ -106,14 +111,23 @@ def _window_sizes(forest: Forest, count: int, scan_cost: float, survival: float)
     rows, width = forest.subtrees.anchors.shape
     per_entry, per_entry_for_rows = float(MERGING_COST), 0.0
     if forest.criterion.by_centers:
-        per_entry += width / 6
+        per_entry += _cost_by_centers(width)
     else:
         # Sooner or later each pair of rows is measured, so that weighs only against other windows.
-        per_entry_for_rows = (rows / count) ** 2 * (0.5 + width / 25)
+        per_entry_for_rows = _cost_by_rows(width, rows / count)
     saved_share = max(1 - survival**2, _LEAST_SAVING)
     last_size = math.sqrt(2 * scan_cost / (saved_share * per_entry))
     size = math.sqrt(2 * _SCANS_PER_WINDOW * scan_cost / (per_entry + per_entry_for_rows))
     return int(last_size), int(size) + 2
+
+
+def _cost_by_centers(width: int) -> float:
+    """Rough nanoseconds to fill one entry of a window."""
+    return width / 6
+
+
+def _cost_by_rows(width: int, rows_each: float) -> float:
+    return rows_each**2 * (0.5 + width / 25)
 
 
 def _merge_lowest(
@@ -123,17 +137,19 @@ def _merge_lowest(
     ranked = np.argsort(bounds, kind="stable")
     ceiling = bounds[ranked[size:]].min(initial=np.inf)
     if ceiling <= 0:  # rounding hid every distance
-        return Edges(np.empty((0, 2), np.int64), np.empty(0))
+        return no_edges()
     window = largest_first(slots[ranked[:size]], forest.row_counts)
     return _merge_window(forest, window, ceiling, progress)
 
 
 def _merge_window(forest: Forest, window: Ints, ceiling: float, progress: Progress) -> Edges:
     criterion, subtrees = forest.criterion, forest.subtrees
-    if criterion.by_centers:
+    width, rows_each = subtrees.anchors.shape[1], forest.row_counts[window].mean()
+    # Rows go by products, which beat centres with their residuals while the clusters are small.
+    if criterion.by_centers and _cost_by_centers(width) < _cost_by_rows(width, rows_each):
         merges = merge_by_centers(subtrees, criterion.formula, window, progress)
     else:
-        grouping = grouping_of(forest, window)
+        grouping = rows_of(forest, window)
         merges = merge_by_rows(subtrees, criterion, window, subtrees.anchors, grouping, progress)
     merges = merges.first(count_up_to(merges, ceiling))
     join_all(forest, *merges)

@@ -44,6 +44,10 @@ def criterion_for(method: str, metric_formula: int) -> Criterion | None:
     return None
 
 
+def needs_matrix(method: str, metric_formula: int) -> bool:
+    return method != "single" and criterion_for(method, metric_formula) is None
+
+
 def reported_heights(heights: Floats, criterion: Criterion, metric_formula: int) -> Floats:
     if criterion.power > _POWERS[metric_formula]:
         heights = np.sqrt(heights)
