@@ -2,6 +2,7 @@
 
 from typing import Any, Unpack
 
+from pdcluster.core.rowsets import RowSet
 from pdcluster.methods.hdbscan import Hdbscan
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import labels_for
@@ -59,18 +60,18 @@ def hdbscan(
     """
     method, ordering = Hdbscan.checked(min_size, min_samples), checked_numbering(numbering)
 
-    def fit(data: Input) -> Partition:
+    def fit(data: Input, values: RowSet | None = None) -> Partition:
         if min_samples is not None and method.min_samples > len(data.rowset):
             raise ValueError(
                 f"min_samples must be at most the number of rows, {len(data.rowset):,}; got "
                 f"{method.min_samples:,}."
             )
-        values = data.rowset if data.fitted is None else data.fitted.rows  # `dist` keeps them too
         with data.naming_faults():
-            return method.partition(data.rowset, values).numbered(ordering, values)
+            return method.partition(data.rowset, values)
 
     if isinstance(frame, Grouped):
         groups = frame.read_for(method, options, metric, p)
-        return frame.labels(method, fit, groups, threads_for_small=1)  # those are mostly Python
+        return frame.labels(method, fit, groups, ordering, threads_for_small=1)  # mostly Python
     data = read_for(method, frame, options, metric, p, k=1)
-    return labels_for(data.held_rows, data.fitted, fit(data))
+    values = None if data.fitted is None else data.fitted.rows  # `dist` remembers them too
+    return labels_for(data.held_rows, data.fitted, fit(data, values).numbered(ordering, values))

@@ -118,7 +118,7 @@ def kmeans(
 
     def fit(data: Input) -> Partition:
         own = method if is_seeded else replace(method, init=_start(init, k, data, eager_frame))
-        partition = own.fit(data.rowset, k, seed).numbered(ordering, data.rowset)
+        partition = own.fit(data.rowset, k, seed)
         _warn_unless_converged(partition.groups)
         return partition
 
@@ -126,9 +126,9 @@ def kmeans(
         groups = frame.read_for(
             method, options, metric, weights=weights, with_recipes=not is_seeded
         )
-        return frame.labels(method, fit, groups)
+        return frame.labels(method, fit, groups, ordering)
     data = read_for(method, frame, options, metric, weights=weights, k=k, seed=seed)
-    partition = fit(data)
+    partition = fit(data).numbered(ordering, data.rowset)
     if source is not None:
         return build_model(data.library, data.fitted, partition)
     return labels_for(data.held_rows, data.fitted, partition)

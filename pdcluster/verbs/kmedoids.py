@@ -78,14 +78,14 @@ def kmedoids(
     def fit(data: Input) -> tuple[Partition, Ints]:
         measured = None if data.fitted is None else data.fitted.rows
         with data.naming_faults():
-            partition, medoids = method.fit_with_medoids(data.rowset, k, seed, measured)
-        return partition.numbered(ordering, data.rowset), medoids
+            return method.fit_with_medoids(data.rowset, k, seed, measured)
 
     if isinstance(frame, Grouped):
         groups = frame.read_for(method, options, metric, p, weights=weights)
-        return frame.labels(method, lambda group: fit(group)[0], groups)
+        return frame.labels(method, lambda group: fit(group)[0], groups, ordering)
     data = read_for(method, frame, options, metric, p, weights=weights, k=k, seed=seed)
     partition, medoids = fit(data)
+    partition = partition.numbered(ordering, data.rowset)
     rows = data.held_rows
     positions = rows.in_frame(medoids)
     if isinstance(frame, Distances):

@@ -122,12 +122,12 @@ def cutree(
     cuts, ordering = check_cuts(k, h, min_size), checked_numbering(numbering)
     if isinstance(frame, Grouped):
         linkage = Linkage(linkage_method(method))
-        fit = partial(_cut_group, linkage.name, cuts["cluster"], ordering)
-        return frame.labels(linkage, fit, frame.read_for(linkage, options, metric, p))
+        fit = partial(_cut_group, linkage.name, cuts["cluster"])
+        return frame.labels(linkage, fit, frame.read_for(linkage, options, metric, p), ordering)
     tree = hclust(frame, method, metric, p=p, precluster=precluster, seed=seed, **options)
     return tree._labels(cuts, ordering)
 
 
-def _cut_group(linkage: str, cut: Cut, numbering: str, group: Input) -> Partition:
+def _cut_group(linkage: str, cut: Cut, group: Input) -> Partition:
     codes = cut.codes(exact_tree(group, linkage, "")._dendrogram, linkage)
-    return cut_of(codes, CutFacts(linkage), None).numbered(numbering, group.rowset)
+    return cut_of(codes, CutFacts(linkage), None)

@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -125,14 +126,17 @@ def sum_of_squares(points, centers):
     return np.square(pairwise_distances_argmin_min(points, centers)[1]).sum()
 
 
+def shuffled_groups(groups=2000, size=200):
+    """The features alone, and shuffled with their `group`."""
+    rows = pl.concat(data.as_polars(data.blobs(size, 4, 3, seed)) for seed in range(groups))
+    frame = rows.with_columns(group=pl.int_range(pl.len()) // size)
+    return rows, frame.sample(fraction=1, shuffle=True, seed=0)
+
+
 def case_groups():
     from sklearn.cluster import KMeans
 
-    groups, size = 2000, 200
-    rows = pl.concat(data.as_polars(data.blobs(size, 4, 3, seed)) for seed in range(groups))
-    frame = rows.with_columns(group=pl.int_range(pl.len()) // size).sample(
-        fraction=1, shuffle=True, seed=0
-    )
+    rows, frame = shuffled_groups()
 
     def loop():
         parts = frame.partition_by("group", include_key=False)
@@ -146,6 +150,54 @@ def case_groups():
     own = np.square(ours.result.select(deviations).to_numpy()).sum()
     assert 0.99 * peer.result < own <= peer.result
     report("2,000 groups of 200×4, k=3, 10 starts", {"pdcluster": ours}, {"scikit-learn": peer}, 10)
+
+
+def case_groups_of_other_verbs():
+    import fastcluster
+    import kmedoids
+    from scipy.cluster.hierarchy import fcluster
+    from scipy.spatial.distance import cdist
+    from sklearn.cluster import KMeans
+
+    rows, frame = shuffled_groups()
+    columns, features = pl.col(rows.columns), pl.struct(rows.columns)
+    model = rows.head(5000).cluster.kmeans(3).model
+    fitted = KMeans(3, init=model.centers.to_numpy()[:, 1:], n_init=1).fit(rows[:5000].to_numpy())
+
+    def looping(labels_of):
+        def label(part):
+            return part.with_columns(cluster=labels_of(part.select(columns).to_numpy()))
+
+        return lambda: frame.with_row_index().group_by("group").map_groups(label).sort("index")
+
+    def cut(points):
+        return fcluster(fastcluster.linkage(points, "complete"), 3, "maxclust")
+
+    def swap(points):
+        return kmedoids.fasterpam(cdist(points, points), 3, random_state=0, n_cpu=1).labels
+
+    def scale():
+        return frame.with_columns(((columns - columns.mean()) / columns.std()).over("group"))
+
+    def predict():
+        return frame.with_columns(cluster=fitted.predict(frame.select(columns).to_numpy()))
+
+    def pairs(labelled):
+        return labelled["group"] * 4 + labelled["cluster"].cast(pl.Int64)
+
+    for verb, expression, name, usual in (
+        ("scale", columns.cluster.scale(), "polars", scale),
+        ("cutree", features.cluster.cutree(3), "fastcluster", looping(cut)),
+        ("kmedoids, 1 start", features.cluster.kmedoids(3, nstart=1), "FasterPAM", looping(swap)),
+        ("predict", features.cluster.predict(model), "scikit-learn", predict),
+    ):
+        ours = measure(partial(frame.with_columns, expression.over("group")))
+        peer = measure_peer(usual)
+        if verb == "scale":
+            np.testing.assert_allclose(ours.result, peer.result, atol=1e-9)
+        else:
+            assert pdcluster.agreement(pairs(ours.result), pairs(peer.result)) > 0.9
+        report(f"{verb}, 2,000 groups of 200×4", {"pdcluster": ours}, {name: peer}, 1)
 
 
 def case_agreement():

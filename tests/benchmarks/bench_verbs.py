@@ -133,6 +133,8 @@ def case_profile():
         np.testing.assert_allclose(timings["pandas"].result, peer.result)
         plain = measure_peer(lambda frame=frame, labels=labels: frame.groupby(labels).mean())
         report(f"profile, {size}", timings, {"groupby": peer, "means only": plain}, target=1)
+        checked = measure(partial(frame.cluster.profile, frame.cluster.kmeans(K, nstart=1)))
+        report(f"profile of a fit, {size}", {"pandas": checked}, {"means only": plain}, target=1)
 
 
 def case_exemplars():

@@ -97,9 +97,19 @@ class Partition(NamedTuple):
         """Methods number their clusters by first appearance, or as their start did."""
         if numbering == "appearance" or not len(self.groups.sizes):
             return self
+        groups, order = self._ordered(numbering, rows)
+        return Partition(recoded(self.codes, order), groups.reordered(order))
+
+    def numbered_codes(self, numbering: str, rows: RowSet | None) -> Ints:
+        """Those of `numbered`, where nothing else is wanted."""
+        if numbering == "appearance" or not len(self.groups.sizes):
+            return self.codes
+        return recoded(self.codes, self._ordered(numbering, rows)[1])
+
+    def _ordered(self, numbering: str, rows: RowSet | None) -> tuple[Groups, Ints]:
         sizes = self.groups.sizes
         needs_centers = numbering == "center" or len(set(sizes.tolist())) < len(sizes)
-        codes, groups = self.with_centers(rows) if needs_centers else self
+        groups = self.with_centers(rows).groups if needs_centers else self.groups
         if numbering == "center" and groups.centers is None:
             raise ValueError(
                 "numbering='center' needs the rows' values, which ready-made distances and a "
@@ -108,7 +118,7 @@ class Partition(NamedTuple):
         order = np.arange(len(sizes)) if groups.centers is None else order_by_center(groups.centers)
         if numbering == "size":
             order = order[np.argsort(-sizes[order], kind="stable")]
-        return Partition(recoded(codes, order), groups.reordered(order))
+        return groups, order
 
 
 def checked_numbering(numbering: object) -> str:

@@ -67,6 +67,7 @@ class Grouped:
         method: Method,
         fit: Callable[[Input], Partition],
         groups: list[Input],
+        numbering: str,
         threads_for_small: int = _THREADS_FOR_SMALL_GROUPS,
     ) -> Any:
         """One column with the labels that `fit` finds in each of the `groups`."""
@@ -76,7 +77,8 @@ class Grouped:
             for number in numbers:
                 checkpoint()
                 group = groups[number]
-                found[number] = group.held_rows.spread_codes(fit(group).codes)
+                codes = fit(group).numbered_codes(numbering, group.rowset)
+                found[number] = group.held_rows.spread_codes(codes)
 
         is_small = self.sizes <= _MOST_ROWS_OF_A_SMALL_GROUP
         small = np.flatnonzero(is_small).tolist()
