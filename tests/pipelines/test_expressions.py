@@ -209,7 +209,7 @@ def test_each_group_is_checked():
     with pytest.raises(ValueError, match="squares vanish"):
         run(pl.struct("a").cluster.cutree(2), a=pl.col("a") * 1e-160)
     with pytest.raises(ValueError, match="largest of the weights"):
-        run(pl.struct("a", "w").cluster.kmeans(2, weights="w"), w=0)
+        run(pl.struct("a", "w").cluster.kmeans(2, weights="w"), w=1e-30)
     with pytest.raises(ValueError, match="Every value is missing in column 'a'"):
         run(pl.col("a").cluster.scale(), a=None)
     fifth = pl.when(pl.int_range(pl.len()).over("group") == 4).then(np.inf).otherwise("a")
