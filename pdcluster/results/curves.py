@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.rowsets import PointSet
-from pdcluster.core.scores import choosing
+from pdcluster.core.scores.choosing import Support
 from pdcluster.frames.base import Frame
 from pdcluster.messages import listed
 from pdcluster.prepare.recipe import Recipe
@@ -24,40 +23,27 @@ _PEAKED = {"calinski_harabasz": "Highest index", "silhouette": "Widest silhouett
 
 
 class Separation:
-    """The number of separate clusters, which is counted when it is first asked for.
+    """The separate clusters, which are counted when they are first asked for.
 
-    Until then this holds a sample of the rows. A pickle holds only the number.
+    Until then this holds a sample of the rows. A pickle holds only the answer.
     """
 
     def __init__(self, sample: PointSet, partitions: Sequence[Floats | Ints], bends: Ints) -> None:
         """Each partition is either centres in the sample's cloud, or the sample's codes."""
-        self._state: int | Callable[[], int] = partial(_count_separate, sample, partitions, bends)
+        self._state: Support | tuple[PointSet, Sequence[Floats | Ints], Ints]
+        self._state = sample, partitions, bends
 
     @property
-    def count(self) -> int:
+    def support(self) -> Support:
         state = self._state
-        self._state = count = state if isinstance(state, int) else state()
-        return count
+        if not isinstance(state, Support):
+            from pdcluster.core.scores.separation import separate_groups
 
-    def __getstate__(self) -> dict[str, int]:
-        return {"_state": self.count}
+            self._state = state = separate_groups(*state)
+        return state
 
-
-def _count_separate(sample: PointSet, partitions: Sequence[Any], bends: Ints) -> int:
-    from pdcluster.core.statistics.groups import centers_of
-
-    masses = choosing.count_point_masses(np.nan_to_num(sample.points).astype(np.float64))
-    if masses is not None:
-        return masses
-    points, weights = sample.cloud(), sample.weights
-
-    def means_of(codes: Ints) -> Floats:
-        present, ranks = np.unique(codes, return_inverse=True)
-        return centers_of(points, ranks, len(present), weights)
-
-    centers = [each if each.ndim == 2 else means_of(each) for each in partitions]
-    finer = choosing.finer_partition(points, weights, len(centers[-1]))
-    return choosing.count_separate(points, weights, [finer, *centers[::-1]], bends)
+    def __getstate__(self) -> dict[str, Support]:
+        return {"_state": self.support}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +58,10 @@ class ElbowCurve:
 
     @property
     def best_k(self) -> int | None:
-        count = self.separation.count
+        count, is_found = self.separation.support
         # As many as the last k may be only as many as it could show, unless nothing is left.
         is_settled = count < self.ks[-1] or self.columns["tot_withinss"][-1] == 0
-        return count if count > 1 and count in self.ks and is_settled else None
+        return count if count > 1 and count in self.ks and is_found and is_settled else None
 
     def finding(self, column: str) -> tuple[str, int | None, bool]:
         """What a picture of the column says, the k that it marks, and whether that is firm."""
@@ -84,11 +70,13 @@ class ElbowCurve:
                 return "No value to compare", None, False
             k = int(self.ks[np.nanargmax(self.columns[column])])
             return f"{_PEAKED[column]} at k = {k}", k, True
-        count = self.separation.count
+        count, _ = self.separation.support
         if self.best_k is not None:
             return f"The data supports {count} separate clusters", count, True
         if count > 1 and count >= self.ks[-1]:
             return f"At least {count} separate clusters: try a larger k", None, False
+        if count > 1 and count in self.ks:
+            return f"{count} separate groups, but k = {count} misses them: try hdbscan", None, False
         if count > 1:
             return f"At least {count} separate clusters: try the k around that", None, False
         if self.bend is None:
@@ -148,7 +136,9 @@ class ElbowTable(Carrier, Generic[Table]):
     def best_k(self) -> int | None:
         """The number of clusters that valleys in the rows' density separate, or None.
 
-        It is None if there is only one peak, and unless the table has that k and a larger one.
+        It is None if there is only one peak, if the method's own clusters at that k are others (as
+        those of k-means are on two concentric rings), and unless the table has that k and a
+        larger one. `plot` says which it was.
         """
         curve: ElbowCurve = self._payload
         return curve.best_k

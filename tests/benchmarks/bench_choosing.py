@@ -12,7 +12,7 @@ import pdcluster
 from tests.benchmarks import data
 from tests.benchmarks.harness import measure, measure_r, report
 from tests.reference import dataset
-from tests.shapes_with_known_k import CLUSTERS, NOISE, clusters
+from tests.shapes_with_known_k import CLUSTERS, CURVED, ENTWINED, NOISE, REPEATING, clusters
 
 SEED = 2718
 NOISE_SHAPES = [
@@ -34,6 +34,25 @@ def case_noise():
         print(f"best_k of noise, {name} | None on {len(found) - len(mistakes)} | {mistakes}")
     share = 1 - wrong / len(NOISE) / len(NOISE_SHAPES)
     print(f"best_k of noise | None on {share:.1%} | target 90%{'' if share >= 0.9 else ' MISSED'}")
+
+
+def case_curved():
+    """k-means has no right k on any of these."""
+    rng = np.random.default_rng(SEED)
+    for name, draw in (CURVED | ENTWINED).items():
+        curves = [elbow(draw(rng, rows)) for rows in (150, 300, 1000, 3000, 20_000) * 4]
+        groups = Counter(curve._payload.separation.support.size for curve in curves)
+        found = Counter(curve.best_k for curve in curves)
+        print(f"best_k of {name} | {dict(found)} | groups seen {dict(groups)}")
+
+
+def case_repeating():
+    rng = np.random.default_rng(SEED)
+    shapes = [(rows, width) for rows in (100, 500, 5000) for width in (1, 2, 3, 6, 15)]
+    for name, draw in REPEATING.items():
+        found = {shape: elbow(draw(rng, shape)).best_k for shape in shapes}
+        mistakes = {shape: k for shape, k in found.items() if k is not None}
+        print(f"best_k of noise, {name} | None on {len(found) - len(mistakes)} | {mistakes}")
 
 
 def case_clusters():

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 
 import pdcluster
 from tests.reference import DATASETS, dataset
-from tests.shapes_with_known_k import CLUSTERS, NOISE, clusters
+from tests.shapes_with_known_k import CLUSTERS, CURVED, ENTWINED, NOISE, REPEATING, clusters
 
 
 def five_clusters():
@@ -48,6 +48,60 @@ def test_noise_rarely_has_a_best_k():
         if pd.DataFrame(draw(rng, shape)).cluster.elbow(nstart=2).best_k is not None
     ]
     assert len(found) <= 2, found
+
+
+@pytest.mark.parametrize("shape", CURVED)
+def test_a_hole_or_a_bay_is_no_valley(shape):
+    rng = np.random.default_rng(0)
+    for rows in (400, 3000):
+        assert pd.DataFrame(CURVED[shape](rng, rows)).cluster.elbow(nstart=2).best_k is None
+
+
+@pytest.mark.parametrize("method", ["kmedoids", "ward", "single"])
+def test_a_ring_is_one_group_under_any_method(method):
+    ring = pd.DataFrame(CURVED["ring"](np.random.default_rng(0), 300))
+    assert ring.cluster.elbow(method=method)._payload.separation.support.size == 1
+
+
+def test_rings_side_by_side_are_clusters():
+    rng = np.random.default_rng(0)
+    rings = np.vstack([CURVED["ring"](rng, 300) + np.array([shift, 0]) for shift in (0, 4, 8)])
+    assert pd.DataFrame(rings).cluster.elbow().best_k == 3
+
+
+@pytest.mark.parametrize("shape", ENTWINED)
+def test_groups_count_only_for_a_method_that_finds_them(shape):
+    frame = pd.DataFrame(ENTWINED[shape](np.random.default_rng(0), 1000))
+    curve = frame.cluster.elbow()
+    assert curve.best_k is None
+    assert curve.plot().get_title("left") == "2 separate groups, but k = 2 misses them: try hdbscan"
+    assert frame.cluster.elbow(method="single").best_k == 2
+
+
+def test_a_k_at_which_kmeans_splits_a_large_cluster_is_not_best():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": np.append(rng.uniform(0, 10, 400), rng.normal(14, 0.2, 12))})
+    assert frame.cluster.kmeans(2).sizes.min() > 100
+    assert frame.cluster.elbow().best_k is None
+    assert frame.cluster.elbow(method="single").best_k == 2
+
+
+@pytest.mark.parametrize("kind", REPEATING)
+def test_repeated_rows_of_noise_are_no_clusters(kind):
+    rng = np.random.default_rng(0)
+    for shape in ((300, 1), (200, 2), (200, 6)):
+        frame = pd.DataFrame(REPEATING[kind](rng, shape))
+        assert frame.cluster.elbow(nstart=2, scale=False).best_k is None
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward"])
+def test_copies_hide_no_clusters(method):
+    assert pd.concat([five_clusters()] * 3).cluster.elbow(method=method).best_k == 5
+
+
+def test_one_common_row_is_a_cluster_and_no_copy():
+    others = np.random.default_rng(0).normal(8, size=(100, 2))
+    assert pd.DataFrame(np.vstack([np.zeros((300, 2)), others])).cluster.elbow().best_k == 2
 
 
 def test_a_bend_is_given_whether_or_not_it_is_supported():
@@ -112,7 +166,7 @@ def test_categories_are_clusters_only_where_columns_agree(agreement, k):
         frame.cluster.elbow(method="kmedoids", metric="gower"),
         frame.cluster.dist("gower").elbow(),
     ):
-        assert curve._payload.separation.count == (k or 1)
+        assert curve._payload.separation.support.size == (k or 1)
         assert curve.best_k == k
 
 

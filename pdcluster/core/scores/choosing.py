@@ -1,28 +1,28 @@
-"""How many clusters the rows support, and where the curve of their sums of squares bends."""
+"""Where the curve of sums of squares bends, and rows that are only a few points."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.runtime.threads import run_tasks
 
-# Evidence for a valley, in standard deviations. A search of all borders of all k needs the usual
-# three. Less will do for a k that has a valley at every border and that the curve points to as
-# well, because that is one test, not a search.
-_CLEAR_VALLEY, _VALLEY_AT_A_BEND = 3.0, 1.5
 # At a bend the curve loses a third of its slope or more.
 _BENDING = 1.5
 # At a large k, one step changes W by no more than the luck of the search does.
 _SPAN_OF_A_SLOPE = 0.1
 # Clusters that average fewer rows cannot show a peak, and would only add chance findings.
-_LEAST_ROWS_PER_PEAK = 3
-# Cells of several clusters each may have no valley where they meet, so look well past the last k.
-_LOOK_AHEAD = 3
+LEAST_ROWS_PER_PEAK = 3
 # Rows that repeat this few points, each this often on average, are that many clusters.
 _MOST_POINT_MASSES, _LEAST_ROWS_PER_MASS = 10, 5
 # So many points on a grid are answers on a rating scale, which are judged by their counts.
 _LEAST_POINTS_OF_A_GRID = 4
+
+
+class Support(NamedTuple):
+    """What valleys separate in the rows."""
+
+    size: int  # how many groups
+    is_found: bool  # whether they are the method's own clusters at that k
 
 
 def _slopes(
@@ -54,7 +54,7 @@ def sharpest_bend(ks: Ints, within: Floats, total: float, row_count: int) -> int
     if not len(inner):
         return None
     # Once most clusters are single rows, the curve plunges and its slopes are erratic.
-    losses = np.where(inner <= row_count / _LEAST_ROWS_PER_PEAK, before - after, -np.inf)
+    losses = np.where(inner <= row_count / LEAST_ROWS_PER_PEAK, before - after, -np.inf)
     return int(inner[losses.argmax()])
 
 
@@ -83,45 +83,3 @@ def _has_even_steps(column: Floats) -> bool:
     """Whether the smallest step between its values recurs, if there are several steps."""
     steps = np.sort(np.diff(np.unique(column)))
     return len(steps) < 2 or bool(np.isclose(steps[0], steps[1], atol=0))
-
-
-def count_separate(
-    points: Floats, weights: Floats | None, partitions: Sequence[Floats], bends: Ints
-) -> int:
-    """The most groups that valleys separate in any of the partitions, each given by its centres.
-
-    Pieces of one cluster have no valley between them, so too fine a partition counts no more.
-    """
-    from pdcluster.core.scores.valleys import joining_evidence
-
-    masses = np.ones(len(points)) if weights is None else weights / weights.max()
-
-    def count_in(centers: Floats) -> int:
-        centers = np.unique(centers, axis=0)
-        if not 2 <= len(centers) <= len(points) / _LEAST_ROWS_PER_PEAK:
-            return 1
-        joins = joining_evidence(points, masses, centers)
-        if len(centers) in bends and joins.min() > _VALLEY_AT_A_BEND:
-            return len(centers)
-        return 1 + int(np.count_nonzero(joins > _CLEAR_VALLEY))
-
-    return max(run_tasks(count_in, partitions), default=1)
-
-
-def finer_partition(points: Floats, weights: Floats | None, largest_k: int) -> Floats:
-    """The centres of a quick k-means beyond the k tried, to show whether those were too few."""
-    from pdcluster.core import kmeans
-
-    most = min(_LOOK_AHEAD * largest_k, max(len(points) // _LEAST_ROWS_PER_PEAK, 1))
-    k = kmeans.count_distinct(points, most)
-    return kmeans.fit(
-        points,
-        k,
-        nstart=1,
-        init="k-means++",
-        algorithm="auto",
-        iter_max=20,
-        tol=0.0,
-        weights=weights,
-        seed=0,
-    ).centers

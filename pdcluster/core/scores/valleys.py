@@ -8,18 +8,23 @@ The tube's cross-section is the border that the two clusters share, which keeps 
 The clusters' own rows would not do: they narrow toward that border even in uniform noise.
 """
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.kmeans import nearest
-from pdcluster.core.runtime.jit import bare_kernel
-from pdcluster.core.runtime.threads import checkpoint
+from pdcluster.core.runtime.jit import bare_kernel, light_kernel
+from pdcluster.core.runtime.threads import checkpoint, run_tasks
 
 # A line has this many steps from one centre to the other, and goes on for a quarter beyond each.
 _STEPS = 64
 _MARGIN = _STEPS // 4
 # At a line's ends, the squared distances to its centres differ by this share of its own square.
 _FARTHEST_LEAD = 1 + 2 * _MARGIN / _STEPS
+_LEAD_NEAR_A_BORDER = 1 / 3  # likewise, at the ends of its middle third
 # Windows in steps: half-widths around a centre, and stretches between the centres. They range
 # from clusters that are points to clusters that overlap, and from equal spreads to unequal ones.
 _PEAKS = np.array([1, 4, 8, 14])
@@ -34,51 +39,130 @@ _PULLS = 2.0
 # A cluster that is a piece of a larger one adjoins another piece among its nearest few.
 _NEIGHBORS = 4
 _TERMS_PER_CALL = 1 << 25  # well under a second, so that Ctrl-C is heard
+_DIFFERENCES_AT_ONCE = 1 << 16  # half a megabyte
+_LINES_AT_ONCE = 256  # their windows stay in the cache
+# With fewer, the time goes to the interpreter, for which threads only wait on each other.
+_LEAST_VALUES_FOR_THREADS = 5000
 
 
-def joining_evidence(points: Floats, weights: Floats, centers: Floats) -> Floats:
-    """For each join that it takes to unite the clusters, weakest first, the evidence of a valley.
+class Cells(NamedTuple):
+    """The rows nearest to each of some distinct centres, and the borders between neighbours."""
 
-    The clusters are the rows nearest to each of the distinct `centers`, and the evidence is in
-    standard deviations. Two are separate only if every path between them crosses a valley.
-    """
-    apart = np.array([((centers - center) ** 2).sum(axis=1) for center in centers])
-    pairs = _neighbors(apart)
-    evidence = _evidence(_histograms(points, weights, centers, apart, pairs))
-    groups, joins = np.arange(len(centers)), []
-    for pair in np.argsort(evidence, kind="stable"):
-        first, second = groups[pairs[pair]]
-        if first != second:
-            groups[groups == second] = first
-            joins.append(evidence[pair])
-    return np.array(joins)
+    centers: Floats
+    codes: Ints
+    touching: Bools  # (k, k) above the diagonal: whether a row lies near the border of the two
+    pairs: Ints  # (m, 2) neighbours with a clear line between them
+    evidence: Floats  # of a valley on each of those lines, in standard deviations
+
+
+class _Counts(NamedTuple):
+    codes: Ints
+    touching: Bools
+    bins: Floats  # (2, pairs, steps): along each line, the sums of weights and of their squares
+
+
+def cells_of(points: Floats, weights: Floats, partitions: Sequence[Floats]) -> list[Cells]:
+    """For each set of centres that has at least two distinct ones."""
+    is_column = points.shape[1] == 1
+    count = _column_counter(points, weights) if is_column else partial(_in_tubes, points, weights)
+
+    def survey(centers: Floats) -> tuple[Cells, Floats]:
+        centers, apart = _distinct(centers)
+        pairs = _neighbors(apart)
+        codes, touching, bins = count(centers, apart, pairs)
+        codes = codes.astype(np.min_scalar_type(len(centers)))
+        return Cells(centers, codes, touching, pairs, np.empty(len(pairs))), bins
+
+    largest_first = [centers for centers in partitions[::-1] if (centers != centers[0]).any()]
+    if not largest_first:
+        return []
+    if points.size < _LEAST_VALUES_FOR_THREADS:
+        surveys = [survey(centers) for centers in largest_first]
+    else:
+        surveys = run_tasks(survey, largest_first)
+    # The lines of all partitions are judged together, which on few rows is several times quicker.
+    bins = np.concatenate([each for _, each in surveys], axis=1)
+    starts = range(0, bins.shape[1], _LINES_AT_ONCE)
+    evidence = np.concatenate([_evidence(bins[:, at : at + _LINES_AT_ONCE]) for at in starts])
+    for cells, _ in surveys:
+        cells.evidence[:], evidence = evidence[: len(cells.pairs)], evidence[len(cells.pairs) :]
+    return [cells for cells, _ in surveys]
+
+
+def _distinct(centers: Floats) -> tuple[Floats, Floats]:
+    """The centres without repeats, and the squared distances between those."""
+    apart = np.zeros((len(centers), len(centers)))
+    step = _DIFFERENCES_AT_ONCE // centers.size + 1
+    for start in range(0, len(centers), step):
+        apart[start : start + step] = ((centers[start : start + step, None] - centers) ** 2).sum(2)
+    if np.count_nonzero(apart) == apart.size - len(apart):
+        return centers, apart
+    kept = np.flatnonzero(~np.tril(apart == 0, -1).any(axis=1))
+    return centers[kept], apart[np.ix_(kept, kept)]
 
 
 def _neighbors(apart: Floats) -> Ints:
     """The pairs of a spanning tree, and near pairs with no other centre nearer to their middle."""
+    nearest_others = np.argsort(apart, axis=1, kind="stable")[:, 1 : _NEIGHBORS + 1].copy()
+    chosen = np.zeros(apart.shape, np.bool_)
+    _mark_neighbors(apart, nearest_others, np.zeros(len(apart), np.int64), chosen)
+    return np.column_stack(chosen.nonzero())
+
+
+@light_kernel
+def _mark_neighbors(
+    apart: Floats,
+    nearest_others: Ints,
+    sources: Ints,  # each centre's nearest in the tree, or -1 once it has joined; at first 0
+    chosen: Bools,  # (k, k), above the diagonal
+) -> None:
     count = len(apart)
-    chosen = np.zeros((count, count), np.bool_)
-    everyone = np.arange(count)
-    for others in np.argsort(apart, axis=1, kind="stable").T[1 : _NEIGHBORS + 1]:
-        detours = (apart + apart[others]).min(axis=1)
-        chosen[everyone, others] = detours >= apart[everyone, others]
+    for center in range(count):
+        for other in nearest_others[center]:
+            is_clear = True
+            for third in range(count):
+                if apart[center, third] + apart[other, third] < apart[center, other]:
+                    is_clear = False
+                    break
+            if is_clear:
+                chosen[min(center, other), max(center, other)] = True
     # Prim's algorithm
-    is_outside, sources = everyone > 0, np.zeros(count, np.int64)
+    joined, sources[0] = 0, -1
     for _ in range(count - 1):
-        reach = apart[everyone, sources]
-        joining = int(np.where(is_outside, reach, np.inf).argmin())
-        chosen[joining, sources[joining]] = True
-        is_outside[joining] = False
-        sources[apart[joining] < reach] = joining
-    return np.ascontiguousarray(np.argwhere(np.triu(chosen | chosen.T, 1)))
+        joining, shortest = -1, np.inf
+        for center in range(count):
+            if sources[center] < 0:
+                continue
+            if apart[center, joined] < apart[center, sources[center]]:
+                sources[center] = joined
+            if joining < 0 or apart[center, sources[center]] < shortest:
+                joining, shortest = center, apart[center, sources[center]]
+        chosen[min(joining, sources[joining]), max(joining, sources[joining])] = True
+        joined, sources[joining] = joining, -1
 
 
-def _histograms(
+def _column_counter(points: Floats, weights: Floats) -> Callable[[Floats, Floats, Ints], _Counts]:
+    """In one column a tube holds every row, so one sort serves all lines. None has a way round."""
+    order = np.argsort(points[:, 0])
+    column, totals = points[order, 0], np.zeros((2, len(points) + 1))
+    np.cumsum([weights[order], weights[order] ** 2], axis=1, out=totals[:, 1:])
+    places = np.arange(-_MARGIN, _STEPS + _MARGIN + 1) / _STEPS
+
+    def count(centers: Floats, apart: Floats, pairs: Ints) -> _Counts:
+        starts, stops = centers[pairs.T]
+        edges = column.searchsorted(starts + (stops - starts) * places)
+        codes, _ = nearest(points, centers, with_squares=False)
+        return _Counts(codes, np.zeros(apart.shape, np.bool_), abs(np.diff(totals[:, edges])))
+
+    return count
+
+
+def _in_tubes(
     points: Floats, weights: Floats, centers: Floats, apart: Floats, pairs: Ints
-) -> Floats:
-    """Along each pair's line, the sums (2, pairs, steps) of the weights and of their squares."""
-    codes = nearest(points, centers, with_squares=False)[0].astype(np.int64)
+) -> _Counts:
+    codes, _ = nearest(points, centers, with_squares=False)
     shares = weights / np.bincount(codes, weights)[codes]
+    touching = np.zeros(apart.shape, np.bool_)
     bins = np.zeros((2, len(pairs), _STEPS + 2 * _MARGIN))
     columns, squares = np.ascontiguousarray(centers.T), np.empty(len(centers))
     block_size = _TERMS_PER_CALL // (centers.size + pairs.size) + 1
@@ -86,8 +170,8 @@ def _histograms(
         checkpoint()
         rows = slice(start, start + block_size)
         block = points[rows], weights[rows], codes[rows], shares[rows]
-        _count_along(*block, columns, apart, pairs, squares, bins)
-    return bins
+        _count_along(*block, columns, apart, pairs, squares, touching, bins)
+    return _Counts(codes, touching, bins)
 
 
 @bare_kernel
@@ -100,7 +184,8 @@ def _count_along(
     apart: Floats,  # (k, k) squared distances between the centres
     pairs: Ints,  # (m, 2)
     squares: Floats,  # (k,) scratch
-    bins: Floats,  # (2, m, steps): sums of the weights, and of their squares
+    touching: Bools,
+    bins: Floats,
 ) -> None:
     count = len(squares)
     for row in range(len(points)):
@@ -112,6 +197,12 @@ def _count_along(
                 difference = value - centers[column, center]
                 squares[center] += difference * difference
         own = codes[row]
+        runner_up = 1 if own == 0 else 0
+        for center in range(count):
+            if center != own and squares[center] < squares[runner_up]:
+                runner_up = center
+        if squares[runner_up] - squares[own] < _LEAD_NEAR_A_BORDER * apart[own, runner_up]:
+            touching[min(own, runner_up), max(own, runner_up)] = True
         for pair in range(len(pairs)):
             first, second = pairs[pair, 0], pairs[pair, 1]
             length = apart[first, second]
