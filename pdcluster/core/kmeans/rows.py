@@ -27,6 +27,7 @@ _NO_SHARES = np.empty(0, np.float32)
 _VALUES_PER_BLOCK = 2**18  # a task of some 0.2 ms, which is worth waking a thread for
 _VALUES_IN_CACHE = 2**17  # 1 MB, a second-level cache
 _VALUES_AHEAD = 384  # to sum so many takes as long as a trip to memory
+_TILES_AHEAD = 8  # while many rows move, time enough for a trip to memory
 _MIDDLE_SAMPLE = 32  # a median of so many lies within a quarter of a deviation of the true one
 _LARGEST_SCALE_EXPONENT = 500  # the square of the scale must be finite
 _LEAST_WEIGHT = 1e-300  # no weight may round to 0, or a cluster could have members but no mass
@@ -227,6 +228,17 @@ def fetch_row(rows: WorkingRows, row: int) -> None:
         for at in range(first, first + width, LANES):
             simd.prefetch(rows.points, at)
         simd.prefetch(rows.points, first + width - 1)
+
+
+@subroutine
+def fetch_flagged(rows: WorkingRows, flags: NDArray[np.uint32], tile: int) -> None:
+    """Start to fetch the rows that a walk over the flags will come to soon after `tile`."""
+    coming = tile + _TILES_AHEAD
+    if exceeds_cache(rows) and coming < len(flags):
+        left = np.int64(flags[np.uint64(coming)])
+        while left:
+            fetch_row(rows, coming * TILE + simd.first_bit(left))
+            left &= left - 1
 
 
 @subroutine

@@ -1,7 +1,6 @@
 """Lloyd's algorithm (1982): every row to its nearest centre, every centre to its members' mean."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans.clusters import (
@@ -11,14 +10,13 @@ from pdcluster.core.kmeans.clusters import (
     recenter,
     recount,
 )
-from pdcluster.core.kmeans.rows import TILE, WorkingRows, exceeds_cache, fetch_row
+from pdcluster.core.kmeans.rows import TILE, WorkingRows, fetch_flagged
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.scan import Bounds, scan
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.ties import ROWS_WITH_R_TIES
 
-_TILES_AHEAD = 8  # while many rows move, time enough for a trip to memory
 _WORN = 1e-3  # a running sum that falls to this share of its mass at once has lost three digits
 
 
@@ -70,7 +68,7 @@ def _move_rows(rows: WorkingRows, clusters: WorkingClusters) -> tuple[bool, bool
     """Carry out the proposals. Were there any, and did a cluster lose nearly all its weight?"""
     moved = is_worn = False
     for tile in range(len(clusters.flags)):
-        _fetch_flagged(rows, clusters.flags, tile)
+        fetch_flagged(rows, clusters.flags, tile)
         flags = np.int64(clusters.flags[tile])
         while flags:
             row = tile * TILE + simd.first_bit(flags)
@@ -83,14 +81,3 @@ def _move_rows(rows: WorkingRows, clusters: WorkingClusters) -> tuple[bool, bool
             is_worn |= clusters.sizes[source] == 0 or clusters.mass[source] < _WORN * mass
             moved = True
     return moved, is_worn
-
-
-@subroutine
-def _fetch_flagged(rows: WorkingRows, flags: NDArray[np.uint32], tile: int) -> None:
-    """Start to fetch the rows that a walk over the flags will come to soon after `tile`."""
-    coming = tile + _TILES_AHEAD
-    if exceeds_cache(rows) and coming < len(flags):
-        left = np.int64(flags[np.uint64(coming)])
-        while left:
-            fetch_row(rows, coming * TILE + simd.first_bit(left))
-            left &= left - 1

@@ -4,6 +4,8 @@ It stops only where Lloyd's algorithm would, and passes many places where Lloyd'
 proposes the moves; each is then checked against the clusters as earlier moves have left them.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pdcluster.core.kmeans.clusters import (
@@ -14,7 +16,7 @@ from pdcluster.core.kmeans.clusters import (
     recenter,
     recount,
 )
-from pdcluster.core.kmeans.rows import TILE, WorkingRows, load_row, place_of, weight_of
+from pdcluster.core.kmeans.rows import TILE, WorkingRows, fetch_flagged, load_row, place_of, weight_of
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.scan import Bounds, restart, scan
 from pdcluster.core.runtime import simd
@@ -31,16 +33,24 @@ _TRUSTED_REMAINDER = 1e-3  # a difference below this share of its terms has lost
 # Large clusters creep for hundreds of passes, which must not use up `iter_max`.
 _ROWS_FOR_QUICK_PASSES = 8192
 _QUICK_PASSES = 200
+_CREEPING = 0.7  # of the gain before: a descent whose gains fall faster ends soon without help
+_PASSES_TO_HALF_LEAD = 3  # as in Nesterov's method
+_MOST_LEAD = 0.97  # of the last step; with all of it, nothing would damp a swing
+_MOST_OVERSHOOTS = 3  # by then single rows decide, which have no direction
+_UNFORCED: Any = np.False_  # as `ZERO`, it spares a second compilation
 
 
 @bare_kernel
-def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[bool, float, float]:
-    """Make the proposed moves that still pay.
+def _transfer(
+    rows: WorkingRows, clusters: WorkingClusters, k: int, is_forced: bool
+) -> tuple[bool, float, float]:
+    """Make the proposed moves that still pay, or if forced all that leave no cluster empty.
 
     Returns whether any did, their gain, and the centres' own sum of squares about the middle.
     """
     gain, moved, width = 0.0, False, len(rows.origin)
     for tile in range(len(clusters.flags)):
+        fetch_flagged(rows, clusters.flags, tile)
         flags = np.int64(clusters.flags[tile])
         while flags:
             row = tile * TILE + simd.first_bit(flags)
@@ -60,7 +70,7 @@ def _transfer(rows: WorkingRows, clusters: WorkingClusters, k: int) -> tuple[boo
             saved = simd.total(leaving) * (source_mass / mass_left)
             added = simd.total(joining) * (target_mass / (target_mass + weight))
             can_leave = clusters.sizes[source] > 1 and mass_left > LEAST_MASS_LEFT * source_mass
-            if can_leave and added < saved * (1 - TIE):
+            if can_leave and (is_forced or added < saved * (1 - TIE)):
                 add_row(rows, clusters, row, source, -1)
                 add_row(rows, clusters, row, target, 1)
                 clusters.labels[row] = target
@@ -100,7 +110,7 @@ def improve_by_transfers(
     restart(bounds)  # this first move is large, and straight at the rows
     for _ in range(_MOST_PASSES):
         scan(rows, clusters, bounds, k, True)
-        _moved, gain, between = _transfer(rows, clusters, k)
+        _moved, gain, between = _transfer(rows, clusters, k, _UNFORCED)
         if whole - between > _TRUSTED_REMAINDER * whole:
             total = whole - between
         elif total > 2 * gain:  # which loses at most a bit
@@ -122,11 +132,12 @@ def settle(
     """Descend from a first assignment until no move pays. Returns iterations and convergence."""
     k, is_fresh = len(clusters.centers), True
     has_quick_passes = bounds is not None or len(rows.places) >= _ROWS_FOR_QUICK_PASSES
+    overshoots_left = _MOST_OVERSHOOTS
     recenter(rows, clusters, k)
 
     def moves_any() -> bool:
         scan(rows, clusters, bounds, k, True)
-        return _transfer(rows, clusters, k)[0]
+        return _transfer(rows, clusters, k, False)[0]
 
     for iteration in range(1, iter_max + 1):
         before = clusters.centers.copy()
@@ -146,8 +157,38 @@ def settle(
         if shift_limit and ((clusters.centers - before) ** 2).sum() <= shift_limit:
             recount(rows, clusters, k)
             return iteration, True
-        for _ in range(_QUICK_PASSES if has_quick_passes else 0):
-            if not moves_any():
-                break
+        if has_quick_passes:
+            overshoots_left = _hurry(rows, clusters, bounds, overshoots_left)
     recount(rows, clusters, k)
     return iter_max, False
+
+
+def _hurry(
+    rows: WorkingRows, clusters: WorkingClusters, bounds: Bounds | None, overshoots_left: int
+) -> int:
+    """Pass over the rows until none moves, or for a while. Returns the overshoots still allowed.
+
+    Centres that creep go the same way pass after pass, so the rows are given to where the centres
+    are heading (Nesterov, 1983). That may overshoot, and after a few times it stops.
+    """
+    k, centers = len(clusters.centers), clusters.centers
+    means, last_gain = centers.copy(), np.inf
+    streak, is_ahead = 0, False
+    for _ in range(_QUICK_PASSES):
+        scan(rows, clusters, bounds, k, True)
+        moved, gain, _between = _transfer(rows, clusters, k, is_ahead)
+        if not moved and not is_ahead:
+            break
+        earlier, means = means, centers.copy()
+        if gain <= 0:
+            overshoots_left -= 1
+            streak = 0
+        elif gain > _CREEPING * last_gain and overshoots_left:
+            streak += 1
+        else:
+            streak //= 2
+        is_ahead, last_gain = streak > 0, gain
+        if is_ahead:
+            centers += (means - earlier) * min(streak / (streak + _PASSES_TO_HALF_LEAD), _MOST_LEAD)
+    recenter(rows, clusters, k)
+    return overshoots_left
