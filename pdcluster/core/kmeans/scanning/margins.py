@@ -44,7 +44,7 @@ def scan_due_tiles(
     start: int,
     stop: int,
 ) -> int:
-    """As `scan_tiles`, for the due rows. Returns how many rows it scanned."""
+    """As `scan_tiles`, for the due rows among those flagged. Returns how many it scanned."""
     # A batch is a small problem of its own, which shares the centres.
     size, width = TILES_PER_BATCH * TILE, len(rows.middle)
     members, places = np.empty(size, np.int64), np.empty(size, rows.places.dtype)
@@ -88,8 +88,8 @@ def _list_due(
 ) -> int:
     listed = 0
     for tile in range(start, stop):
+        due = due_rows(clusters.notes, count, tile, spent) & clusters.flags[np.uint64(tile)]
         clusters.flags[np.uint64(tile)] = 0
-        due = due_rows(clusters.notes, count, tile, spent)
         while due:
             members[np.uint64(listed)] = tile * TILE + simd.first_bit(due)
             due &= due - 1

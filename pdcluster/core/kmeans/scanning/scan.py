@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats
+from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.clusters import WorkingClusters
 from pdcluster.core.kmeans.pacing import LEAST_SHARED_WORK, is_small, scan_work, tick
 from pdcluster.core.kmeans.rows import (
     SCALED_RANGE_EXPONENT,
+    TILE,
     ZERO,
     Singles,
     WorkingRows,
@@ -21,6 +22,7 @@ from pdcluster.core.kmeans.scanning import elkan
 from pdcluster.core.kmeans.scanning.codes import Codes, codes_of
 from pdcluster.core.kmeans.scanning.ledger import Ledger, blank_ledger, clear_ledger
 from pdcluster.core.kmeans.scanning.margins import ROUNDED_UP, TILES_PER_BATCH, scan_due_tiles
+from pdcluster.core.kmeans.scanning.screening import SCREENING_COST, screen
 from pdcluster.core.kmeans.scanning.tiles import NO_MARGINS, coarsen, scan_tiles
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, when_compiled
@@ -69,7 +71,18 @@ class Bounds:
         self.is_restarted = True
         self.spent = 0.0  # see `margins`
         self.last_work = math.inf  # decides only how the next scan is shared among threads
+        self.unscreened_work = 0.0  # of the last scan that margins alone have spared
         self.likely_share = min(_LIKELY_SHARE_TIMES_ROOT / math.sqrt(width), _MOST_LIKELY_SHARE)
+
+    def few_that_moved(self, rows: WorkingRows, centers: Floats) -> Ints | None:
+        """The centres that moved since the last scan, if to screen by them beats the margins."""
+        count, width = len(rows.places), len(rows.middle)
+        if self.coded is not None or self.unscreened_work <= scan_work(count, width, SCREENING_COST):
+            return None
+        (moved,) = (centers != self.earlier_centers).any(axis=1).nonzero()
+        # Their own rows are then scanned in full, which costs as much again.
+        work = scan_work(count, width, SCREENING_COST + 2 * len(moved))
+        return moved if work < self.unscreened_work else None
 
     def follow(self, rows: WorkingRows, centers: Floats, share: float) -> None:
         """Take that share of the centres' moves since the last call off every bound."""
@@ -103,12 +116,15 @@ def scan(
     if bounds is None:
         return _scan_serially(rows, clusters, bounds, k, transfers)
     is_sure = bounds.is_restarted or not transfers
+    may_screen = not bounds.is_restarted and not transfers
+    moved = bounds.few_that_moved(rows, clusters.centers) if may_screen else None
     bounds.follow(rows, clusters.centers, 1.0 if is_sure else bounds.likely_share)
     if bounds.is_restarted:
         bounds.is_restarted = False
         bounds.spent = 0.0
         bounds.last_work = math.inf
-    _scan_due_rows(rows, clusters, bounds, k, transfers)
+        moved = None
+    _scan_due_rows(rows, clusters, bounds, k, transfers, moved)
 
 
 def restart(bounds: Bounds | None) -> None:
@@ -130,7 +146,12 @@ when_compiled(restart, lambda bounds: None)
 
 
 def _scan_due_rows(
-    rows: WorkingRows, clusters: WorkingClusters, bounds: Bounds, k: int, transfers: bool
+    rows: WorkingRows,
+    clusters: WorkingClusters,
+    bounds: Bounds,
+    k: int,
+    transfers: bool,
+    moved: Ints | None,
 ) -> None:
     tick()
     coded, width, tile_count = bounds.coded, len(rows.middle), len(clusters.flags)
@@ -138,7 +159,12 @@ def _scan_due_rows(
     def scan_block(start: int, stop: int) -> int:
         """Returns the work that it took."""
         task = rows, clusters, k, transfers, bounds.spent, start, stop
+        if moved is not None:
+            screen(rows, clusters, moved, start, stop)
+            screening = scan_work((stop - start) * TILE, width, SCREENING_COST + len(moved))
+            return screening + scan_work(scan_due_tiles(*task), width, k)
         if coded is None:
+            clusters.flags[start:stop] = 2**TILE - 1
             return scan_work(scan_due_tiles(*task), width, k)
         space = elkan.workspace_for(coded.centers, coded.codes, width)
         scanned, distances = elkan.scan_due_codes(*task, coded.centers, coded.ledger, space)
@@ -153,6 +179,8 @@ def _scan_due_rows(
     else:
         elkan.encode_centers(rows, clusters, k, transfers, coded.centers)
     bounds.last_work = sum(run_blocks(scan_block, tile_count, block))
+    if moved is None:
+        bounds.unscreened_work = bounds.last_work
 
 
 def _task_count(likely_work: float, full_work: float) -> int:
