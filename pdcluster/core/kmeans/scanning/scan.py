@@ -1,6 +1,7 @@
 """One pass over the rows: which filter it takes, which rows it may skip, and on which threads."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from pdcluster.core.kmeans.rows import (
     ceil_div,
     distance,
     padded,
+    tiled_subset,
 )
 from pdcluster.core.kmeans.scanning import elkan
 from pdcluster.core.kmeans.scanning.codes import Codes, codes_of
@@ -61,6 +63,7 @@ class Bounds:
     def __init__(self, dataset: Dataset, capacity: int) -> None:
         rows, codes = dataset
         width = len(rows.middle)
+        self._rows = rows
         self.coded: _Coded | None = None
         self.travel = np.zeros(capacity, np.float32)
         if codes is not None:
@@ -73,6 +76,11 @@ class Bounds:
         self.last_work = math.inf  # decides only how the next scan is shared among threads
         self.unscreened_work = 0.0  # of the last scan that margins alone have spared
         self.likely_share = min(_LIKELY_SHARE_TIMES_ROOT / math.sqrt(width), _MOST_LIKELY_SHARE)
+
+    @cached_property
+    def tiled_rows(self) -> WorkingRows:
+        """A tiled copy of coded rows, from which a search seeds again and again."""
+        return tiled_subset(self._rows, np.arange(len(self._rows.places)), self._rows.weights)
 
     def few_that_moved(self, rows: WorkingRows, centers: Floats) -> Ints | None:
         """The centres that moved since the last scan, if to screen by them beats the margins."""

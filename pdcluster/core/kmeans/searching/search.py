@@ -4,8 +4,9 @@ On many rows each chain has a small sample of its own. A sample cannot rank clos
 results then go through rounds on ever larger samples, each of which keeps the best few.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.clusters import measure, starting_at
 from pdcluster.core.kmeans.rows import Points, Singles, WorkingRows, subset
 from pdcluster.core.kmeans.scanning.assigning import assign
+from pdcluster.core.kmeans.scanning.codes import code_bytes
+from pdcluster.core.kmeans.scanning.ledger import ledger_bytes
 from pdcluster.core.kmeans.scanning.scan import Dataset, bounds_for, dataset_of
 from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improve
 from pdcluster.core.kmeans.searching.planning import SAMPLE_SLACK, breathing, plan_search
@@ -25,6 +28,7 @@ _RIVALS_PER_SURVIVOR = 3  # fewer than the growth, or a close call would be made
 _BREATHS_IN_A_ROUND = 2  # mend what the smaller sample misjudged; further ones seldom succeed
 _ROUGHLY = Effort(slack=1e-2)  # enough to tell which rows lie far out
 _DRAWS_PER_FAR_ONE = 4  # half go by importance, and half of that is distance
+_MOST_BYTES_BESIDE_OTHERS = 2**26  # a larger chain has scans long enough to keep all threads busy
 _MOST_MERGED_WIDTH = 16  # rows of more columns are seldom equal
 
 
@@ -45,20 +49,32 @@ def search(
         best = best_of(*(improve(sample, k, seedings(number), Effort(), own) for number in numbers))
         return improve(sample, k, best.centers, effort._replace(starts=1), own)
 
-    rivals = run_tasks(run_chain, range(len(efforts)))
+    rivals = _runner(dataset, size, k)(run_chain, range(len(efforts)))
     sample_size = size
     while len(rivals) > 1 and size < count:
         sample_size *= _GROWTH
         own = substream(stream, sample_size)
         sample = _sample(dataset, sample_size, importance, own)
-        rivals = run_tasks(partial(_refit, sample, Effort(slack=SAMPLE_SLACK), own), rivals)
+        run = _runner(dataset, len(sample.rows.places), k)
+        rivals = run(partial(_refit, sample, Effort(slack=SAMPLE_SLACK), own), rivals)
         if sample is dataset:
             break
         rivals = _best_few(rivals, len(rivals) // _RIVALS_PER_SURVIVOR)
         if len(efforts) > _RIVALS_PER_SURVIVOR:  # a budget for few chains has none to spare
             effort = breathing(k, 1, _BREATHS_IN_A_ROUND)
-            rivals = run_tasks(partial(_refit, sample, effort, own), rivals)
+            rivals = run(partial(_refit, sample, effort, own), rivals)
     return best_of(*rivals)
+
+
+def _runner(
+    dataset: Dataset, size: int, k: int
+) -> Callable[[Callable[[Any], Found], Sequence[Any]], list[Found]]:
+    """How to run chains on `size` rows each: side by side, or in turn if they are large."""
+    if dataset.codes is None:
+        return run_tasks
+    if ledger_bytes(size, k) + code_bytes(dataset.rows.points, size) <= _MOST_BYTES_BESIDE_OTHERS:
+        return run_tasks
+    return lambda work, tasks: [work(task) for task in tasks]
 
 
 def _refit(sample: Dataset, effort: Effort, stream: int, found: Found) -> Found:

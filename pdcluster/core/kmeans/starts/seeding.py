@@ -18,7 +18,7 @@ from pdcluster.core.kmeans.scanning.scan import Bounds
 from pdcluster.core.kmeans.starts.plus_plus import add_greedily, allocate_odds
 from pdcluster.core.kmeans.starts.randomness import substream, uniform
 from pdcluster.core.kmeans.starts.sampling import draw_rows
-from pdcluster.core.runtime.jit import when_compiled
+from pdcluster.core.runtime.jit import subroutine, when_compiled
 
 # Enough rows for a fair choice of each centre, which the descent then moves anyway.
 _LEAST_POOL = 2048
@@ -41,13 +41,16 @@ def add_centers(
     pool_size = max(_LEAST_POOL, _POOL_PER_CLUSTER * want)
     if bounds is None or (len(rows.tiles) and len(rows.places) < 2 * pool_size):
         return _add_from_all_rows(rows, clusters, bounds, odds, have, want, stream)
+    if len(rows.places) <= pool_size and have < want:
+        _note_squares(rows, clusters, bounds, have)
+        tiled = bounds.tiled_rows
+        return add_greedily(tiled, clusters, allocate_odds(tiled), have, want, stream)
     if have == 0:
         # A first pool may miss small, distant groups. A quarter of the centres is kept for them.
         have = max(want - ceil_div(want, 4), 1)
         _add_from_pool(rows, clusters, pool_size, 0, have, stream)
     if have < want:
-        assign(rows, clusters, bounds, have)
-        measure(rows, clusters, have, True)
+        _note_squares(rows, clusters, bounds, have)
         _add_from_pool(rows, clusters, pool_size, have, want, stream)
 
 
@@ -60,13 +63,22 @@ def _add_from_all_rows(
     want: int,
     stream: int,
 ) -> None:
-    if 0 < have < want:
-        assign(rows, clusters, bounds, have)
-        measure(rows, clusters, have, True)
+    if have < want:
+        _note_squares(rows, clusters, bounds, have)
     add_greedily(rows, clusters, odds, have, want, stream)
 
 
 when_compiled(add_centers, _add_from_all_rows)
+
+
+@subroutine
+def _note_squares(
+    rows: WorkingRows, clusters: WorkingClusters, bounds: Bounds | None, have: int
+) -> None:
+    """Fill `notes` with the squared distances to the centres so far, if there are any."""
+    if have:
+        assign(rows, clusters, bounds, have)
+        measure(rows, clusters, have, True)
 
 
 def _add_from_pool(
