@@ -25,3 +25,11 @@ def aligned(shape: tuple[int, ...], value: float) -> Floats:
     array = aligned_empty(math.prod(shape), np.float64)
     array.fill(value)
     return array.reshape(shape)
+
+
+def read_only(array: NDArray[Number]) -> NDArray[Number]:
+    """In C order. A kernel that only gets such arrays compiles once, and needs no copy of what a
+    frame lends, which is read-only."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

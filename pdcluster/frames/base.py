@@ -204,6 +204,10 @@ class Frame(ABC):
     def _are_all(self, positions: Sequence[int]) -> bool:
         return positions is self.every_position or list(positions) == self.every_position
 
+    def header(self, positions: Sequence[int]) -> Any:
+        """`names_at`, in the form from which `keyed_matrix` builds a wide table soonest."""
+        return self.names_at(positions)
+
     def names_at(self, positions: Sequence[int]) -> tuple[Hashable, ...]:
         is_whole = positions is self.every_position
         return tuple(self.names if is_whole else map(self.names.__getitem__, positions))

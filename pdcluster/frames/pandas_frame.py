@@ -102,6 +102,11 @@ class PandasFrame(Frame):
     def has_duplicate_names(self) -> bool:
         return len(self.names) > 1 and not self.native.columns.is_unique  # which pandas remembers
 
+    def header(self, positions: Sequence[int]) -> Any:
+        columns = self.native.columns
+        is_text = isinstance(columns.dtype, pd.StringDtype) and columns.name is None
+        return columns if is_text and self._are_all(positions) else self.names_at(positions)
+
     @classmethod
     def of_column(cls, column: Any) -> Self:
         # Making a real frame of it would take longer than reading a few thousand labels.
@@ -333,6 +338,11 @@ class PandasFrame(Frame):
         index = cls.key_index(name, keys)
         if sizes is None:
             return pd.DataFrame(matrix, index, pd.Index(names), copy=False)
-        # Beside "size", tuples are plain names and not levels.
-        table = pd.DataFrame(matrix, index, pd.Index(names, tupleize_cols=False), copy=False)
-        return pd.concat([pd.DataFrame({"size": sizes}, index), table], axis=1)
+        if isinstance(names, pd.Index):
+            columns = names.insert(0, "size")
+        else:  # beside "size", tuples are plain names and not levels
+            columns = pd.Index(["size", *names], tupleize_cols=False)
+        # Replacing a column takes half as long as inserting or joining one.
+        table = pd.DataFrame(np.vstack([sizes, matrix.T]).T, index, columns, copy=False)
+        table.isetitem(0, sizes)
+        return table

@@ -80,6 +80,10 @@ class Fill(Step):
         np.copyto(points, self.values, where=np.isnan(points))
 
 
+def signed_logarithms(values: Floats) -> Floats:
+    return np.copysign(np.log1p(np.abs(values)), values)
+
+
 @dataclass(frozen=True, eq=False)
 class Log(Step):
     """sign(x) log(1 + |x|), which takes the zeros and refunds that money has."""
@@ -106,8 +110,7 @@ class Log(Step):
 
     def apply(self, points: Floats) -> None:
         for column in np.flatnonzero(self.chosen):
-            values = points[:, column]
-            np.copysign(np.log1p(np.abs(values)), values, out=values)
+            points[:, column] = signed_logarithms(points[:, column])
 
     def undo(self, points: Floats) -> None:
         values = points[:, self.chosen]

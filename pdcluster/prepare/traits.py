@@ -1,5 +1,6 @@
 """The columns by which clusters are explained, as numbers and levels in the frame's own units."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import time
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.frames.base import CATEGORICAL, TICKS_PER_DAY, TIMES, Frame, Kind, example_rows
@@ -22,7 +24,6 @@ class Unit(Enum):
     NUMBER = auto()
     BOOLEAN = auto()
     DATE = auto()
-    ZONED_DATE = auto()  # a moment with a time zone, which is told in UTC
     DURATION = auto()
     TIME_OF_DAY = auto()
     ORDERED = auto()
@@ -37,6 +38,12 @@ class Trait(NamedTuple):
     levels: tuple[Any, ...] = ()
     float_bits: int = 64
     element: int | None = None
+    zone: str | None = None  # of dates
+
+    def moment(self, seconds: float) -> pd.Timestamp:
+        """From the time since 1970 began, as the column would show it, to the second."""
+        moment = pd.Timestamp(np.datetime64(math.floor(seconds), "s"))
+        return moment if self.zone is None else moment.tz_localize("UTC").tz_convert(self.zone)
 
     @property
     def title(self) -> Hashable:
@@ -79,19 +86,19 @@ class Traits:
         position = self.measured[features[column]]
         name, kind = self.frame.names[position], self.frame.kinds[position]
         if kind in TIMES:
-            return Trait(name, self._unit_of_times(position))
+            return self._trait_of_times(position)
         element = None
         if kind is Kind.VECTOR:
             element = column - int(features.searchsorted(features[column]))
         unit = Unit.BOOLEAN if kind is Kind.BOOLEAN else Unit.NUMBER
         return Trait(name, unit, (), self.frame.float_bits([position])[0], element)
 
-    def _unit_of_times(self, position: int) -> Unit:
-        first = np.argmin(self.frame.ticks(position).is_missing, keepdims=True)
-        (example,) = self.frame.values(position, first)
-        if self.frame.kinds[position] is Kind.DURATION:
-            return Unit.TIME_OF_DAY if isinstance(example, time) else Unit.DURATION
-        return Unit.DATE if getattr(example, "tzinfo", None) is None else Unit.ZONED_DATE
+    def _trait_of_times(self, position: int) -> Trait:
+        name, ticks = self.frame.names[position], self.frame.ticks(position)
+        if self.frame.kinds[position] is Kind.DATE:
+            return Trait(name, Unit.DATE, zone=ticks.zone)
+        (example,) = self.frame.values(position, np.argmin(ticks.is_missing, keepdims=True))
+        return Trait(name, Unit.TIME_OF_DAY if isinstance(example, time) else Unit.DURATION)
 
     def categories(self, position: int) -> tuple[Trait, Ints]:
         """A categorical column, and each row's place among its levels; -1 for a gap."""

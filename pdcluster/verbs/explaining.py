@@ -9,11 +9,11 @@ import numpy as np
 from pdcluster import arguments
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.frames.base import NUMERIC, Kind
-from pdcluster.prepare.encodings import level_text
 from pdcluster.prepare.options import ColumnChoice
 from pdcluster.prepare.slabs import map_slabs
+from pdcluster.prepare.steps import signed_logarithms
 from pdcluster.prepare.traits import Trait, Traits, Unit
-from pdcluster.results.describing.findings import MISSING, Finding, explanation_table
+from pdcluster.results.describing.findings import MISSING, Finding, Level, explanation_table
 from pdcluster.verbs.reading.described import Described, read_described
 from pdcluster.verbs.reading.signatures import returns_description
 
@@ -27,7 +27,7 @@ _SMALLEST_SQUARED, _LARGEST_SQUARED = 1e-120, 1e120
 
 class _Candidates(NamedTuple):
     found: "Effects"
-    subject: Callable[[int], tuple[Trait, str | None]]  # the trait and level of each row of it
+    subject: Callable[[int], tuple[Trait, Level | None]]  # the trait and level of each row of it
 
 
 @returns_description
@@ -111,17 +111,17 @@ def _of_measured(read: Described) -> Iterator[_Candidates]:
         moments = _moments(read, traits, lambda slab: slab / units)
     is_flag = effects.are_flags(moments) & (units == 1)
 
-    def subject(column: int) -> tuple[Trait, str | None]:
+    def subject(column: int) -> tuple[Trait, Level | None]:
         trait = traits.measured_trait(column)
         if trait.unit is Unit.BOOLEAN:
-            return trait, "True"
-        return trait, "1" if is_flag[column] and trait.unit is Unit.NUMBER else None
+            return trait, Level.of(True)
+        return trait, Level.of(1) if is_flag[column] and trait.unit is Unit.NUMBER else None
 
     found = effects.of_numbers(moments)
     logged = _logged_columns(read, effects.are_skewed(moments), is_flag)
     if len(logged):
         positions = [traits.measured[at] for at in traits.layout.feature_of_column[logged]]
-        logarithms = _moments(read, Traits(traits.frame, positions, {}), _logarithms)
+        logarithms = _moments(read, Traits(traits.frame, positions, {}), signed_logarithms)
         of_logarithms = effects.of_logarithms(moments.only(logged), logarithms)
         found.effects[logged] = of_logarithms.effects
         found.contrasts[logged] = of_logarithms.contrasts
@@ -148,10 +148,6 @@ def _logged_columns(read: Described, is_skewed: Bools, is_flag: Bools) -> Ints:
     return columns[np.array([kind in (*NUMERIC, Kind.DURATION) for kind in kinds], np.bool_)]
 
 
-def _logarithms(values: Floats) -> Floats:
-    return np.copysign(np.log1p(np.abs(values)), values)
-
-
 def _of_categories(read: Described) -> Iterator[_Candidates]:
     for position in read.traits.categorical:
         yield from _of_levels(read, *read.traits.categories(position))
@@ -163,10 +159,10 @@ def _of_levels(read: Described, trait: Trait, levels: Ints) -> Iterator[_Candida
     is_ordered = trait.unit is Unit.ORDERED
     counts = effects.count_levels(levels, read.codes, read.weights, read.group_count, is_ordered)
 
-    def subject(row: int) -> tuple[Trait, str]:
+    def subject(row: int) -> tuple[Trait, Level]:
         form, place = divmod(row, len(counts.levels))
-        level = level_text(trait.levels[counts.levels[place]])
-        return trait, level + ("", " or lower", " or higher")[form]
+        reach = ("", " or lower", " or higher")[form]
+        return trait, Level.of(trait.levels[counts.levels[place]], reach)
 
     if len(counts.levels):
         found = effects.of_ordered(counts) if is_ordered else effects.of_unordered(counts)

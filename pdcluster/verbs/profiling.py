@@ -1,17 +1,19 @@
 """`profile`."""
 
-from collections.abc import Hashable
-from typing import Any, Literal, NamedTuple, Unpack
+from collections.abc import Hashable, Sequence
+from functools import reduce
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Bools, Floats, Ints, read_only
 from pdcluster.frames.base import ARITHMETIC, TIMES, Frame
 from pdcluster.frames.libraries import wrap
-from pdcluster.frames.per_row import Labelling, Roles, checked_weights
+from pdcluster.frames.per_row import Labelling, Roles, checked_weights, selected_weights
 from pdcluster.frames.rows import Rows
 from pdcluster.prepare.columns.selection import described_columns
+from pdcluster.prepare.columns.telling import codes_unless_mostly_unique
 from pdcluster.prepare.fitting import prepare_held, require_rows
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
@@ -19,10 +21,12 @@ from pdcluster.prepare.measuring import EUCLIDEAN
 from pdcluster.prepare.options import ColumnChoice, Missing, Options
 from pdcluster.prepare.origins import EagerOrigin
 from pdcluster.prepare.slabs import map_slabs
-from pdcluster.verbs.reading.labelled import given_labels, given_weights
+from pdcluster.verbs.reading.described import noise_rows
+from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_weights
 from pdcluster.verbs.reading.signatures import returns_frame
 
-Stat = Literal["mean", "median", "min", "max", "std"]
+Stat = Literal["mean", "median", "min", "max", "std", "sum", "share"]
+_STATS = get_args(Stat)
 
 # Each slab returns a sum for every cluster, which must stay small beside the slab itself.
 _MOST_CLUSTERS_SUMMED_BY_SLAB = 1024
@@ -36,6 +40,7 @@ class Profile(NamedTuple):
     numeric: list[int]  # those of them that hold numbers
     statistics: Floats  # (numeric, clusters)
     typical_rows: dict[int, Ints]  # for each other column, a row of each cluster or -1
+    shares: dict[int, Floats]  # for text and categories, that of the typical row's value
 
 
 @returns_frame
@@ -50,13 +55,16 @@ def profile(
 ) -> Any:
     """Describe each cluster in the frame's own units, by columns of every kind but vectors.
 
+    Mostly unique text, such as names, is left out unless it is named in `columns`.
+
     Parameters
     ----------
     labels, weights
         As in `silhouette`. Labels that carry a fit leave out the numbers that it did not use.
     stat
-        ``"mean"``, ``"median"``, ``"min"``, ``"max"`` or ``"std"``, for numbers and booleans. Text
-        and categories give their commonest value, and times their middle one.
+        ``"mean"``, ``"median"``, ``"min"``, ``"max"``, ``"std"``, ``"sum"`` or ``"share"`` (of the
+        column's total), for numbers and booleans. Times give their middle value. Text and
+        categories give their commonest, and its share of the cluster in ``<name>_share``.
     missing
         By default missing values are skipped; otherwise as in `kmeans`, for the numeric columns.
 
@@ -71,19 +79,23 @@ def profile(
     >>> college.cluster.profile(fit, "median")[["size", "Private", "Outstate"]].shape
     (2, 3)
     """
-    stat_name = arguments.choice("stat", stat, ("mean", "median", "min", "max", "std"))
+    stat_name = arguments.choice("stat", stat, _STATS)
     table = wrap(frame)
     found = describe_clusters(table, labels, stat_name, weights, missing, options)
     keys = found.labelling.naming.keys(type(table))
-    names = [table.names[position] for position in found.positions]
+    names = table.header(found.positions)
     if "size" in table or "cluster" in table:
         names = [_name_in_profile(table, name) for name in names]
     if not found.typical_rows:  # in one piece, which a wide frame is glad of
         return table.keyed_matrix("cluster", keys, names, found.statistics.T, found.sizes)
     by_position: dict[int, Any] = dict(zip(found.numeric, found.statistics, strict=True))
     by_position |= {at: table.column(at, rows) for at, rows in found.typical_rows.items()}
-    results = dict(zip(names, map(by_position.get, found.positions), strict=True))
-    return table.keyed_table("cluster", keys, {"size": found.sizes, **results})
+    results: dict[Hashable, Any] = {"size": found.sizes}
+    for name, position in zip(names, found.positions, strict=True):
+        results[name] = by_position[position]
+        if position in found.shares:
+            results[table.unused_name(f"{name}_share")] = found.shares[position]
+    return table.keyed_table("cluster", keys, results)
 
 
 def _name_in_profile(frame: Frame, name: Hashable) -> Hashable:
@@ -93,24 +105,15 @@ def _name_in_profile(frame: Frame, name: Hashable) -> Hashable:
 def describe_clusters(
     frame: Frame, labels: Any, stat: str, weights: Any, missing: object, options: Options
 ) -> Profile:
-    from pdcluster.core.statistics.groups import summarise, typical_rows
+    from pdcluster.core.statistics.groups import shares_like, typical_rows
 
     given = given_labels(frame, labels)
     require_rows(frame.height)
-    given.check_order(frame)
+    is_noise = noise_rows(frame, given)
     all_weights, weight_roles = given_weights(frame, given, weights)
-    roles: Roles = given.roles | weight_roles
-    if given.fitted is None or not frame.has_all(given.fitted.recipe.features):
-        positions, names_position = described_columns(frame, options, roles)
-    else:
-        recipe = given.fitted.recipe
-        positions, names_position = described_columns(
-            frame, options, roles, recipe.features, recipe.left_out
-        )
-    numeric = (
-        positions if frame.is_plain else [at for at in positions if frame.kinds[at] in ARITHMETIC]
-    )
-    labelling, statistics, matrix = given.labelling, None, None
+    positions, names_position, levels = _columns(frame, given, given.roles | weight_roles, options)
+    numeric = [at for at in positions if at not in levels] if levels else positions
+    labelling, matrix = given.labelling, None
     if numeric and missing is not None:
         matrix = _without_gaps(frame, numeric, labelling, missing, options)
         codes, naming = labelling.of_rows(matrix.rows)
@@ -119,19 +122,83 @@ def describe_clusters(
     sizes = np.bincount(codes + 1)[1:]
     if all_weights is not None:
         checked_weights(all_weights, Rows.of(frame, names_position).keeping(codes >= 0))
-    if not numeric:
-        statistics = np.empty((0, count))
-    elif matrix is None and stat == "mean" and all_weights is None:
-        statistics = _means_by_slab(frame, numeric, codes, sizes)
-    if statistics is None:
-        matrix = matrix or read_numbers(frame, numeric, names_position)
-        own_weights = None if all_weights is None else matrix.rows.select(all_weights)
-        statistics = summarise(matrix.points.T, matrix.rows.select(codes), count, stat, own_weights)
-    typical = {
-        at: typical_rows(frame.codes(at), codes, count, frame.kinds[at] in TIMES, all_weights)
-        for at in (() if numeric is positions else set(positions).difference(numeric))
-    }
-    return Profile(labelling, all_weights, sizes, positions, numeric, statistics, typical)
+    numbers = _Numbers(frame, numeric, names_position, all_weights)
+    statistics = numbers.summarised("sum" if stat == "share" else stat, codes, sizes, matrix)
+    if stat == "share":
+        totals = statistics.sum(axis=1, keepdims=True) + numbers.sums_of(is_noise)
+        statistics /= np.where(totals == 0, np.nan, totals)
+    typical, shares = {}, {}
+    for position, values in levels.items():
+        is_time = frame.kinds[position] in TIMES
+        typical[position] = typical_rows(values, codes, count, is_time, all_weights)
+        if not is_time:
+            shares[position] = shares_like(values, typical[position], codes, all_weights)
+    return Profile(labelling, all_weights, sizes, positions, numeric, statistics, typical, shares)
+
+
+def _columns(
+    frame: Frame, given: GivenLabels, roles: Roles, options: Options
+) -> tuple[list[int], int | None, dict[int, Ints]]:
+    """Those to describe, that of `row_names`, and `frame.codes` of those that are not numbers."""
+    features: Sequence[Hashable] = ()
+    if given.fitted is None or not frame.has_all(given.fitted.recipe.features):
+        positions, names_position = described_columns(frame, options, roles)
+    else:
+        features, left_out = given.fitted.recipe.features, given.fitted.recipe.left_out
+        positions, names_position = described_columns(frame, options, roles, features, left_out)
+    if frame.is_plain:
+        return positions, names_position, {}
+    kept, levels = [], {}
+    for position in positions:
+        if frame.kinds[position] not in ARITHMETIC:
+            if options.get("columns") is not None or frame.names[position] in features:
+                levels[position] = frame.codes(position)
+            elif (codes := codes_unless_mostly_unique(frame, position)) is not None:
+                levels[position] = codes
+            else:
+                continue
+        kept.append(position)
+    return kept, names_position, levels
+
+
+class _Numbers(NamedTuple):
+    """The columns of numbers and booleans."""
+
+    frame: Frame
+    positions: list[int]
+    names_position: int | None
+    weights: Floats | None
+
+    def summarised(
+        self, stat: str, codes: Ints, sizes: Ints, matrix: HeldMatrix | None = None
+    ) -> Floats:
+        """(d, clusters), from the `matrix` if one is given."""
+        from pdcluster.core.statistics.groups import summarise
+
+        if not self.positions:
+            return np.empty((0, len(sizes)))
+        if matrix is None and self.weights is None and stat in ("mean", "sum"):
+            totals = _totals_by_slab(self.frame, self.positions, codes, len(sizes))
+            if totals is not None:
+                sums, gaps = totals
+                return sums if stat == "sum" else _means(sums, sizes, gaps)
+        matrix = matrix or read_numbers(self.frame, self.positions, self.names_position)
+        weights = None if self.weights is None else matrix.rows.select(self.weights)
+        return summarise(matrix.points.T, matrix.rows.select(codes), len(sizes), stat, weights)
+
+    def sums_of(self, is_chosen: Bools | None) -> Floats | float:
+        """(d, 1), over those rows."""
+        if is_chosen is None or not is_chosen.any():
+            return 0.0
+        if self.weights is not None:
+            selected_weights(self.weights, Rows.of(self.frame).keeping(is_chosen))
+        return self.summarised("sum", np.where(is_chosen, 0, -1), is_chosen.sum(keepdims=True))
+
+
+def _means(sums: Floats, sizes: Ints, gaps: Floats) -> Floats:
+    if not gaps.any():
+        return sums / sizes.astype(np.float64)
+    return sums / np.where(gaps < sizes, sizes - gaps, np.nan)
 
 
 def read_numbers(
@@ -155,23 +222,18 @@ def _without_gaps(
     return prepare_held(EagerOrigin(frame, keep=labelling.codes >= 0), asked, EUCLIDEAN).matrix
 
 
-def _means_by_slab(frame: Frame, positions: list[int], codes: Ints, sizes: Ints) -> Floats | None:
-    """The means (d, count) without a copy of the frame; None where that would not serve."""
+def _totals_by_slab(frame: Frame, positions: list[int], codes: Ints, count: int) -> Floats | None:
+    """The sums and the gaps (2, d, count) without a copy of the frame, where that serves."""
     from pdcluster.core.statistics.groups import add_by_group
 
-    codes, count = np.require(codes, np.int64, ["C", "W"]), len(sizes)
+    codes = read_only(codes.astype(np.int64, copy=False))
 
     def add_slab(start: int, slab: Floats) -> Floats:
         totals = np.zeros((2, len(positions), count))
-        columns = np.require(slab.T, requirements=["C", "W"])
-        add_by_group(columns, codes[start : start + len(slab)], totals[0], totals[1])
+        add_by_group(read_only(slab.T), codes[start : start + len(slab)], totals[0], totals[1])
         return totals
 
     if count > _MOST_CLUSTERS_SUMMED_BY_SLAB:
         return None
-    layout = Layout.plain(positions)
-    sums, gaps = sum(map_slabs(frame, positions, layout, add_slab))  # type: ignore[misc]
-    if not np.isfinite(sums).all():
-        return None
-    present = sizes - gaps
-    return np.where(present > 0, sums / np.maximum(present, 1), np.nan)
+    totals = reduce(np.add, map_slabs(frame, positions, Layout.plain(positions), add_slab))
+    return totals if np.isfinite(totals[0]).all() else None

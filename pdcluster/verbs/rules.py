@@ -1,5 +1,7 @@
 """`rules`."""
 
+from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -68,10 +70,22 @@ def rules(
 def _ladder(trait: Trait) -> "Ladder":
     from pdcluster.core.describing import rounding
 
-    if trait.unit in (Unit.DATE, Unit.ZONED_DATE):
-        return rounding.date_ladder
+    if trait.unit is Unit.DATE:
+        return rounding.date_ladder if trait.zone is None else partial(_local_ladder, trait)
     if trait.unit in (Unit.DURATION, Unit.TIME_OF_DAY):
         return rounding.duration_ladder
     if trait.unit is Unit.NUMBER:
         return partial(rounding.ladder_in_type, np.dtype(f"float{trait.float_bits}"))
     return rounding.rank_ladder
+
+
+def _local_ladder(trait: Trait, seconds: float) -> Iterator[tuple[float, float]]:
+    """Dates that are round on the clocks of the column's time zone."""
+    from pdcluster.core.describing.rounding import date_ladder
+
+    def offset(near: float) -> float:
+        return (trait.moment(near).utcoffset() or timedelta()).total_seconds()
+
+    ahead = offset(seconds)
+    for below, above in date_ladder(seconds + ahead):
+        yield below - offset(below - ahead), above - offset(above - ahead)

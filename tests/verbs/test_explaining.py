@@ -6,7 +6,7 @@ import pdcluster
 from tests.frame_kinds import columns
 
 
-@pytest.mark.parametrize("stat", ["mean", "median", "min", "max", "std"])
+@pytest.mark.parametrize("stat", ["mean", "median", "min", "max", "std", "sum"])
 @pytest.mark.parametrize("clusters", [3, 1500])
 def test_profile_equals_groupby(make, stat, clusters):
     rng = np.random.default_rng(0)
@@ -35,6 +35,7 @@ def test_profile_of_every_kind_of_column(make):
         "cluster": [1, 2],
         "size": [2, 3],
         "pet": [None, "dog"],
+        "pet_share": [None, 2 / 3],
         "size_": [4, 3],
         "flag": [0, 2 / 3],
         "day": [days[3], days[1]],
@@ -47,7 +48,7 @@ def test_profile_of_every_kind_of_column(make):
 def test_profile_of_a_fit_has_its_features_and_the_text(college):
     fit = college.cluster.scale().cluster.kmeans(3, columns=["Apps", "PhD"])
     table = college.cluster.profile(fit)
-    assert table.columns.tolist() == ["size", "Private", "Apps", "PhD"]
+    assert table.columns.tolist() == ["size", "Private", "Private_share", "Apps", "PhD"]
     assert table["Apps"].tolist() == pytest.approx(college["Apps"].groupby(fit).mean().tolist())
 
 
@@ -85,3 +86,42 @@ def test_profile_of_a_fit_shows_the_codes_that_it_passed_over(make):
 def test_the_cluster_column_under_several_levels():
     frame = pd.DataFrame({("a", "b", "c"): [0, 1, 9], ("cluster", "", ""): [1, 1, 2]})
     assert frame.cluster.profile().to_numpy().tolist() == [[2, 0.5], [1, 9]]
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_sums_and_shares_of_the_total(make, weights):
+    data = pd.DataFrame({"spend": [1, 3, None, 16], "debt": [1, -1, 0, 0], "w": [2, 1, 1, 0.5]})
+    frame, options = make(data), {"weights": weights, "columns": ["spend", "debt"]}
+    sums, shares = (
+        columns(pdcluster.profile(frame, list("aabb"), stat, **options))
+        for stat in ("sum", "share")
+    )
+    assert sums["spend"] == ([4, 16] if weights is None else [5, 8])
+    assert shares["spend"] == ([0.2, 0.8] if weights is None else [5 / 13, 8 / 13])
+    assert shares["debt"] == ([None, None] if weights is None else [1, 0])
+
+
+def test_noise_is_part_of_the_total(make):
+    frame = make([1, 1, 2, 11, 11, 12, 62])
+    fit = pdcluster.cutree(frame, 2, min_size=2)
+    assert columns(pdcluster.profile(frame, fit, "share"))["x"] == [0.04, 0.34]
+
+
+def test_a_commonest_value_shows_how_common_it_is(make):
+    ill = [*["yes"] * 49, *["no"] * 51, "yes", *["no"] * 99]
+    frame = make({"ill": ill, "ill_share": np.zeros(200), "w": [3.0] * 49 + [1.0] * 151})
+    labels = np.repeat([1, 2], 100)
+    table = columns(pdcluster.profile(frame, labels))
+    assert list(table) == ["cluster", "size", "ill", "ill_share_", "ill_share", "w"]
+    assert (table["ill"], table["ill_share_"]) == (["no", "no"], [0.51, 0.99])
+    table = columns(pdcluster.profile(frame, labels, weights="w"))
+    assert (table["ill"], table["ill_share_"]) == (["yes", "no"], [147 / 198, 0.99])
+
+
+@pytest.mark.parametrize("rows", [30, 6000])
+def test_mostly_unique_text_is_profiled_only_on_request(make, rows):
+    numbers = np.arange(rows)
+    frame = make({"name": numbers.astype(str), "town": (numbers // 3).astype(str)})
+    assert list(columns(pdcluster.profile(frame, numbers % 2)))[2:] == ["town", "town_share"]
+    table = pdcluster.profile(frame, numbers % 2, columns="name")
+    assert columns(table)["name_share"] == [2 / rows] * 2

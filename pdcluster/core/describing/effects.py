@@ -131,13 +131,16 @@ def of_unordered(counts: LevelCounts) -> Effects:
 
 
 def of_ordered(counts: LevelCounts) -> Effects:
-    """For each level, and then up to each, and then from each on: the one that a group has most
-    in excess."""
+    """For each level, and then up to each, and then from each on: a group's strongest."""
     hits = counts.hits
     up_to, from_on = np.cumsum(hits, axis=0), np.cumsum(hits[::-1], axis=0)[::-1]
     found = of_shares(np.vstack([hits, up_to, from_on]), counts.masses, counts.gaps)
+    occurs = hits.any(axis=1)
+    is_kept = found.effects > 0
+    if np.count_nonzero(occurs) > 2:  # lacking the top level is plainer than having all others
+        is_kept[: len(hits)] = True
     # A level that no row has would stretch a range for nothing.
-    found = found.keeping((found.effects > 0) & np.tile(hits.any(axis=1), 3)[:, None])
+    found = found.keeping(is_kept & np.tile(occurs, 3)[:, None])
     return found.keeping(_is_strongest(found.effects))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, read_only
 from pdcluster.core.runtime.jit import light_kernel
 
 
@@ -59,9 +59,7 @@ class Moments(NamedTuple):
         """`columns` is (d, n). Rows with code -1 are skipped."""
         sums, gaps = np.zeros((2, len(columns), count))
         spans = np.empty((len(columns), 4))
-        _add_moments(
-            np.require(columns, requirements=["C", "W"]), codes, weights, sums, gaps, spans
-        )
+        _add_moments(read_only(columns), codes, weights, sums, gaps, spans)
         masses = np.bincount(codes + 1, weights, count + 1)[1:] - gaps
         return cls(masses, gaps, sums, *spans.T)
 

@@ -12,6 +12,8 @@ from pdcluster.core.statistics.scaling import quantiles
 
 _VALUES_PER_BLOCK = 1 << 16  # its few temporary copies stay in a core's cache
 _ROWS_PER_GROUP_IN_A_BLOCK = 16
+# One sum would wait for its last addition, and thousands would not stay in the cache.
+_COLUMNS_AT_ONCE = 6
 
 
 @light_kernel
@@ -21,16 +23,20 @@ def add_by_group(
     sums: Floats,  # (d, groups)
     gaps: Floats,  # (d, groups): counts of NaN
 ) -> None:
-    for row in range(columns.shape[1]):
-        code = codes[row]
-        if code < 0:
-            continue
-        for column in range(columns.shape[0]):
-            value = columns[column, row]
-            if value == value:
-                sums[column, code] += value
-            else:
-                gaps[column, code] += 1
+    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+        tile = slice(first, first + _COLUMNS_AT_ONCE)
+        values, own_sums, own_gaps = columns[tile], sums[tile], gaps[tile]
+        for row in range(columns.shape[1]):
+            code = codes[row]
+            if code < 0:
+                continue
+            for column in range(_COLUMNS_AT_ONCE):  # a fixed count, which the compiler unrolls
+                if column < len(values):
+                    value = values[column, row]
+                    if value == value:
+                        own_sums[column, code] += value
+                    else:
+                        own_gaps[column, code] += 1
 
 
 def grouped_rows(codes: Ints, count: int) -> tuple[Ints, Ints]:
@@ -75,7 +81,7 @@ def centers_of(points: Floats, codes: Ints, count: int, weights: Floats | None =
 def summarise(
     columns: Floats, codes: Ints, count: int, stat: str, weights: Floats | None = None
 ) -> Floats:
-    """The mean, median, min, max or std (d, count) of each group of `columns` (d, n).
+    """The sum, mean, median, min, max or std (d, count) of each group of `columns` (d, n).
 
     NaN is skipped. Whole `weights` count rows; any others are shares, whose unit does not matter.
     """
@@ -100,9 +106,12 @@ def summarise(
         is_gap = np.isnan(values)
         values[is_gap] = 0
         own = np.where(is_gap, 0, row_weights)
+        sums: Floats = np.add.reduceat(values * own, starts)
+        if stat == "sum":
+            return sums
         masses = np.add.reduceat(own, starts)
         masses[masses == 0] = np.nan
-        means: Floats = np.add.reduceat(values * own, starts) / masses
+        means: Floats = sums / masses
         if stat == "mean":
             return means
         deviations = np.abs(np.where(is_gap, 0, values - np.repeat(means, np.diff(bounds))))
@@ -158,6 +167,17 @@ def typical_rows(
         picks = np.lexsort((-masses, groups))[starts]
     typical[groups[picks]] = example_of[chosen[picks]]
     return typical
+
+
+def shares_like(values: Ints, typical: Ints, codes: Ints, weights: Floats | None = None) -> Floats:
+    """Of each group's rows that have a value, the share that have that of its `typical` row."""
+    rows = np.flatnonzero((values >= 0) & (codes >= 0))
+    own_codes, own_weights = codes[rows], np.ones(len(rows)) if weights is None else weights[rows]
+    is_like = values[rows] == values[typical][own_codes]
+    hits, masses = (
+        np.bincount(own_codes, each, len(typical)) for each in (own_weights * is_like, own_weights)
+    )
+    return hits / np.where(masses > 0, masses, np.nan)
 
 
 def nearest_in_each(distances: Floats, codes: Ints, count: int, most: int) -> Ints:

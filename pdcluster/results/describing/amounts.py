@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from pdcluster.prepare.traits import SECONDS_PER_DAY, Unit
+from pdcluster.prepare.traits import SECONDS_PER_DAY, Trait, Unit
 
 _DIGITS, _MOST_DIGITS = 3, 15
 # Beyond these, the zeros are harder to count than an exponent is to read.
 _SMALLEST_IN_FULL, _LARGEST_IN_FULL = 1e-5, 1e15
 _SECONDS_IN = {"days": SECONDS_PER_DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+_STEPS_SHOWN = 3  # two times differ by at least so many of the last unit that is shown
 _ROUNDING = 1e-12
 
 
@@ -43,21 +44,21 @@ def _numbers(value: float, overall: float) -> tuple[str, str]:
     return _number(first, digits), _number(second, digits)
 
 
-def two_amounts(value: float, overall: float, unit: Unit) -> tuple[str, str]:
+def two_amounts(value: float, overall: float, trait: Trait) -> tuple[str, str]:
     """Two means that are to be compared. Times are given in days."""
-    if unit is Unit.NUMBER:
+    if trait.unit is Unit.NUMBER:
         return _numbers(value, overall)
     seconds = np.array([value, overall]) * SECONDS_PER_DAY
-    if unit is Unit.DURATION:
+    if trait.unit is Unit.DURATION:
         size = np.abs(seconds).max()
         name = next((name for name, each in _SECONDS_IN.items() if size >= 2 * each), "seconds")
         first, second = _numbers(*(seconds / _SECONDS_IN[name]).tolist())
         return f"{first} {name}", f"{second} {name}"
     step = abs(seconds[0] - seconds[1])
-    resolution = "D" if step >= 3 * SECONDS_PER_DAY else "m" if step >= 180 else "s"
-    moments = np.rint(seconds).astype("datetime64[s]").astype(f"datetime64[{resolution}]")
-    first, second = (str(moment).replace("T", " ") for moment in moments)
-    if unit is Unit.TIME_OF_DAY:
-        return first.split()[-1], second.split()[-1]
-    zone = " UTC" if unit is Unit.ZONED_DATE and resolution != "D" else ""
-    return first + zone, second + zone
+    if trait.unit is Unit.DATE and step >= _STEPS_SHOWN * SECONDS_PER_DAY:
+        form = "%Y-%m-%d"
+    else:
+        form = "%H:%M" if step >= _STEPS_SHOWN * 60 else "%H:%M:%S"
+        form = f"%Y-%m-%d {form}" if trait.unit is Unit.DATE else form
+    first, second = (trait.moment(round(each)).strftime(form) for each in seconds)
+    return first, second

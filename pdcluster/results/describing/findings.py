@@ -1,17 +1,17 @@
 """The rows of `explain`, and the sentence for each."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pdcluster.frames.base import Frame
+from pdcluster.prepare.encodings import level_text
 from pdcluster.prepare.traits import Trait, Unit
 from pdcluster.results.carriers.carrying import carrying
 from pdcluster.results.describing.amounts import percent, two_amounts
 from pdcluster.results.describing.tables import Census, Description, DescriptionTable, text_column
 
-MISSING = "missing"
 # Between a cluster and the other rows, in standard deviations. Cohen's medium is 0.5, and at 1.5
 # the cluster's mean lies beyond more than nine in ten of all rows.
 _SLIGHT, _GREAT = 0.5, 1.5
@@ -19,14 +19,30 @@ _COVERAGE_WORTH_A_REMARK = 0.5
 _HIGHER_AND_LOWER = {
     Unit.NUMBER: ("higher", "lower"),
     Unit.DURATION: ("longer", "shorter"),
-    **dict.fromkeys((Unit.DATE, Unit.ZONED_DATE, Unit.TIME_OF_DAY), ("later", "earlier")),
+    **dict.fromkeys((Unit.DATE, Unit.TIME_OF_DAY), ("later", "earlier")),
 }
+
+
+class Level(NamedTuple):
+    """What a share is of."""
+
+    text: str  # in the table
+    words: str  # in a sentence
+
+    @classmethod
+    def of(cls, value: object, reach: str = "") -> Self:
+        """`reach` extends an ordered level to those on one side of it."""
+        text = level_text(value)
+        return cls(text + reach, (f'"{text}"' if isinstance(value, str) else text) + reach)
+
+
+MISSING = Level("(missing)", "missing")
 
 
 class Finding(NamedTuple):
     code: int  # of the cluster
     trait: Trait
-    level: str | None  # None for a mean
+    level: Level | None  # None for a mean
     value: float
     overall: float
     effect: float
@@ -38,11 +54,11 @@ class Finding(NamedTuple):
             size = abs(self.contrast)
             degree = "slightly " if size < _SLIGHT else "much " if size >= _GREAT else ""
             direction = _HIGHER_AND_LOWER[self.trait.unit][self.effect < 0]
-            value, overall = two_amounts(self.value, self.overall, self.trait.unit)
+            value, overall = two_amounts(self.value, self.overall, self.trait)
             claim = f"{degree}{direction}: {value} on average"
         else:
             value, overall = percent(self.value), percent(self.overall)
-            level = self.level if self.level.strip() else repr(self.level)
+            level = self.level.words
             if self.effect > 0:
                 claim = f"{'always' if value == '100%' else 'more often'} {level}: {value}"
             else:
@@ -65,7 +81,9 @@ def explanation_table(library: type[Frame], census: Census, findings: Sequence[F
     columns = {
         "cluster": census.naming.values(library, np.array([each.code for each in findings], int)),
         "column": titles,
-        "level": text_column(library, [finding.level for finding in findings]),
+        "level": text_column(
+            library, [None if each.level is None else each.level.text for each in findings]
+        ),
     }
     for name in ("value", "overall", "effect"):
         columns[name] = np.array([getattr(finding, name) for finding in findings], np.float64)

@@ -1,6 +1,7 @@
 """Rules as text that a person can read and pandas' `query` can run."""
 
 import keyword
+import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -68,16 +69,15 @@ def _duration(seconds: float) -> str:
     return f"{np.format_float_positional(seconds, trim='-')} seconds"
 
 
-def _moment(seconds: float, unit: Unit) -> str:
-    whole, fraction = divmod(Decimal(repr(seconds)), 1)
-    if fraction < 0:
-        whole, fraction = whole - 1, fraction + 1
-    day, clock = str(np.datetime64(int(whole), "s")).split("T")
+def _moment(seconds: float, trait: Trait) -> str:
+    moment, fraction = trait.moment(seconds), Decimal(repr(seconds)) - math.floor(seconds)
+    clock = moment.strftime("%H:%M:%S")
     clock = clock + f"{fraction:f}"[1:] if fraction else clock.removesuffix(":00")
-    if unit is Unit.TIME_OF_DAY:
+    if trait.unit is Unit.TIME_OF_DAY:
         return clock if seconds < SECONDS_PER_DAY else "24:00"
-    if unit is Unit.ZONED_DATE:
-        return f"{day} {clock} UTC"
+    day = moment.strftime("%Y-%m-%d")
+    if trait.zone is not None:  # the offset leaves no doubt, even on a night when clocks go back
+        return f"{day} {clock}{moment.isoformat().partition('T')[2][len('00:00:00') :]}"
     return day if clock == "00:00" else f"{day} {clock}"
 
 
@@ -86,7 +86,7 @@ def _threshold(condition: "Condition", trait: Trait) -> str:
         return _number(condition.threshold, trait.float_bits)
     if trait.unit is Unit.DURATION:
         return repr(_duration(condition.threshold))
-    return repr(_moment(condition.threshold, trait.unit))
+    return repr(_moment(condition.threshold, trait))
 
 
 def _on_ranks(condition: "Condition", name: str, levels: Sequence[Any]) -> str:

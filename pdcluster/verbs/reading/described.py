@@ -45,9 +45,13 @@ class Described(NamedTuple):
 
 def noise_rows(frame: Frame, given: GivenLabels) -> Bools | None:
     """The rows that the labels' fit saw and put in no cluster. It raises if the rows slipped."""
-    prepared = given.recognised_in(frame, keeps_unlabelled=True)
+    if given.fitted is None:
+        return None
     is_unlabelled = given.labelling.codes < 0
-    if prepared is None or not is_unlabelled.any():
+    if not is_unlabelled.any():
+        given.check_order(frame)
+        return None
+    if (prepared := given.recognised_in(frame, keeps_unlabelled=True)) is None:
         return None
     was_fitted = prepared.matrix.rows.spread_codes(np.zeros(prepared.matrix.count, np.int64)) >= 0
     return is_unlabelled & was_fitted
