@@ -1,14 +1,17 @@
 """Axes, and text on them."""
 
+import heapq
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, cast
+from typing import Any, Literal, TypeAlias
 
 import matplotlib
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import Colormap
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.image import AxesImage
@@ -17,29 +20,51 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.plots.fonts import literal
 
-# For every text that holds a user's words: dollar signs start no formula.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-FONT, SMALLEST_FONT = 9.0, 4.5
+FONT, SMALL_FONT, SMALLEST_FONT = 9.0, 8.0, 4.5
 DASHES = (0, (5, 3))
+FAINT = 0.7  # the opacity of small print
 NameRows = Callable[[Ints], Sequence[object]]  # what users call the rows at some positions
+# Where to draw: on an Axes, on an empty Figure, whose width is kept, or on a new figure.
+Target: TypeAlias = Axes | Figure | None
+
+_MOST_TEXTS_MEASURED = 8  # the widest is nearly always among those with the most letters
+_FEWEST_LETTERS = 8
 
 
-def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
-    """The user's axes, or those of a new figure of that size in inches."""
-    if ax is None:
-        layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
-        return plt.subplots(figsize=(width, height), layout=layout)[1]
-    if not isinstance(ax, Axes):
-        raise TypeError(
-            f"ax must be one matplotlib Axes, as from plt.subplots(); got {type(ax).__name__}."
-        )
-    return ax
+def room_on(target: Target) -> tuple[float | None, float | None]:
+    """The width and the height in inches, each None if the picture may choose it."""
+    if target is None:
+        return None, None
+    if isinstance(target, Axes):
+        width, height = size_in_points(target)
+        return width / 72, height / 72
+    if isinstance(target, Figure) and not target.axes:
+        return target.get_figwidth(), None
+    given = "a Figure that has axes" if isinstance(target, Figure) else type(target).__name__
+    raise TypeError(
+        f"ax must be one matplotlib Axes, as from plt.subplots(), or an empty Figure; got {given}."
+    )
 
 
-def resize(ax: Axes, width: float, height: float) -> None:
-    """Give a figure of our own the size in inches that its contents turned out to need."""
-    cast(Figure, ax.figure).set_size_inches(width, height)
+def axes_or_new(target: Target, width: float, height: float) -> Axes:
+    """The user's axes, or new ones on a figure of that size in inches, as far as it is free."""
+    given_width, _ = room_on(target)
+    if isinstance(target, Axes):
+        return target
+    if target is None:
+        import matplotlib.pyplot as plt  # it chooses a backend, which a given figure has no need of
+
+        target = plt.figure(figsize=(width, height))
+    target.set_size_inches(given_width or width, height)
+    target.set_layout_engine(ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08))
+    return target.add_subplot()
+
+
+def makes_room(ax: Axes) -> bool:
+    """Whether the axes will shrink for whatever stands beside them."""
+    return ax.figure.figure.get_layout_engine() is not None
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
@@ -64,10 +89,29 @@ def label_as_text(label: object) -> str:
     return as_text(label, 28)
 
 
-def inches(texts: Iterable[str]) -> float:
-    """The length of the text with the most letters."""
-    longest, font = max(texts, key=len, default=""), FontProperties(size=FONT)
-    return text_to_path.get_text_width_height_descent(longest, font, ismath=False)[0] / 72
+def wrapped(text: str, room: float, size: float = FONT, most_lines: int = 3) -> str:
+    """On as few lines of `room` inches as it takes, broken between words only."""
+    letters = max(int(len(text) * room / (inches([text], size) or 1)), 1)
+    lines = textwrap.wrap(text, letters, break_long_words=False)
+    return "\n".join([*lines[: most_lines - 1], " ".join(lines[most_lines - 1 :])]).strip()
+
+
+def inches(texts: Iterable[str], size: float = FONT) -> float:
+    """The length of the longest text."""
+    longest = heapq.nlargest(_MOST_TEXTS_MEASURED, set(texts), key=lambda text: (len(text), text))
+    font = FontProperties(family=literal(longest)["fontfamily"], size=size)
+    measure = text_to_path.get_text_width_height_descent
+    return max((measure(text, font, ismath=False)[0] for text in longest), default=0) / 72
+
+
+def shortened(texts: Sequence[str], room: float, size: float = FONT) -> list[str]:
+    """The texts, cut in the middle to at most `room` inches, but to no less than a few letters."""
+    most, texts = max(map(len, texts), default=0), list(texts)
+    cut = texts
+    while (length := inches(cut, size)) > room and most > _FEWEST_LETTERS:
+        most = max(min(most - 1, int(most * room / length)), _FEWEST_LETTERS)
+        cut = [as_text(text, most) for text in texts]
+    return cut
 
 
 def name_ticks(
@@ -78,13 +122,23 @@ def name_ticks(
     if not size:
         axis.set_ticks([])
         return []
-    axis.set_ticks(positions, texts, fontsize=size, **LITERAL, **style)
+    axis.set_ticks(positions, texts, fontsize=size, **literal(texts), **style)
     return axis.get_ticklabels()
 
 
 def add_note(ax: Axes, note: str) -> None:
     """Say in small print, above the right corner, what the picture leaves out."""
-    ax.set_title(note, loc="right", fontsize=FONT - 1, alpha=0.7, **LITERAL)
+    ax.set_title(note, loc="right", fontsize=SMALL_FONT, alpha=FAINT, **literal([note]))
+
+
+def name_axis(axis: Axis, title: str, **style: Any) -> None:
+    axis.set_label_text(title, **literal([title]), **style)
+
+
+def show_dates(axis: Axis) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def mark_x(ax: Axes, x: float, text: str, color: str) -> None:
@@ -133,10 +187,10 @@ def numbers_as_text(values: Any, spread: float) -> list[str]:
 
 
 def show_matrix(
-    ax: Axes, matrix: Floats, colors: str, low: float, high: float, **options: Any
+    ax: Axes, matrix: Floats, colors: str | Colormap, low: float, high: float, **options: Any
 ) -> AxesImage:
     """A cell for each value, without a frame. NaN is a pale grey."""
-    scale = matplotlib.colormaps[colors].with_extremes(bad="#EBEBEB")
+    scale = matplotlib.colormaps.get_cmap(colors).with_extremes(bad="#EBEBEB")
     open_frame(ax)
     ax.grid(False)
     return ax.imshow(
@@ -149,6 +203,6 @@ def add_color_bar(image: AxesImage, title: str, **options: Any) -> None:
     values, (low, high) = np.nan_to_num(np.array(image.get_array())), image.get_clim()
     extend = ("neither", "min", "max", "both")[(values.min() < low) + 2 * (values.max() > high)]
     bar = image.axes.figure.colorbar(image, extend=extend, **options)
-    bar.set_label(title, fontsize=FONT)
+    bar.set_label(title, fontsize=SMALL_FONT, **literal([title]))
     bar.ax.tick_params(labelsize=FONT - 1, length=2)
     bar.ax.spines["outline"].set_visible(False)

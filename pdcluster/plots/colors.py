@@ -21,6 +21,7 @@ PALETTE = to_rgba_array(_CODES.split())
 GREY = "#707070"  # whatever belongs to no one cluster
 UNLABELLED = "#B0B0B0"
 Z_COLORS, VALUE_COLORS = "RdBu_r", "viridis"
+_LIGHTEST_TEXT = 0.5
 
 
 def colors_of(labels: Sequence[Any]) -> Floats:
@@ -37,4 +38,13 @@ def colors_of(labels: Sequence[Any]) -> Floats:
 
 def ink_on(color: Floats) -> str:
     """The colour of text that stands on `color`."""
-    return "black" if np.dot(color[:3], (0.299, 0.587, 0.114)) > 0.55 else "white"
+    return "black" if _lightness(color) > 0.55 else "white"
+
+
+def text_color(color: Floats) -> tuple[float, ...]:
+    """`color`, darkened as far as small text needs it on white paper."""
+    return tuple(color[:3] * min(_LIGHTEST_TEXT / (_lightness(color) or 1), 1))
+
+
+def _lightness(color: Floats) -> float:
+    return float(np.dot(color[:3], (0.299, 0.587, 0.114)))

@@ -57,7 +57,9 @@ def draw_dendrogram(
     if is_ours:
         wanted = 1.5 + tips * _POINTS_PER_TIP / 72
         is_named = tips * _LEAST_POINTS_PER_TIP / 72 <= _WIDEST
-        canvas.resize(ax, np.clip(wanted, 5, _WIDEST if is_named else 14), 4 + canvas.inches(texts))
+        ax.figure.figure.set_size_inches(
+            np.clip(wanted, 5, _WIDEST if is_named else 14), 4 + canvas.inches(texts)
+        )
     room = canvas.size_in_points(ax)[0] / tips
 
     clusters, cut = np.zeros(len(branches.starts), np.int64), h
@@ -72,7 +74,7 @@ def draw_dendrogram(
 
     low, high = height_range(branches, cut)
     canvas.bound_axis(ax, "left", low, high)
-    ax.set_ylabel(f"Height ({title})", **canvas.LITERAL)
+    canvas.name_axis(ax.yaxis, f"Height ({title})")
     band = _BAND * (high - low) if k else 0
     ax.set(xlim=(-0.8, tips - 0.2), ylim=(low - 1.2 * band, high))
     is_upright = 72 * canvas.inches(texts) < 0.9 * room

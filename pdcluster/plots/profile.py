@@ -7,102 +7,140 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.frames.naming import Naming
+from pdcluster.messages import counted, joined
 from pdcluster.plots import canvas
-from pdcluster.plots.colors import Z_COLORS, colors_of, ink_on
+from pdcluster.plots.colors import GREY, Z_COLORS, colors_of, ink_on
+from pdcluster.plots.fonts import literal
 
-_MOST_LINES = 40
-_LINE_HEIGHT, _BAND, _TURNED_HEADING, _WIDEST = 0.27, 0.08, 0.13, 20  # inches
-_LEAST_LIMIT, _MOST_LIMIT = 1.0, 3.0  # of the colour scale: small differences should look small
+# In inches:
+_LINE_HEIGHT, _BAND, _TURNED_HEADING, _WIDEST = 0.26, 0.07, 0.13, 20
+_NARROWEST_CELL, _WIDEST_HEADING, _COLOR_BAR, _LONGEST_BAR = 0.8, 1.15, 0.95, 2.6
+_MOST_OF_WIDTH = 0.33  # that the names may take
+_LEAST_LIMIT, _MOST_LIMIT = 1.5, 3.0  # of the colour scale: small differences should look small
 
 
 class Line(NamedTuple):
-    """One of the frame's columns, with a value for each cluster."""
+    """A row of the table."""
 
-    name: Hashable
-    values: Any  # floats, or a list of anything for a column that is not numeric
-    mean: float = np.nan  # over all rows
-    deviation: float = np.nan
-
-    @property
-    def z_scores(self) -> Floats:
-        if isinstance(self.values, list):
-            return np.full(len(self.values), np.nan)
-        scores: Floats = (self.values - self.mean) / (self.deviation or np.inf)
-        return scores
-
-    @property
-    def texts(self) -> list[str]:
-        if isinstance(self.values, list):
-            return ["–" if value is None else canvas.as_text(value, 20) for value in self.values]
-        return canvas.numbers_as_text(self.values, self.deviation)
+    name: str
+    texts: list[str]  # for each cluster, and then for all rows
+    z_scores: Floats  # for each cluster
 
 
-def draw_profile(
-    lines: Sequence[Line], naming: Naming, sizes: Ints, stat: str, ax: Axes | None
-) -> Axes:
-    labels = naming.labels
-    shown, count = _most_telling(lines, sizes), len(labels)
-    names, cells = [canvas.as_text(line.name) for line in shown], [line.texts for line in shown]
-    headings = [
-        (canvas.label_as_text(label), f"n = {size:,}")
-        for label, size in zip(labels, sizes, strict=True)
-    ]
-    cell_inches = canvas.inches(chain(*cells)) + 0.1
-    heading_inches = canvas.inches(chain(*headings)) + 0.1
+class Table(NamedTuple):
+    lines: list[Line]
+    naming: Naming
+    sizes: Ints
+    height: int  # the rows behind the last column
+    stat: str
+    alike: Sequence[Hashable]  # columns that are left out because the clusters do not differ
+    weaker: Sequence[Hashable]  # and for lack of room
 
-    is_ours = ax is None
-    ax = canvas.axes_or_new(ax, 6, 4)
-    width, height = np.divide(canvas.size_in_points(ax), 72)
-    if is_ours:
-        width = min(count * max(cell_inches, heading_inches, 0.8), _WIDEST)
-        height = max(len(shown) * _LINE_HEIGHT, 1.2)
-    heading_font = canvas.FONT * min(width / count / heading_inches, 1)
-    is_upright = heading_font > 0.7 * canvas.FONT
-    texts = [("\n" if is_upright else ", ").join(heading) for heading in headings]
-    if is_ours:
-        above = 1 if is_upright else canvas.inches(texts) + 0.7
-        canvas.resize(ax, width + canvas.inches(names) + 1.3, height + above)
 
-    z_scores = np.array([line.z_scores for line in shown])
+def draw_profile(table: Table, target: canvas.Target) -> Axes:
+    lines, count = table.lines, len(table.naming) + 1
+    names, cells = [line.name for line in lines], [line.texts for line in lines]
+    labels = [*map(canvas.as_text, table.naming.labels), "Overall"]
+    sizes = [f"n = {size:,}" for size in (*table.sizes, table.height)]
+    cell_inches = canvas.inches(chain(*cells)) + 0.16
+
+    given_width, given_height = canvas.room_on(target)
+    if given_width is None:
+        heading = max(min(canvas.inches(labels), _WIDEST_HEADING), canvas.inches(sizes)) + 0.12
+        width = min(count * max(cell_inches, heading, _NARROWEST_CELL), _WIDEST)
+    else:
+        names = canvas.shortened(names, _MOST_OF_WIDTH * given_width)
+        beside = canvas.inches(names) + _COLOR_BAR
+        if isinstance(target, Axes) and not canvas.makes_room(target):
+            beside = 0.2 * given_width  # what matplotlib takes for a colour bar
+        width = max(given_width - beside, 0.3 * given_width)
+    headings, heading_font = _headings(labels, sizes, width / count)
+    above = (
+        canvas.inches(headings)
+        if not heading_font
+        else 0.15 * (1 + max(h.count("\n") for h in headings))
+    )
+    note = "\n".join(canvas.wrapped(each, width, canvas.SMALL_FONT) for each in _notes(table))
+    margins = above + 0.3 + 0.14 * len(note.splitlines())
+    height = max(len(lines) * _LINE_HEIGHT, 1.1)
+    ax = canvas.axes_or_new(
+        target, width + canvas.inches(names) + _COLOR_BAR + 0.1, height + margins
+    )
+    if given_height is not None:
+        height = max(given_height - margins * canvas.makes_room(ax), 0.3 * given_height)
+
+    z_scores = np.array([[*line.z_scores, np.nan] for line in lines])
     limit = float(np.clip(np.abs(np.nan_to_num(z_scores)).max(), _LEAST_LIMIT, _MOST_LIMIT))
     image = canvas.show_matrix(ax, z_scores, Z_COLORS, -limit, limit)
-    canvas.add_color_bar(image, f"z-score of {stat}", ax=ax, aspect=7 * height, pad=0.14 / width)
-    line_font = canvas.font_for(72 * height / len(shown))
+    bar = min(height, _LONGEST_BAR)
+    shape = {"shrink": bar / height, "aspect": 10 * bar, "anchor": (0, 1), "pad": 0.12 / width}
+    ticks = MaxNLocator(int(3 * bar), steps=[1, 5, 10], symmetric=True)
+    title = canvas.wrapped("Standard deviations from overall", bar, canvas.SMALL_FONT)
+    canvas.add_color_bar(image, title, ax=ax, ticks=ticks, **shape)
+    line_font = canvas.font_for(72 * height / len(lines))
     cell_font = min(line_font, canvas.FONT * width / count / cell_inches)
     if cell_font >= canvas.SMALLEST_FONT:
         _write_cells(ax, cells, image.to_rgba(np.nan_to_num(z_scores)), cell_font)
-    band = _BAND / height * len(shown)
-    bars = [(column - 0.5, 1) for column in range(count)]
-    ax.broken_barh(bars, (-0.5 - band, band), facecolors=colors_of(naming.color_keys))
-    rule = min(1.2, 5 * width / count)
-    ax.hlines(np.arange(len(shown)) - 0.5, -0.5, count - 0.5, "white", linewidth=1.2)
-    ax.vlines(np.arange(1, count) - 0.5, -0.5 - band, len(shown) - 0.5, "white", linewidth=rule)
-    ax.set(xlim=(-0.5, count - 0.5), ylim=(len(shown) - 0.5, -0.5 - band))
+    _rule(ax, table, _BAND / height * len(lines), min(1.2, 5 * width / count))
 
-    canvas.name_ticks(ax.yaxis, range(len(shown)), names, line_font)
+    canvas.name_ticks(ax.yaxis, range(len(lines)), names, line_font)
     ax.xaxis.tick_top()
-    if is_upright:
-        canvas.name_ticks(ax.xaxis, range(count), texts, heading_font)
+    if heading_font:
+        canvas.name_ticks(ax.xaxis, range(count), headings, heading_font)
     else:
         step = math.ceil(count * _TURNED_HEADING / width)
-        canvas.name_ticks(ax.xaxis, range(0, count, step), texts[::step], 8, rotation=90)
-    if len(shown) < len(lines):
-        note = f"The {len(shown)} of {len(lines):,} columns on which the clusters differ most"
-        ax.set_xlabel(note, fontsize=canvas.FONT - 1, alpha=0.7)
+        shown = range(count - 1, -1, -step)[::-1]
+        canvas.name_ticks(ax.xaxis, shown, [headings[at] for at in shown], 8, rotation=90)
+    ax.set_xlabel(
+        note, loc="left", fontsize=canvas.SMALL_FONT, alpha=canvas.FAINT, **literal([note])
+    )
+    ax.xaxis.label.set_multialignment("left")
     return ax
 
 
-def _most_telling(lines: Sequence[Line], sizes: Ints) -> list[Line]:
-    """The lines with the most variance between the clusters, in their own order."""
-    between = np.nan_to_num([line.z_scores for line in lines]) ** 2 @ sizes
-    return [lines[at] for at in np.sort(np.argsort(-between, kind="stable")[:_MOST_LINES])]
+def _headings(labels: list[str], sizes: list[str], room: float) -> tuple[list[str], float]:
+    """Upright headings and their font; or headings to be turned, and 0."""
+    for size in np.arange(canvas.FONT, 0.7 * canvas.FONT, -1).tolist():
+        if canvas.inches(sizes, size) > 0.92 * room:
+            continue
+        headings = [
+            f"{canvas.wrapped(label, 0.85 * room, size)}\n{rows}"
+            for label, rows in zip(labels, sizes, strict=True)
+        ]
+        if canvas.inches("\n".join(headings).splitlines(), size) <= 0.92 * room:
+            return headings, size
+    turned = zip(map(canvas.label_as_text, labels), sizes, strict=True)
+    return list(map(", ".join, turned)), 0
+
+
+def _notes(table: Table) -> list[str]:
+    notes = ["Numbers are medians."] * (table.stat == "median")
+    if table.weaker:
+        notes.append(f"Not shown: {counted(len(table.weaker), 'column')} with smaller differences.")
+    if table.alike:
+        names = [canvas.as_text(name, 24) for name in table.alike[:4]]
+        notes.append(f"Not shown, with no clear difference: {joined(names, 4, len(table.alike))}.")
+    return notes
+
+
+def _rule(ax: Axes, table: Table, band: float, rule: float) -> None:
+    """The clusters' colours above the table, and white lines between its cells."""
+    count, bottom, top = len(table.naming), len(table.lines) - 0.5, -0.5 - band
+    bars = [(column - 0.5, 1) for column in range(count + 1)]
+    colors = [*map(tuple, colors_of(table.naming.color_keys)), GREY]
+    ax.broken_barh(bars, (top, band), facecolors=colors)
+    ax.hlines(np.arange(len(table.lines)) - 0.5, -0.5, count + 0.5, "white", linewidth=1.2)
+    rules = [rule] * (count - 1) + [4 * rule]
+    ax.vlines(np.arange(count) + 0.5, top, bottom, "white", linewidth=rules)
+    ax.set(xlim=(-0.5, count + 0.5), ylim=(bottom, top))
 
 
 def _write_cells(ax: Axes, cells: list[list[str]], colors: Any, size: float) -> None:
-    style = {"fontsize": size, "ha": "center", "va": "center_baseline", **canvas.LITERAL}
+    style = {"fontsize": size, "ha": "center", "va": "center_baseline", **literal(chain(*cells))}
     for line, texts in enumerate(cells):
         for column, text in enumerate(texts):
             ax.text(

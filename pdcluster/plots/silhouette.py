@@ -8,6 +8,7 @@ from pdcluster.core.statistics.groups import grouped_rows
 from pdcluster.frames.naming import Naming
 from pdcluster.plots import canvas
 from pdcluster.plots.colors import GREY, colors_of
+from pdcluster.plots.fonts import literal
 
 _MOST_NAMED_ROWS = 60
 _MOST_STEPS = 500  # in one cluster's outline
@@ -20,7 +21,7 @@ def draw_silhouette(
     naming: Naming,
     sizes: Ints,
     name_rows: canvas.NameRows,
-    ax: Axes | None,
+    ax: canvas.Target,
     weights: Floats | None = None,
 ) -> Axes:
     """`widths`, `codes` and `weights` are of the measured rows, and `sizes` count all rows."""
@@ -63,7 +64,7 @@ def draw_silhouette(
         _draw_bars(ax, widths[rows], top, color)
         places.append(top + 0.5 + np.arange(len(rows)))
         if size:
-            style = {"ha": "right", "va": "center", "in_layout": False, **canvas.LITERAL}
+            style = {"ha": "right", "va": "center", "in_layout": False, **literal([caption])}
             ax.text(right, middle, caption, color=color, fontsize=size, **style)
     size = canvas.font_for(points_per_row) if names else 0
     canvas.name_ticks(ax.yaxis, np.concatenate(places), names, size)

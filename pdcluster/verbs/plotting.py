@@ -1,22 +1,15 @@
 """The verbs that draw. Each imports its picture first, so a missing matplotlib costs no work."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core.arrays import Floats
 from pdcluster.core.rowsets import PointSet
-from pdcluster.core.statistics.components import coordinates, leading_components
 from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling
-from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import wrap
-from pdcluster.frames.rows import Rows
-from pdcluster.messages import named
-from pdcluster.prepare.columns.selection import require_kinds
-from pdcluster.prepare.fitting import Prepared, finish, prepare_held
-from pdcluster.prepare.held import HeldMatrix
+from pdcluster.prepare.fitting import prepare_held
 from pdcluster.prepare.measuring import EUCLIDEAN, checked_metric
 from pdcluster.prepare.options import ColumnChoice, Missing, Preparation
 from pdcluster.prepare.origins import EagerOrigin
@@ -24,9 +17,8 @@ from pdcluster.prepare.slabs import Extremes
 from pdcluster.results.models.partition import Numbering
 from pdcluster.results.trees.cuts import check_one_cut
 from pdcluster.results.trees.linkages import linkage_method
-from pdcluster.verbs.profiling import describe_clusters, read_numbers
 from pdcluster.verbs.reading.inputs import Input
-from pdcluster.verbs.reading.labelled import given_labels, given_weights, read_labelled
+from pdcluster.verbs.reading.labelled import read_labelled
 from pdcluster.verbs.reading.options import with_options
 from pdcluster.verbs.trees import exact_tree
 from pdcluster.verbs.validating import measure_widths
@@ -35,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_LONGEST_AXIS_TITLE = 60  # letters; about the width of a default figure
+ZScores: TypeAlias = Literal["columns", "rows"] | bool
 
 
 @with_options
@@ -45,94 +37,62 @@ def plot_scatter(
     x: Hashable = None,
     y: Hashable = None,
     *,
+    names: Any = None,
+    hulls: bool = False,
+    zoom: bool = True,
     equal: bool = False,
     legend: bool = True,
     weights: Any = None,
-    ax: "Axes | None" = None,
+    ax: "Axes | Figure | None" = None,
     **options: Unpack[Preparation],
 ) -> "Axes":
-    """Draw the rows in their clusters' colours, and mark the mean of each cluster.
+    """Draw the rows in their clusters' colours, with a cross on the mean of each cluster.
 
-    Above 20,000 rows, dots that would cover each other become one, the darker the more it holds.
+    Rows on one spot become a disc that counts them. Above 20,000 spots, dots that would cover each
+    other become one, the darker the more it holds.
 
     Parameters
     ----------
     labels, weights
         As in `silhouette`. Rows with a null label are grey.
     x, y
-        Any two numeric columns, drawn in the frame's own units; `x` alone gives a strip for each
-        cluster. By default, the first two principal components of the features.
+        Any two columns, drawn in the frame's own units; `x` alone gives a strip for each cluster.
+        By default the features, or their first two principal components if there are more than
+        two. A column in ``log=`` gets a log scale.
+    names
+        Write the rows' names beside their dots: by default, if there are up to 60 rows and they
+        have names. It takes ``True``, ``False``, a list of the rows to name, or the names
+        themselves, as a column's name or a Series in which a missing value names nothing.
+    hulls
+        Outline each cluster by its convex hull.
+    zoom
+        Where a few outliers would squash the other rows, draw them as arrows at the edge, and count
+        them in a note. ``False`` stretches the axes to every row.
     equal
         Give a unit the same length on both axes, so that distances look as k-means sees them.
     legend
-        List the clusters with their sizes, if there are at most 40.
+        List the clusters with their sizes, if there are at most 40 and the list has room.
     ax
-        The matplotlib Axes to draw on; by default those of a new figure.
+        The matplotlib Axes to draw on, or an empty Figure, which keeps its width and gets the
+        height that the picture needs. By default a new figure.
 
     Examples
     --------
     >>> college = pdcluster.datasets.college()
     >>> fit = college.cluster.kmeans(4, scale=True)
-    >>> college.cluster.plot_scatter(fit).get_xlabel()
+    >>> college.cluster.plot_scatter(fit, hulls=True).get_xlabel()
     'PC1 (32% of variance)'
-    >>> college.cluster.plot_scatter(fit, "Expend", "Grad.Rate").figure.savefig("colleges.png")
+    >>> ax = college.cluster.plot_scatter(fit, "Expend", "Grad.Rate", names=["Yale University"])
     """
-    from pdcluster.plots.canvas import as_text
-    from pdcluster.plots.scatter import draw_scatter
+    from pdcluster.plots.scatter.picture import draw_scatter
+    from pdcluster.verbs.drawing.scatter import read_scene
 
-    equal, legend = arguments.flag("equal", equal), arguments.flag("legend", legend)
+    flags = {"hulls": hulls, "zoom": zoom, "equal": equal, "legend": legend}
+    flags = {name: arguments.flag(name, value) for name, value in flags.items()}
     if x is None and y is not None:
         raise ValueError(f"y={y!r} needs an x. Name both columns, or x alone, or neither.")
-    table = wrap(frame)
-    given = given_labels(table, labels)
-    all_weights, _ = given_weights(table, given, weights)
-    if x is not None:
-        given.check_order(table)
-        names = [x] if y is None else [x, y]
-        points, titles = _read_axes(table, names), names
-    else:
-        prepared = read_labelled(frame, labels, options, None, None, weights).prepared
-        assert prepared is not None
-        rows, shown, titles = _components(table, prepared)
-        points = np.full((table.height, len(titles)), np.nan)
-        points[rows.in_frame(np.arange(len(rows)))] = shown
-    codes, naming = given.labelling
-    return draw_scatter(
-        points,
-        codes,
-        naming,
-        [as_text(title, _LONGEST_AXIS_TITLE) for title in titles],
-        weights=all_weights,
-        equal=equal,
-        legend=legend,
-        ax=ax,
-    )
-
-
-def _components(frame: Frame, prepared: Prepared[HeldMatrix]) -> tuple[Rows, Floats, list[Any]]:
-    """The rows that can be placed, with or without a label; their places; and the axes' titles."""
-    recipe, matrix = prepared.recipe, prepared.matrix
-    if matrix.count < frame.height:
-        policy = "drop" if recipe.missing == "raise" else recipe.missing
-        matrix = recipe.read(frame, policy)
-        finish(recipe, prepared.metric, matrix, "drop")
-    if recipe.layout.width == 1:
-        return matrix.rows, recipe.undone(matrix.points), list(recipe.features)
-    shown, shares = leading_components(coordinates(matrix.points, prepared.metric))
-    titles = [f"PC{number} ({share:.0%} of variance)" for number, share in enumerate(shares, 1)]
-    return matrix.rows, shown, titles
-
-
-def _read_axes(frame: Frame, names: list[Hashable]) -> Floats:
-    positions = [
-        frame.positions([name], f"{axis}= names")[0]
-        for axis, name in zip("xy", names, strict=False)
-    ]
-    require_kinds(frame, positions)
-    points = read_numbers(frame, positions).points
-    if np.isnan(points).any(axis=1).all():
-        raise ValueError(f"Every row has a missing value in {named('column', names)}. Draw others.")
-    return points
+    axes = [name for name in (x, y) if name is not None]
+    return draw_scatter(read_scene(frame, labels, axes, names, weights, options), **flags, ax=ax)
 
 
 @with_options
@@ -141,15 +101,19 @@ def plot_profile(
     labels: Any = None,
     stat: Literal["mean", "median"] = "mean",
     *,
+    kind: Literal["table", "lines"] = "table",
+    rank: bool = True,
+    z_scores: ZScores | None = None,
     weights: Any = None,
     missing: Missing | None = None,
-    ax: "Axes | None" = None,
+    ax: "Axes | Figure | None" = None,
     **options: Unpack[ColumnChoice],
 ) -> "Axes":
-    """Draw `profile` as a table in the frame's own units, coloured by z-score.
+    """Draw what sets the clusters apart: a table in the frame's own units, or a line for each.
 
-    A cell's z-score is its distance from the column's mean, in the column's standard deviations.
-    Of more than 40 columns, the 40 on which the clusters differ most are shown.
+    The table has a row for each column, or for each level of a category with its share. Ordered
+    categories show their median. A cell's colour is its distance from the value for all rows, in
+    the column's standard deviations.
 
     Parameters
     ----------
@@ -157,6 +121,16 @@ def plot_profile(
         As in `profile`.
     stat
         ``"mean"`` or ``"median"``.
+    kind
+        ``"lines"`` runs along the numeric columns in their order, as for a time series, with a band
+        for the middle half of each cluster's rows.
+    rank
+        Put first the table's rows on which the clusters differ most, and leave out those on which
+        they do not. ``False`` keeps them, in the frame's order. Either way, 40 at most are shown.
+    z_scores
+        For lines: standardise the ``"columns"`` or the ``"rows"`` first, or neither (``False``). By
+        default the rows for a fit under a correlation metric, and otherwise the columns if they
+        seem to have different units.
     ax
         As in `plot_scatter`.
 
@@ -164,42 +138,36 @@ def plot_profile(
     --------
     >>> arrests = pdcluster.datasets.usarrests()
     >>> ax = arrests.cluster.plot_profile(arrests.cluster.cutree(3))
-    >>> [cell.get_text() for cell in ax.texts[:3]]
-    ['11.8', '8.2', '4.3']
+    >>> ax.get_yticklabels()[0].get_text(), [cell.get_text() for cell in ax.texts[:4]]
+    ('Assault', ['273', '173', '88', '171'])
     """
-    from pdcluster.plots.profile import Line, draw_profile
+    from pdcluster.plots.lines import draw_lines
+    from pdcluster.plots.profile import draw_profile
+    from pdcluster.verbs.drawing.lines import read_lines
+    from pdcluster.verbs.drawing.profile import read_table
 
-    stat_name, table = arguments.choice("stat", stat, ("mean", "median")), wrap(frame)
-    found = describe_clusters(table, labels, stat_name, weights, missing, options)
-    if not found.positions:
-        raise ValueError("The frame has no column to draw. Name some in columns=.")
-    lines = {}
-    if found.numeric:
-        means, deviations = _overall_moments(read_numbers(table, found.numeric), found.weights)
-        for position, *numbers in zip(
-            found.numeric, found.statistics, means, deviations, strict=True
-        ):
-            lines[position] = Line(table.names[position], *numbers)
-    for position, rows in found.typical_rows.items():
-        values = table.values(position, np.maximum(rows, 0))
-        shown = [None if row < 0 else value for row, value in zip(rows, values, strict=True)]
-        lines[position] = Line(table.names[position], shown)
-    in_order = [lines[position] for position in found.positions]
-    return draw_profile(in_order, found.labelling.naming, found.sizes, stat_name, ax)
-
-
-def _overall_moments(matrix: HeldMatrix, weights: Floats | None) -> tuple[Floats, Floats]:
-    from pdcluster.core.statistics.groups import summarise
-
-    low, high, _ = matrix.extremes
-    everyone, weights = (
-        np.zeros(matrix.count, np.int64),
-        None if weights is None else np.nan_to_num(weights),
+    stat_name, rank = (
+        arguments.choice("stat", stat, ("mean", "median")),
+        arguments.flag("rank", rank),
     )
-    means, deviations = (
-        summarise(matrix.points.T, everyone, 1, stat, weights)[:, 0] for stat in ("mean", "std")
+    if arguments.choice("kind", kind, ("table", "lines")) == "lines":
+        side = None if z_scores is None else _standardised_side(z_scores)
+        return draw_lines(
+            read_lines(wrap(frame), labels, stat_name, side, weights, missing, options), ax
+        )
+    if z_scores is not None:
+        raise ValueError(
+            f"z_scores={z_scores!r} applies to kind='lines'. The table is in the frame's units."
+        )
+    return draw_profile(
+        read_table(wrap(frame), labels, stat_name, rank, weights, missing, options), ax
     )
-    return means, np.where(low < high, deviations, 0)
+
+
+def _standardised_side(z_scores: object) -> str:
+    if isinstance(z_scores, bool | np.bool_):
+        return "columns" if z_scores else "neither"
+    return arguments.choice("z_scores, unless True or False,", z_scores, ("columns", "rows"))
 
 
 @with_options
@@ -212,7 +180,7 @@ def plot_silhouette(
     sample: int | None = 20_000,
     weights: Any = None,
     seed: arguments.Seed = 0,
-    ax: "Axes | None" = None,
+    ax: "Axes | Figure | None" = None,
     **options: Unpack[Preparation],
 ) -> "Axes":
     """Draw each cluster's silhouette widths in falling order, with their means.

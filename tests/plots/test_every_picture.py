@@ -1,7 +1,9 @@
 """What holds for all pictures: colours, users' text, small frames, and matplotlib's state."""
 
 import itertools
+import subprocess
 import sys
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -45,6 +47,21 @@ def test_given_axes_are_used_and_their_figure_keeps_its_size(draw):
         draw(SMALL, [1, 1, 2, 2], ax=figure)
 
 
+def test_a_given_figure_keeps_its_width_and_needs_no_pyplot():
+    code = """
+import io, sys, pdcluster
+from matplotlib.figure import Figure
+arrests = pdcluster.datasets.usarrests()
+for verb in ("plot_scatter", "plot_profile", "plot_silhouette"):
+    figure = Figure(figsize=(7, 1))
+    getattr(arrests.cluster, verb)(arrests.Assault > 150, ax=figure)
+    figure.savefig(io.BytesIO(), format="svg")
+    assert figure.get_figwidth() == 7 and figure.get_figheight() > 1.5
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @every_picture
 def test_without_matplotlib_the_error_has_the_fix(draw, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("pdcluster.plots")]:
@@ -64,15 +81,16 @@ COLUMNS = ["$a^$, b", "_c"]
         (PICTURES["tree"], ROWS),
         (PICTURES["heatmap"], ROWS + COLUMNS),
         (PICTURES["silhouette"], [*ROWS, "$k^$ (n = 2)", "_k (n = 2)"]),
-        (PICTURES["profile"], [*COLUMNS, "$k^$\nn = 2", "$cell^$"]),
+        (partial(pdcluster.plot_profile, rank=False), [*COLUMNS, "$k^$\nn = 2", "text: $cell^$"]),
         (
             lambda frame, labels: frame.cluster.plot_scatter(labels, *frame.columns[:2]),
-            [*COLUMNS, "$k^$ (n = 2)", "_k (n = 2)"],
+            [*COLUMNS, *ROWS[:3], "$k^$ (n = 2)", "_k (n = 2)"],
         ),
+        (partial(pdcluster.plot_profile, kind="lines"), [*COLUMNS, "$k^$ (n = 2)", "_k (n = 2)"]),
     ],
 )
 def test_names_stay_text(draw, expected):
-    frame = SMALL.assign(text="$cell^$")
+    frame = SMALL.assign(text=["#", "#", "$cell^$", "$cell^$"])
     frame.index = ["$row^$", "<b>", "two\nlines", "A" * 500 + "end"]
     frame.columns = pd.MultiIndex.from_tuples([("$a^$", "b"), ("_c", ""), ("text", "")])
     figure = draw(frame, ["$k^$", "$k^$", "_k", "_k"]).figure
@@ -84,8 +102,11 @@ def test_names_stay_text(draw, expected):
 @pytest.mark.parametrize("labels", [[2, 2, 5, 5], [2.0, 2.0, 5.0, 5.0]])
 def test_a_number_keeps_its_colour_when_others_are_absent(labels):
     expected = [FIRST_COLORS[1], FIRST_COLORS[4]]
-    assert hexes(SMALL.cluster.plot_scatter(labels).collections[1].get_facecolors()) == expected
-    assert hexes(SMALL.cluster.plot_profile(labels).collections[0].get_facecolors()) == expected
+    assert (
+        hexes(SMALL.cluster.plot_scatter(labels).collections[0].get_facecolors()[::2]) == expected
+    )
+    band = SMALL.cluster.plot_profile(labels).collections[0]
+    assert hexes(band.get_facecolors()[:-1]) == expected
     bars = SMALL.cluster.plot_silhouette(labels).patches
     assert hexes(bar.get_facecolor() for bar in bars) == expected
 

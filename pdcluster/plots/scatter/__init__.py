@@ -1,0 +1,1 @@
+"""Rows as dots in their clusters' colours."""
