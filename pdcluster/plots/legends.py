@@ -14,6 +14,7 @@ from pdcluster.plots.fonts import literal
 _POINTS_PER_ENTRY = 1.55 * canvas.FONT
 _TITLE_AND_MARGINS = 30  # points
 _HANDLE = 0.4  # inches, with the gaps beside it
+_LEAST_ROWS = 8  # squat axes are better off with a legend that overhangs them
 
 
 def cluster_entries(naming: Naming, sizes: Sequence[int]) -> list[str]:
@@ -23,7 +24,7 @@ def cluster_entries(naming: Naming, sizes: Sequence[int]) -> list[str]:
 
 def columns_for(entries: Sequence[str], height: float) -> int:
     """How many columns a legend needs to stay within `height` inches."""
-    rows = max(int((72 * height - _TITLE_AND_MARGINS) / _POINTS_PER_ENTRY), 1)
+    rows = max(int((72 * height - _TITLE_AND_MARGINS) / _POINTS_PER_ENTRY), _LEAST_ROWS)
     return -(-len(entries) // rows)
 
 
