@@ -19,6 +19,7 @@ from pdcluster.core.runtime.threads import run_blocks, run_large_tasks
 
 _BYTES_PER_ROW = 16  # the sorted values and their weights
 _BYTES_PER_ROW_OF_A_FIT = 48  # the tables of a search that rules nothing out
+_ROWS_IN_CACHE = 1 << 13  # 64 kB, which the allocator hands out without asking the system
 _ROWS_PER_TASK = 1 << 16  # a fifth of a millisecond, which is worth a thread's waking
 
 
@@ -44,10 +45,12 @@ def exact_fits(
         ascending = _summary(line, edges, weight_unit)
         if weights is not None:
             ascending = ascending._replace(sizes=np.bincount(labels))
-        if not np.square(np.diff(ascending.centers[:, 0])).all():
+        if not np.square(ascending.centers[1:] - ascending.centers[:-1]).all():
             raise too_few_rows(k, len(line.values))
         order = appearance_order(labels, k)
-        return ascending._replace(labels=labels if keep_labels else labels[:0]).reordered(order)
+        labels = labels if keep_labels else np.empty(0, np.int64)
+        _renumber(labels, order.argsort())
+        return ascending.reordered(order)._replace(labels=labels)
 
     return run_large_tasks(fit, ks, count * _BYTES_PER_ROW_OF_A_FIT)
 
@@ -110,12 +113,21 @@ def _labels(column: Floats, firsts: Floats) -> Ints:
     return labels
 
 
+def _renumber(labels: Ints, numbers: Ints) -> None:
+    """In place and in pieces: a second long array would cost more to allocate than to fill."""
+    for start in range(0, len(labels), _ROWS_IN_CACHE):
+        piece = labels[start : start + _ROWS_IN_CACHE]
+        piece[:] = numbers.take(piece)
+
+
 @bare_kernel
 def _search(values: Floats, firsts: Floats, labels: Ints) -> None:
     """Binary searches, a step for all values at a time: one by one, each would wait on itself."""
-    for row in range(len(values)):
-        labels[row] = 0
     step = len(firsts) // 2
+    middle = firsts[step]
+    for row in range(len(values)):
+        labels[row] = step * (middle <= values[row])
+    step //= 2
     while step:
         for row in range(len(values)):
             labels[row] += step * (firsts[np.uint64(labels[row] + step)] <= values[row])

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel
+from pdcluster.core.runtime.simd import LANES
 
 
 class Line(NamedTuple):
@@ -17,7 +19,9 @@ class Line(NamedTuple):
     weights: Floats  # (n,) positive
 
     def chain(self) -> "Chain":
-        return Chain(np.diff(self.values, prepend=self.values[0]), self.weights)
+        steps = np.zeros(len(self.values))
+        np.subtract(self.values[1:], self.values[:-1], out=steps[1:])
+        return Chain(steps, self.weights)
 
 
 class Chain(NamedTuple):
@@ -60,20 +64,27 @@ def _describe(
     squares: Floats,
 ) -> None:
     for stretch in range(len(masses)):
-        start, stop = np.uint64(edges[stretch]), np.uint64(edges[stretch + 1])
+        start, stop = edges[stretch], edges[stretch + 1]
+        sums = largest = simd.splat(0.0)
+        for at in range(start, stop, LANES):
+            own = simd.load_doubles(weights, at, stop - at)
+            sums += own
+            largest = simd.maximum(own, largest)
+        mass, heaviest = simd.total(sums), simd.highest(largest)
         # Measured from a far value of little weight, the others would lose their digits.
-        anchor = heaviest = mass = 0.0
-        for at in range(start, stop):
-            mass += weights[at]
-            if weights[at] > heaviest:
-                anchor, heaviest = values[at], weights[at]
-        moment = total = 0.0
-        for at in range(start, stop):
-            moment += weights[at] * (values[at] - anchor)
-        lead = moment / mass
+        at = start
+        while weights[at] < heaviest:
+            at += 1
+        anchor = simd.splat(values[at])
+        masses[stretch], anchors[stretch] = mass, values[at]
+        sums = simd.splat(0.0)
+        for at in range(start, stop, LANES):
+            own = simd.load_doubles(weights, at, stop - at)
+            sums += own * (simd.load_doubles(values, at, stop - at) - anchor)
+        leads[stretch] = simd.total(sums) / mass
         if with_squares:
-            for at in range(start, stop):
-                distance = values[at] - anchor - lead
-                total += weights[at] * distance * distance
-        masses[stretch], anchors[stretch] = mass, anchor
-        leads[stretch], squares[stretch] = lead, total
+            sums, lead = simd.splat(0.0), simd.splat(leads[stretch])
+            for at in range(start, stop, LANES):
+                distances = simd.load_doubles(values, at, stop - at) - anchor - lead
+                sums += simd.load_doubles(weights, at, stop - at) * distances * distances
+            squares[stretch] = simd.total(sums)
