@@ -13,6 +13,10 @@ Bools: TypeAlias = NDArray[np.bool_]
 Number = TypeVar("Number", bound=np.generic)
 
 
+def ceil_div(count: int, divisor: int) -> int:
+    return (count + divisor - 1) // divisor
+
+
 def aligned_empty(count: int, dtype: type[Number]) -> NDArray[Number]:
     """`np.empty` at the start of a cache line: a vector that straddles two loads at half rate."""
     spare = np.empty(count + 64, dtype)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pdcluster import arguments
+from pdcluster.core.arrays import ceil_div
 from pdcluster.messages import counted
 
 _FORMS = "size must be 'equal' or a pair (least, most) of row counts, of which either may be None"
@@ -43,14 +44,14 @@ class SizeLimits:
         """The least and the most rows of a cluster, from 1 to `count`. Raise if none can do."""
         if k > count:
             raise ValueError(f"k must be at most the number of rows, {count:,}; got {k}.")
-        even_least, even_most = count // k, _ceil_div(count, k)
+        even_least, even_most = count // k, ceil_div(count, k)
         if self.is_equal:
             return even_least, even_most
         least, most = self.least or 1, self.most or count
         if self.fitted_rows is not None:
             least = min(least * count // self.fitted_rows, even_least)
             if self.most is not None:
-                most = max(_ceil_div(most * count, self.fitted_rows), even_most)
+                most = max(ceil_div(most * count, self.fitted_rows), even_most)
         elif least > even_least:
             fewer = f", or k to {count // least:,}" if least <= count else ""
             raise ValueError(
@@ -62,13 +63,9 @@ class SizeLimits:
             raise ValueError(
                 f"{self._opening(k)} of at most {counted(most, 'row')} hold {k:,} × {most:,} = "
                 f"{k * most:,}, but there are {count:,} to fit. Raise the most size to "
-                f"{even_most:,}, or k to {_ceil_div(count, most):,}."
+                f"{even_most:,}, or k to {ceil_div(count, most):,}."
             )
         return max(least, 1), min(most, count)
 
     def _opening(self, k: int) -> str:
         return f"size=({self.least}, {self.most}) cannot be met: {counted(k, 'cluster')}"
-
-
-def _ceil_div(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)

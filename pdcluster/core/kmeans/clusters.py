@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core.arrays import Floats, Ints, aligned_empty
+from pdcluster.core.arrays import Floats, Ints, aligned_empty, ceil_div
 from pdcluster.core.kmeans.pacing import is_small
 from pdcluster.core.kmeans.rows import (
     TILE,
@@ -16,7 +16,6 @@ from pdcluster.core.kmeans.rows import (
     Points,
     Singles,
     WorkingRows,
-    ceil_div,
     distance,
     fetch_row,
     load_row,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core.arrays import Floats, aligned_empty
+from pdcluster.core.arrays import Floats, aligned_empty, ceil_div
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine
 from pdcluster.core.runtime.simd import LANES, LANES_FLOAT32, Vector
@@ -166,9 +166,7 @@ def rows_per_block(width: int) -> int:
     return TILE * max(1, _VALUES_PER_BLOCK // (TILE * width))
 
 
-@subroutine
-def ceil_div(count: int, divisor: int) -> int:
-    return (count + divisor - 1) // divisor
+subroutine(ceil_div)  # lets kernels call it
 
 
 def padded(count: int, multiple: int) -> int:

@@ -16,7 +16,7 @@ from pdcluster.core.kmeans.pacing import tick
 from pdcluster.core.kmeans.rows import Points, WorkingRows
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.scan import Bounds, Dataset, bounds_for, scan
-from pdcluster.core.kmeans.searching.transfers import settle
+from pdcluster.core.kmeans.searching.transfers import may_creep, settle
 from pdcluster.core.kmeans.starts.plus_plus import allocate_odds
 from pdcluster.core.kmeans.starts.randomness import substream
 from pdcluster.core.kmeans.starts.seeding import RANDOM_SEEDINGS, add_centers
@@ -100,7 +100,9 @@ def _iterate(
     rows, k = job.dataset.rows, len(clusters.centers)
     bounds = bounds_for(job.dataset, k, k)
     is_brief = bounds is None and job.iter_max <= _MOST_UNINTERRUPTED_ITERATIONS
-    run = _whole_run(_ALGORITHMS[job.algorithm], is_brief and job.algorithm != "auto")
+    if job.algorithm == "auto" and may_creep(rows, bounds):
+        is_brief = False
+    run = _whole_run(_ALGORITHMS[job.algorithm], is_brief)
     outcome = run(rows, clusters, bounds, have, stream, job.iter_max, job.shift_limit)
     tick()
     if outcome[0] == np.inf:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, ceil_div
 from pdcluster.core.kmeans.classical.lloyd import step
 from pdcluster.core.kmeans.clusters import Assignments, starting_at
 from pdcluster.core.kmeans.distinct import too_few_rows
@@ -17,7 +17,6 @@ from pdcluster.core.kmeans.rows import (
     NO_WEIGHTS,
     TILE,
     Points,
-    ceil_div,
     coarse_frame,
     every_place,
     fill_tiles,

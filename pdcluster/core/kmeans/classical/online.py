@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, ceil_div
 from pdcluster.core.kmeans.clusters import LEAST_MASS_LEFT, Assignments, WorkingClusters
-from pdcluster.core.kmeans.rows import Points, WorkingRows, ceil_div
+from pdcluster.core.kmeans.rows import Points, WorkingRows
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine
 from pdcluster.core.runtime.simd import LANES

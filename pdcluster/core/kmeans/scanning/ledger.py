@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pdcluster.core.arrays import aligned_empty
-from pdcluster.core.kmeans.rows import TILE, Singles, ceil_div, padded
+from pdcluster.core.arrays import aligned_empty, ceil_div
+from pdcluster.core.kmeans.rows import TILE, Singles, padded
 from pdcluster.core.kmeans.scanning.tiles import repeated
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import subroutine

@@ -7,9 +7,9 @@ once `spent` reaches the note, so a row that is skipped costs one comparison and
 
 import numpy as np
 
-from pdcluster.core.arrays import Ints
+from pdcluster.core.arrays import Ints, ceil_div
 from pdcluster.core.kmeans.clusters import WorkingClusters
-from pdcluster.core.kmeans.rows import TILE, ZERO, Singles, WorkingRows, ceil_div
+from pdcluster.core.kmeans.rows import TILE, ZERO, Singles, WorkingRows
 from pdcluster.core.kmeans.scanning.tiles import present_rows, repeated, scan_tiles
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, kernel, subroutine

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, ceil_div
 from pdcluster.core.kmeans.clusters import WorkingClusters
 from pdcluster.core.kmeans.pacing import LEAST_SHARED_WORK, is_small, scan_work, tick
 from pdcluster.core.kmeans.rows import (
@@ -15,7 +15,6 @@ from pdcluster.core.kmeans.rows import (
     ZERO,
     Singles,
     WorkingRows,
-    ceil_div,
     distance,
     padded,
     tiled_subset,
@@ -85,7 +84,8 @@ class Bounds:
     def few_that_moved(self, rows: WorkingRows, centers: Floats) -> Ints | None:
         """The centres that moved since the last scan, if to screen by them beats the margins."""
         count, width = len(rows.places), len(rows.middle)
-        if self.coded is not None or self.unscreened_work <= scan_work(count, width, SCREENING_COST):
+        least_work = scan_work(count, width, SCREENING_COST)
+        if self.coded is not None or self.unscreened_work <= least_work:
             return None
         (moved,) = (centers != self.earlier_centers).any(axis=1).nonzero()
         # Their own rows are then scanned in full, which costs as much again.
@@ -141,6 +141,12 @@ def restart(bounds: Bounds | None) -> None:
         bounds.is_restarted = True
 
 
+def forget(bounds: Bounds | None) -> None:
+    """Let the next scan trust no bound."""
+    if bounds is not None:
+        bounds.forget()
+
+
 def _scan_serially(
     rows: WorkingRows, clusters: WorkingClusters, bounds: None, k: int, transfers: bool
 ) -> None:
@@ -151,6 +157,7 @@ def _scan_serially(
 
 when_compiled(scan, _scan_serially)
 when_compiled(restart, lambda bounds: None)
+when_compiled(forget, lambda bounds: None)
 
 
 def _scan_due_rows(

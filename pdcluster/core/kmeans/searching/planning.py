@@ -5,8 +5,9 @@ A plan depends on the shape of the problem and on `nstart` alone, never on the c
 
 from typing import NamedTuple
 
+from pdcluster.core.arrays import ceil_div
 from pdcluster.core.kmeans.pacing import scan_work
-from pdcluster.core.kmeans.rows import ceil_div, is_coded
+from pdcluster.core.kmeans.rows import is_coded
 from pdcluster.core.kmeans.searching.chain import Effort
 
 # Below this a search is quick however long it goes on, so it ends only when it stops gaining.

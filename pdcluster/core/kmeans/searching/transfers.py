@@ -8,19 +8,29 @@ from typing import Any
 
 import numpy as np
 
+from pdcluster.core.arrays import Floats
 from pdcluster.core.kmeans.clusters import (
     LEAST_MASS_LEFT,
     WorkingClusters,
     add_row,
+    copy,
     measure,
     recenter,
     recount,
 )
-from pdcluster.core.kmeans.rows import TILE, WorkingRows, fetch_flagged, load_row, place_of, weight_of
+from pdcluster.core.kmeans.rows import (
+    TILE,
+    WorkingRows,
+    distance,
+    fetch_flagged,
+    load_row,
+    place_of,
+    weight_of,
+)
 from pdcluster.core.kmeans.scanning.assigning import assign
-from pdcluster.core.kmeans.scanning.scan import Bounds, restart, scan
+from pdcluster.core.kmeans.scanning.scan import Bounds, forget, restart, scan
 from pdcluster.core.runtime import simd
-from pdcluster.core.runtime.jit import bare_kernel, subroutine
+from pdcluster.core.runtime.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.runtime.simd import LANES
 
 # Costs this close count as equal. A smaller gain may be rounding: it could move a row to and fro
@@ -122,6 +132,7 @@ def improve_by_transfers(
     return total
 
 
+@subroutine
 def settle(
     rows: WorkingRows,
     clusters: WorkingClusters,
@@ -130,37 +141,44 @@ def settle(
     shift_limit: float,
 ) -> tuple[int, bool]:
     """Descend from a first assignment until no move pays. Returns iterations and convergence."""
-    k, is_fresh = len(clusters.centers), True
-    has_quick_passes = bounds is not None or len(rows.places) >= _ROWS_FOR_QUICK_PASSES
-    overshoots_left = _MOST_OVERSHOOTS
+    k, iteration, overshoots_left = len(clusters.centers), 1, _MOST_OVERSHOOTS
+    is_fresh, is_sure = True, bounds is None
     recenter(rows, clusters, k)
-
-    def moves_any() -> bool:
+    before = np.empty(clusters.centers.shape)
+    while iteration <= iter_max:
+        copy(before, 0, clusters.centers, 0, before.size)
         scan(rows, clusters, bounds, k, True)
-        return _transfer(rows, clusters, k, False)[0]
-
-    for iteration in range(1, iter_max + 1):
-        before = clusters.centers.copy()
-        moved = moves_any()
-        if not moved:
+        if not _transfer(rows, clusters, k, _UNFORCED)[0]:
+            if is_sure:
+                return iteration, True
             # Only fresh sums and a scan of every row may show a fixed point.
             if not is_fresh:
                 recount(rows, clusters, k)
                 recenter(rows, clusters, k)
-            if bounds is not None:
-                bounds.forget()
-            elif is_fresh:
-                return iteration, True
-            if not moves_any():
-                return iteration, True
-        is_fresh = False
-        if shift_limit and ((clusters.centers - before) ** 2).sum() <= shift_limit:
+            forget(bounds)
+            is_sure = True
+            continue
+        is_fresh = is_sure = False
+        if shift_limit and _squared_shift(before, clusters.centers) <= shift_limit:
             recount(rows, clusters, k)
             return iteration, True
-        if has_quick_passes:
-            overshoots_left = _hurry(rows, clusters, bounds, overshoots_left)
+        overshoots_left = _hurry(rows, clusters, bounds, overshoots_left)
+        iteration += 1
     recount(rows, clusters, k)
     return iter_max, False
+
+
+@bare_kernel
+def _squared_shift(before: Floats, after: Floats) -> float:
+    shift = 0.0
+    for cluster in range(len(before)):
+        shift += distance(before, cluster, after, cluster)
+    return shift
+
+
+def may_creep(rows: WorkingRows, bounds: Bounds | None) -> bool:
+    """Whether `settle` makes quick passes between iterations, which only the interpreter can."""
+    return bounds is not None or len(rows.places) >= _ROWS_FOR_QUICK_PASSES
 
 
 def _hurry(
@@ -171,6 +189,8 @@ def _hurry(
     Centres that creep go the same way pass after pass, so the rows are given to where the centres
     are heading (Nesterov, 1983). That may overshoot, and after a few times it stops.
     """
+    if not may_creep(rows, bounds):
+        return overshoots_left
     k, centers = len(clusters.centers), clusters.centers
     means, last_gain = centers.copy(), np.inf
     streak, is_ahead = 0, False
@@ -192,3 +212,6 @@ def _hurry(
             centers += (means - earlier) * min(streak / (streak + _PASSES_TO_HALF_LEAD), _MOST_LEAD)
     recenter(rows, clusters, k)
     return overshoots_left
+
+
+when_compiled(_hurry, lambda rows, clusters, bounds, overshoots_left: overshoots_left)

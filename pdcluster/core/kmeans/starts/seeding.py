@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Floats, Ints, ceil_div
 from pdcluster.core.kmeans.clusters import (
     WorkingClusters,
     allocate,
@@ -12,7 +12,7 @@ from pdcluster.core.kmeans.clusters import (
     starting_at,
 )
 from pdcluster.core.kmeans.distinct import first_distinct
-from pdcluster.core.kmeans.rows import Points, WorkingRows, ceil_div, tiled_subset
+from pdcluster.core.kmeans.rows import Points, WorkingRows, tiled_subset
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.scan import Bounds
 from pdcluster.core.kmeans.starts.plus_plus import add_greedily, allocate_odds
