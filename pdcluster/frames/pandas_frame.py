@@ -313,8 +313,11 @@ class PandasFrame(Frame):
     @classmethod
     def series(cls, name: str, values: Any, index: Any = None, null: Bools | None = None) -> Any:
         if null is not None and null.any():
-            nullable = values if values.dtype.kind == "f" else pd.array(values)
-            values = pd.Series(nullable).mask(null).array
+            if isinstance(values, np.ndarray) and values.dtype.kind == "i":
+                values = pd.arrays.IntegerArray(values, null, copy=True)  # `mask` takes 0.1 ms
+            else:
+                nullable = values if values.dtype.kind == "f" else pd.array(values)
+                values = pd.Series(nullable).mask(null).array
         return pd.Series(values, _own(index), name=name, copy=False)
 
     @classmethod

@@ -33,7 +33,7 @@ from pdcluster.core.linkage.narrow.closest_first import merge_rows_closest_first
 from pdcluster.core.linkage.narrow.clumps import find_clumps, merges_within
 from pdcluster.core.linkage.narrow.rounds import merge_in_rounds, suits_rounds
 from pdcluster.core.linkage.spanning.choice import spanning_tree
-from pdcluster.core.linkage.wide.scans import merge_in_scans
+from pdcluster.core.linkage.wide.scans import merge_in_scans, would_stall
 from pdcluster.core.runtime.progress import Progress
 
 # From so many columns on, a search of a k-d tree is usually slower than a matrix.
@@ -82,19 +82,16 @@ def _merge_distinct(space: Space, method: str, metric_name: str, weights: Floats
     return Edges(pairs, reported_heights(heights, criterion, space.formula))
 
 
-def _may_take_matrix(points: Floats) -> bool:
-    if points.shape[1] < _LEAST_COLUMNS_FOR_MATRIX:
-        return False
-    return len(points) <= footprints.most_rows_in_matrix(points)
-
-
 def _is_quicker_by_matrix(points: Floats, method: str, criterion: Criterion | None) -> bool:
-    if not _may_take_matrix(points):
+    count, width = len(points), points.shape[1]
+    if width < _LEAST_COLUMNS_FOR_MATRIX or count > footprints.most_rows_in_matrix(points):
         return False
     if criterion is None or not METHODS[method].is_monotone:  # neither can scan
         return True
-    takes_all_pairs = method != "single" and not criterion.by_centers
-    return len(points) <= (_FEW_ROWS_FOR_ALL_PAIRS if takes_all_pairs else _FEW_ROWS)
+    if method == "single":
+        return count <= _FEW_ROWS
+    few_rows = _FEW_ROWS if criterion.by_centers else _FEW_ROWS_FOR_ALL_PAIRS
+    return count <= few_rows or would_stall(points, criterion)
 
 
 def _by_matrix(space: Space, method: str, weights: Floats | None) -> Edges:
@@ -111,8 +108,6 @@ def _by_subtrees(
         return _by_kd_tree(points, weights, made, method, criterion, progress)
     footprints.require(footprints.SCANNING, points, method)
     window = footprints.largest_window(footprints.SCANNING, points)
-    if _may_take_matrix(points):
-        window = max(window, len(points))
     return merge_in_scans(points, weights, criterion, window, progress)
 
 

@@ -82,8 +82,9 @@ def large_counts(
         for left, right in tree.merges.tolist():
             rows_under.append(rows_under[left] + rows_under[right])
         halves = np.array(rows_under)[merges]
-    was_large = halves.sum(axis=1) >= min_size
-    changes = (halves >= min_size).sum(axis=1) - was_large
+    left, right = halves.T
+    was_large = left + right >= min_size
+    changes = (left >= min_size).astype(np.int64) + (right >= min_size) - was_large
     return np.cumsum(np.append(was_large[0], changes))
 
 

@@ -101,6 +101,22 @@ def test_correlations_need_no_matrix_and_give_scipys_tree(method):
     assert_same_tree(tree, (np.sort(expected[:, :2]), expected[:, 2], expected[:, 3]))
 
 
+@pytest.mark.parametrize(
+    ("shape", "method", "stalls"),
+    [
+        ("normal", "average", False),
+        ("hub", "ward.D2", True),
+        ("flags", "average", True),
+        ("flags", "ward.D2", False),
+    ],
+)
+def test_a_sample_tells_where_scans_would_stall(shape, method, stalls):
+    shapes = SHAPES | {"flags": lambda rng, *size: (rng.random(size) < 0.1) * 1.0}
+    points = shapes[shape](np.random.default_rng(5), 1000, 32)
+    criterion = criterion_for(method, EUCLIDEAN.definition.formula)
+    assert scans.would_stall(points, criterion) is stalls
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("most_measured", [0.05, 1])
 def test_sifting_by_bounds_finds_every_farthest_pair(shape, most_measured, monkeypatch):

@@ -9,9 +9,12 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import hashed
+from pdcluster.core.distances.formulas import SQUARES
+from pdcluster.core.distances.matrix import rectangle
+from pdcluster.core.distances.space import Space, to_panels
 from pdcluster.core.linkage.criterion import Criterion
 from pdcluster.core.linkage.edges import Edges, by_height, concatenate, no_edges
-from pdcluster.core.linkage.methods import AVERAGE
+from pdcluster.core.linkage.methods import AVERAGE, COMPLETE
 from pdcluster.core.linkage.subtrees.grouping import largest_first
 from pdcluster.core.linkage.subtrees.window import (
     MERGING_COST,
@@ -35,14 +38,18 @@ _LEAST_LENGTH, _MOST_LENGTH = 16, 256
 _MOST_PAIRS = 4096
 # A window may cost as much as so many scans, since a stall lasts several.
 _SCANS_PER_WINDOW = 4
-# This triples the cost of a window in a stall, which seldom ends with the first.
-_LAST_WINDOW_STRETCH = 1.75
 # A first scan leaves a third of real embeddings, and three quarters of pure noise.
 _USUAL_SURVIVAL = 0.5
 # A scan that achieves nothing still gives the bounds for a window.
 _LEAST_SAVING = 1 / _SCANS_PER_WINDOW
 # Where a scan has to be exact, it measures enough pairs to take about so many times as long.
 _EXACT_SLOWDOWN = 4
+# Their distances take about a hundredth of the time of the smallest scan.
+_SAMPLED_ROWS = 200
+# Of pure noise, a sixth of the rows are their nearest row's nearest; round hubs, a fiftieth.
+_LEAST_SHARE_IN_PAIRS = 0.06
+# Measurements have next to no ties, and flags have them in about every other row.
+_MOST_SHARE_OF_TIES = 0.25
 
 
 def merge_in_scans(
@@ -66,14 +73,26 @@ def merge_in_scans(
         is_live = forest.row_counts[slots] > 0
         survival = float(is_live.mean())
         if len(merges.pairs) < WINDOW_YIELD * size and len(merges.pairs) < count - 1:
-            # A window that holds most of the clusters would only be followed by another.
-            if is_live.sum() <= min(size * _LAST_WINDOW_STRETCH, largest_window):
-                size = count
             parts.append(_merge_lowest(forest, slots[is_live], bounds[is_live], size, progress))
         slots = largest_first(slots[forest.row_counts[slots] > 0], forest.row_counts)
         # An exact scan proves a merge at least, whatever the data.
         is_exact = is_exact or count - len(slots) < WINDOW_YIELD * size
     return by_height(concatenate(parts))
+
+
+def would_stall(points: Floats, criterion: Criterion) -> bool:
+    """Whether a sample shows hubs or ties, among which a scan proves few merges."""
+    sample = points[:: len(points) // _SAMPLED_ROWS + 1].copy()
+    rows = range(len(sample))
+    squares = rectangle(Space(sample, to_panels(sample), SQUARES, None, None), rows, rows)
+    np.fill_diagonal(squares, np.inf)
+    nearest = squares.argmin(axis=1)
+    if np.mean(nearest[nearest] == rows) < _LEAST_SHARE_IN_PAIRS:
+        return True
+    # Coarse bounds cannot settle a tie, and such clusters are slow to measure exactly.
+    is_tied = np.count_nonzero(squares == squares.min(axis=1, keepdims=True), axis=1) > 1
+    is_costly = criterion.formula != COMPLETE and not criterion.by_centers
+    return is_costly and bool(is_tied.mean() > _MOST_SHARE_OF_TIES)
 
 
 def _merge_by_lists(
