@@ -45,3 +45,14 @@ def columns(table):
         table = table.reset_index()
     names = table.column_names if hasattr(table, "column_names") else table.columns
     return {name: values(table[name]) for name in names}
+
+
+def keeping_order(make, data):
+    """`make(data)`, with ordered categories as polars' Enum, which Arrow does not give."""
+    data, frame = pd.DataFrame(data), make(data)
+    if make.name != "polars":
+        return frame
+    categories = data.select_dtypes("category").items()
+    return frame.cast(
+        {name: pl.Enum(list(each.cat.categories)) for name, each in categories if each.cat.ordered}
+    )

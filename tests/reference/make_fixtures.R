@@ -1,6 +1,6 @@
 # Writes R's answers to tests/reference/fixtures/. From the project's root:
 #   Rscript tests/reference/make_fixtures.R [topic ...]
-# Needs the R packages cluster, fpc, jsonlite and vegan.
+# Needs the R packages cluster, FactoMineR, fpc, jsonlite and vegan.
 
 source("tests/reference/common.R")
 topics <- commandArgs(trailingOnly = TRUE)

@@ -57,7 +57,8 @@ def are_flags(moments: Moments) -> Bools:
     """Which columns hold only 0 and 1: anything between those would lower the variance."""
     shares = moments.overall
     has_most_variance = moments.deviations**2 >= shares * (1 - shares) * (1 - _ROUNDING)
-    return (moments.low == 0) & (moments.high == 1) & has_most_variance
+    is_flag: Bools = (moments.low == 0) & (moments.high == 1) & has_most_variance
+    return is_flag
 
 
 def are_skewed(moments: Moments) -> Bools:
@@ -117,7 +118,8 @@ def count_levels(
         places[counted], places[-1] = np.arange(_MOST_LEVELS), -1
         levels, width = places[levels], _MOST_LEVELS + 1
     cells = (levels + 1) * (count + 1) + (codes + 1)
-    table = np.bincount(cells, weights, (width + 1) * (count + 1)).reshape(width + 1, -1)[:, 1:]
+    masses = np.asarray(np.bincount(cells, weights, (width + 1) * (count + 1)), np.float64)
+    table = masses.reshape(width + 1, -1)[:, 1:]
     return LevelCounts(counted, table[1 : len(counted) + 1], table[1:].sum(axis=0), table[0])
 
 

@@ -81,7 +81,8 @@ class Histograms:
     def count(self, rows: Ints) -> Counts:
         width = self._cells.shape[1]
         cells, weights = self._cells.take(rows, axis=0).ravel(), self._weights[rows].repeat(width)
-        others, hits = np.bincount(cells, weights, 2 * width * _BINS).reshape(2, width, _BINS)
+        masses = np.asarray(np.bincount(cells, weights, 2 * width * _BINS), np.float64)
+        others, hits = masses.reshape(2, width, _BINS)
         return Counts(hits, hits + others)
 
     def best(

@@ -136,11 +136,11 @@ def _tuned(
     middle = float(before / 2 + after / 2)
     # The first operator cuts before its threshold, and the second after it.
     operators: tuple[Operator, Operator] = (">=", ">") if is_lower_bound else ("<", "<=")
-    least = max(scores[cut] - _MOST_LOST, min(floor, scores[cut]))
+    least = max(scores[cut] - target.thrift * _MOST_LOST, min(floor, scores[cut]))
     tuned = condition._replace(operator=operators[cut == len(distinct)], threshold=float(after))
     merit = -np.inf
     for rung, pair in enumerate(ladder(middle)):
-        price = rung * _PRICE_OF_A_RUNG
+        price = rung * target.thrift * _PRICE_OF_A_RUNG
         if merit >= scores[cut] - price:
             break
         nearest_first = sorted(pair, key=lambda threshold: abs(threshold - middle))

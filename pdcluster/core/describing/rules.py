@@ -5,7 +5,7 @@ Then it grows until it scores as well.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +22,13 @@ from pdcluster.core.runtime.threads import run_tasks
 _ROWS_SAMPLED = 3000  # so many know a share to within 0.01
 _ROWS_FOR_THE_TREE = 20_000
 _DEEPEST_TREE = 4  # beyond this, nobody would read the leaves of a cluster
-# A sample can miss the few strangers that spoil a small cluster's rule. If all rows score so much
-# lower than the sample did, the search is repeated with those strangers in it.
+# A sample can miss the few rows that spoil a rule. If all rows score so much lower than the sample
+# did, the search is repeated with those that the rule got wrong.
 _MOST_DISAPPOINTMENT, _MOST_SEARCHES = 0.02, 4
 _THRIFT_BEHIND_THE_TREE = 0.1  # the prices then only choose among rules that score alike
+_ROOM_FOR_FULL_PRICES = 0.2  # of F1, which a cluster of two rows in three has
 _ROUNDING = 1e-12
+_EVERY_ROW: Rule = ((),)
 
 
 class FoundRule(NamedTuple):
@@ -47,9 +49,12 @@ def find_rules(
     """For each code below `count`. `columns` is (d, n), and every weight is positive."""
     sizes = np.bincount(codes, minlength=count)
     wanted = [code for code in range(count) if 0 < sizes[code] < len(codes)]
+    # Taking every row already scores well for a large cluster, which leaves less to pay with.
+    shares = np.bincount(codes, weights, count) / weights.sum()
+    thrifts = np.minimum((1 - shares) / (1 + shares) / _ROOM_FOR_FULL_PRICES, 1).tolist()
 
     def target_of(code: int) -> Target:
-        return Target(columns, codes == code, weights)
+        return Target(columns, codes == code, weights, thrifts[code])
 
     def of_cluster(code: int) -> FoundRule:
         finder = _Finder(target_of(code), searched[code], is_unordered, ladders, depth)
@@ -93,10 +98,12 @@ class _Finder:
         target = self.target
         floor = target.score(rival) - _ROUNDING
         rule = self._short_rule(floor)
+        if self.depth > 1 and target.thrift < 1:
+            rule = max([rule, *self._by_exclusion(floor)], key=target.merit)
         if rival and target.score(rule) < floor:
             finished = [self._finished(each, floor) for each in self._longer_rules(rule, rival)]
             rule = max(finished, key=lambda each: (target.score(each) >= floor, target.merit(each)))
-        if not rule or target.merit(rule) <= target.score(((),)):
+        if not rule or target.score(rule) <= target.score(_EVERY_ROW) + _ROUNDING:
             return FoundRule()
         hits, taken, members = target.tally(any_holds(rule, target.columns))
         return FoundRule(_in_reading_order(rule, target), hits / taken, hits / members)
@@ -109,11 +116,19 @@ class _Finder:
             found = RuleSearch(sample, self.is_unordered[self.searched], self.depth).short_rule()
             rules.append(self._finished(_on_columns(found, self.searched), floor))
             is_whole = len(sample.weights) == len(target.weights)
-            if is_whole or target.merit(rules[-1]) >= sample.merit(found) - _MOST_DISAPPOINTMENT:
+            disappointment = sample.merit(found) - target.merit(rules[-1])
+            if is_whole or disappointment <= target.thrift * _MOST_DISAPPOINTMENT:
                 break
-            is_taken = any_holds(rules[-1], target.columns)
-            is_suspect = is_taken if is_suspect is None else is_suspect | is_taken
+            is_wrong = any_holds(rules[-1], target.columns) != target.is_member
+            is_suspect = is_wrong if is_suspect is None else is_suspect | is_wrong
         return max(rules, key=target.merit) if len(rules) > 1 else rules[0]
+
+    def _by_exclusion(self, floor: float) -> Iterator[Rule]:
+        """Rules that turn down a clause for the other rows. For a cluster of nearly all rows the
+        search would not reach them, since each of their alternatives alone is worse than none."""
+        others = Target(self.target.columns, ~self.target.is_member, self.target.weights)
+        for clause in replace(self, target=others)._short_rule(0):
+            yield self._finished(tuple((each.negated(),) for each in clause), floor)
 
     def _longer_rules(self, short: Rule, rival: Rule) -> Iterator[Rule]:
         """The tree's leaves, those improved, and the short rule with the clauses that it lacks."""
@@ -121,9 +136,8 @@ class _Finder:
         of_rival = [each.column for clause in rival for each in clause]
         columns = np.array(list(dict.fromkeys([*self.searched.tolist(), *of_rival])))
         places = {column: place for place, column in enumerate(columns.tolist())}
-        sample = sampled(self.target, columns, _ROWS_SAMPLED)._replace(
-            thrift=_THRIFT_BEHIND_THE_TREE
-        )
+        sample = sampled(self.target, columns, _ROWS_SAMPLED)
+        sample = sample._replace(thrift=sample.thrift * _THRIFT_BEHIND_THE_TREE)
         search = RuleSearch(sample, self.is_unordered[columns], self.depth)
         rival = _on_columns(rival, places)
         yield _on_columns(search.settled(rival), columns)

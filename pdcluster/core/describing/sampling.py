@@ -23,14 +23,16 @@ def drawn_rows(rows: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
 
 
 def sampled(target: Target, columns: Ints, size: int, is_suspect: Bools | None = None) -> Target:
-    """So many members and twice as many other rows. Suspects among those get a share apart."""
-    is_other = ~target.is_member
-    strata = [(target.is_member, size), (is_other, 2 * size)]
+    """So many members and twice as many other rows, and as many again of the suspect ones."""
+    strata = [(target.is_member, size), (~target.is_member, 2 * size)]
     if is_suspect is not None:
-        strata[1:] = [(is_other & ~is_suspect, 2 * size), (is_other & is_suspect, size)]
+        strata = [
+            (is_in & kind, most) for is_in, most in strata for kind in (is_suspect, ~is_suspect)
+        ]
     draws = [drawn_rows(np.flatnonzero(is_in), target.weights, most) for is_in, most in strata]
     rows, weights = map(np.concatenate, zip(*draws, strict=True))
-    return Target(target.columns[np.ix_(columns, rows)], target.is_member[rows], weights)
+    values = target.columns[np.ix_(columns, rows)]
+    return Target(values, target.is_member[rows], weights, target.thrift)
 
 
 def promising_columns(target: Target, is_unordered: Bools) -> Ints:

@@ -57,7 +57,7 @@ def _splits(
     distinct, places = np.unique(values, return_inverse=True)
     if len(distinct) == 1:
         return
-    by_value = np.array([np.bincount(places, of_class) for of_class in masses])
+    by_value: Floats = np.array([np.bincount(places, each) for each in masses], np.float64)
     of_gaps = None
     if np.isnan(distinct[-1]):
         distinct, by_value, of_gaps = distinct[:-1], by_value[:, :-1], by_value[:, -1:]

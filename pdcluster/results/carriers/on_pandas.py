@@ -81,5 +81,5 @@ class GapTable(curves.GapTable, _Table):  # type: ignore[misc]
     __doc__ = curves.GapTable.__doc__
 
 
-class DescriptionTable(tables.DescriptionTable, _Table):  # type: ignore[misc]
+class DescriptionTable(tables.DescriptionTable, _Table):
     __doc__ = tables.DescriptionTable.__doc__

@@ -23,6 +23,7 @@ _SMALLEST_IN_FULL, _LARGEST_IN_FULL = 1e-6, 1e16
 _SECONDS_IN = {"day": SECONDS_PER_DAY, "hour": 3600, "minute": 60}
 _MIRRORED = {">=": "<=", ">": "<"}
 _WEAK_SCORE = 0.5  # below this F1 score, a rule is wrong more often than right
+_WEAK_GAIN = 0.25  # of the way from the precision of a guess to 1
 _NO_RULE = "No rule sets it apart."
 
 
@@ -146,7 +147,7 @@ def _clause(clause: "Clause", columns: Mapping[int, Column]) -> list[str]:
 
 def _lines(rule: "Rule", columns: Mapping[int, Column]) -> list[str]:
     """One for each clause. Joined by spaces, they are the rule."""
-    lines = []
+    lines: list[str] = []
     for clause in rule:
         words = _clause(clause, columns)
         line = " and ".join(words)
@@ -156,8 +157,9 @@ def _lines(rule: "Rule", columns: Mapping[int, Column]) -> list[str]:
     return lines
 
 
-def _verdict(precision: float, recall: float) -> str:
+def _verdict(precision: float, recall: float, share: float) -> str:
     is_weak = 2 * precision * recall < _WEAK_SCORE * (precision + recall)
+    is_weak |= precision - share < _WEAK_GAIN * (1 - share)
     return (
         f"{'A weak rule: it' if is_weak else 'This'} finds {percent(recall)} of the cluster, and "
         f"{percent(precision)} of the rows that it finds belong to it."
@@ -172,10 +174,10 @@ def rule_table(
 ) -> Any:
     """`columns` are those that the rules use, by their numbers."""
     texts, sentences = [], []
-    for rule, precision, recall in rules:
+    for (rule, precision, recall), share in zip(rules, census.shares, strict=True):
         lines = _lines(rule, columns)
         texts.append(" ".join(lines) or None)
-        sentences.append([*lines, _verdict(precision, recall)] if rule else [_NO_RULE])
+        sentences.append([*lines, _verdict(precision, recall, share)] if rule else [_NO_RULE])
     table = {
         "cluster": census.naming.keys(library),
         "rule": text_column(library, texts),

@@ -12,6 +12,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.frames.base import Frame
 from pdcluster.frames.naming import Naming
 from pdcluster.messages import counted, named
+from pdcluster.prepare.encodings import level_text
 from pdcluster.results.base import Carrier
 from pdcluster.results.describing.amounts import percent
 
@@ -32,7 +33,7 @@ class Census(NamedTuple):
 
     def heading(self, code: int) -> str:
         label = self.naming.labels[code]
-        name = label if isinstance(label, str) else f"Cluster {label}"
+        name = label if isinstance(label, str) else f"Cluster {level_text(label)}"
         share = percent(self.shares[code]) + (" by weight" if self.is_weighted else "")
         return f"{name} ({counted(int(self.sizes[code]), 'row')}, {share})"
 

@@ -118,7 +118,8 @@ def _traits(
             + (f", only {joined(passed, 5)}" if passed else "")
             + ". Add some, or name them in columns=."
         )
-    return traits, [frame.names[at] for at, why in reasons.items() if why == telling.SAME_GROUPS]
+    copies = sorted(at for at, why in reasons.items() if why == telling.SAME_GROUPS)
+    return traits, [frame.names[position] for position in copies]
 
 
 def _vectors(frame: Frame, options: Options) -> list[int]:
