@@ -9,8 +9,8 @@ import pdcluster
 from pdcluster.core import kmeans
 from pdcluster.core.kmeans.distinct import first_distinct
 from pdcluster.core.kmeans.rows import subset
-from pdcluster.core.kmeans.scanning import codes, ledger
-from pdcluster.core.kmeans.searching import planning, search
+from pdcluster.core.kmeans.scanning import codes, ledger, scan, screening
+from pdcluster.core.kmeans.searching import planning, search, transfers
 from pdcluster.core.kmeans.tally import advance, tally
 from pdcluster.core.runtime import hot, progress
 from tests.reference import DATASETS, dataset, r_answers
@@ -339,6 +339,32 @@ class TestLargeFits:
         with pdcluster.config(threads=3):
             result = fit(points[order], k, weights=weights[order] if is_weighted else None)
         assert_same_bits(result, expected, order)
+
+
+@pytest.mark.parametrize("kind", ["normal", "ties", "groups", "heavy"])
+def test_screening_by_moved_centres_never_changes_a_step_of_lloyd(kind, monkeypatch):
+    screened = []
+    monkeypatch.setattr(scan, "screen", lambda *task: screened.append(screening.screen(*task)))
+    points = large_points(kind, 5_001, 14)
+    start = points[first_distinct(points, 400)]
+    result = fit(points, 400, init=start, algorithm="lloyd")
+    centers, iterations = lloyd_by_tallies(points, None, start)
+    assert screened
+    assert result.iterations == iterations
+    np.testing.assert_array_equal(result.labels, kmeans.nearest(points, centers)[0])
+
+
+def test_running_ahead_spares_passes_on_noise_and_still_settles(monkeypatch):
+    passes = []
+    monkeypatch.setattr(transfers, "scan", lambda *task: passes.append(scan.scan(*task)))
+    points = np.random.default_rng(0).normal(size=(40_000, 8))
+    result = fit(points, 6, init=points[:6])
+    assert result.converged
+    assert best_single_move(points, result.labels, None) <= 1e-9
+    hurried = len(passes)
+    monkeypatch.setattr(transfers, "_MOST_OVERSHOOTS", 0)
+    fit(points, 6, init=points[:6])
+    assert hurried < 0.7 * (len(passes) - hurried)
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "lloyd"])

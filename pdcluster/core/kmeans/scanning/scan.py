@@ -141,10 +141,14 @@ def restart(bounds: Bounds | None) -> None:
         bounds.is_restarted = True
 
 
-def forget(bounds: Bounds | None) -> None:
-    """Let the next scan trust no bound."""
+def distrust(bounds: Bounds | None) -> None:
+    """Let the next scan trust no bound, and later ones take twice as much off theirs.
+
+    A descent that went on missing rows would stall again and again.
+    """
     if bounds is not None:
         bounds.forget()
+        bounds.likely_share = min(2 * bounds.likely_share, 1.0)
 
 
 def _scan_serially(
@@ -157,7 +161,7 @@ def _scan_serially(
 
 when_compiled(scan, _scan_serially)
 when_compiled(restart, lambda bounds: None)
-when_compiled(forget, lambda bounds: None)
+when_compiled(distrust, lambda bounds: None)
 
 
 def _scan_due_rows(

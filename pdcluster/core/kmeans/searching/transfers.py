@@ -28,7 +28,7 @@ from pdcluster.core.kmeans.rows import (
     weight_of,
 )
 from pdcluster.core.kmeans.scanning.assigning import assign
-from pdcluster.core.kmeans.scanning.scan import Bounds, forget, restart, scan
+from pdcluster.core.kmeans.scanning.scan import Bounds, distrust, restart, scan
 from pdcluster.core.runtime import simd
 from pdcluster.core.runtime.jit import bare_kernel, subroutine, when_compiled
 from pdcluster.core.runtime.simd import LANES
@@ -155,7 +155,7 @@ def settle(
             if not is_fresh:
                 recount(rows, clusters, k)
                 recenter(rows, clusters, k)
-            forget(bounds)
+            distrust(bounds)
             is_sure = True
             continue
         is_fresh = is_sure = False
@@ -200,8 +200,9 @@ def _hurry(
         if not moved and not is_ahead:
             break
         earlier, means = means, centers.copy()
-        if gain <= 0:
+        if gain < 0:
             overshoots_left -= 1
+        if gain <= 0:
             streak = 0
         elif gain > _CREEPING * last_gain and overshoots_left:
             streak += 1
