@@ -1,6 +1,7 @@
 """k-means on rows that are not collected: search on a sample, then iterate on all rows."""
 
 from collections.abc import Sequence
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -15,17 +16,23 @@ from pdcluster.core.kmeans.streamed.sampling import uniform_sample, weighted_sam
 from pdcluster.core.kmeans.summary import Clustering
 
 
+class SearchOptions(TypedDict):
+    """As `fit` and `sweep` take them."""
+
+    nstart: int
+    algorithm: str
+    iter_max: int
+    tol: float
+    seed: int
+
+
 def fit_blocks(
     rows: BlockedRows,
     k: int,
     *,
     init: str | Floats,
-    nstart: int,
-    algorithm: str,
-    iter_max: int,
-    tol: float,
-    seed: int,
     with_weightless: BlockedRows | None,
+    **search: Unpack[SearchOptions],
 ) -> Clustering:
     """`fit` without labels. Clusters are numbered by first appearance, unless `init` has centres.
 
@@ -35,27 +42,17 @@ def fit_blocks(
     if (distinct := count_distinct(sample.points, k)) < k:
         raise too_few_rows(k, distinct)
     is_seeded = isinstance(init, str)
+    plain_rules = Rules(search["iter_max"], search["tol"])
     if k == 1:
         # It ends after a single pass, whose sum of squares is accurate only from a near start.
         mean = np.average(sample.columns, axis=1, weights=sample.weights)
-        (outcome,) = iterate(rows, [mean[None]], Rules(iter_max, tol))
+        (outcome,) = iterate(rows, [mean[None]], plain_rules)
     elif isinstance(init, str):
-        rows, sample, lottery = _draw_samples(rows, sample, k, seed)
-        start = fit(
-            sample.points,
-            k,
-            init=init,
-            nstart=nstart,
-            algorithm=algorithm,
-            iter_max=iter_max,
-            tol=tol,
-            weights=sample.weights,
-            seed=seed,
-        )
-        rules = _seeded_rules(algorithm, iter_max, tol, lottery)
-        (outcome,) = iterate(rows, [start.centers], rules)
+        rows, sample, lottery = _draw_samples(rows, sample, k, search["seed"])
+        start = fit(sample.points, k, init=init, weights=sample.weights, **search)
+        (outcome,) = iterate(rows, [start.centers], _seeded_rules(search, lottery))
     else:
-        (outcome,) = iterate(rows, [init], Rules(iter_max, tol))
+        (outcome,) = iterate(rows, [init], plain_rules)
     clustering = _by_appearance(outcome) if is_seeded else outcome.clustering
     if with_weightless is None:
         return clustering
@@ -68,28 +65,14 @@ def sweep_blocks(
     ks: Sequence[int],
     *,
     init: str,
-    nstart: int,
-    algorithm: str,
-    iter_max: int,
-    tol: float,
-    seed: int,
+    **search: Unpack[SearchOptions],
 ) -> list[Clustering]:
     """`fit_blocks` for each of the ascending `ks`. `sample` is `sample_for(rows, ks[-1])`."""
-    rows, sample, lottery = _draw_samples(rows, sample, ks[-1], seed)
-    starts = sweep(
-        sample.points,
-        ks,
-        init=init,
-        nstart=nstart,
-        algorithm=algorithm,
-        iter_max=iter_max,
-        tol=tol,
-        weights=sample.weights,
-        seed=seed,
-    )
-    rules = _seeded_rules(algorithm, iter_max, tol, lottery)
+    rows, sample, lottery = _draw_samples(rows, sample, ks[-1], search["seed"])
+    starts = sweep(sample.points, ks, init=init, weights=sample.weights, **search)
+    rules = _seeded_rules(search, lottery)
     outcomes = iterate(rows, [start.centers for start in starts], rules)
-    if algorithm == "auto":
+    if search["algorithm"] == "auto":
         _mend_rises(rows, outcomes, rules)
     return [_by_appearance(outcome) for outcome in outcomes]
 
@@ -105,10 +88,11 @@ def _draw_samples(
     return rows, weighted_sample(rows, sample, lottery, k, seed), lottery
 
 
-def _seeded_rules(algorithm: str, iter_max: int, tol: float, lottery: Lottery) -> Rules:
+def _seeded_rules(search: SearchOptions, lottery: Lottery) -> Rules:
     # On rows without clusters Lloyd creeps on for many hundreds of iterations, which cost little
     # in memory. "auto" promises a fixed point, and not Lloyd's count.
-    counts_passes = algorithm == "auto"
+    counts_passes = search["algorithm"] == "auto"
+    iter_max, tol = search["iter_max"], search["tol"]
     return Rules(iter_max, tol, lottery, breaks_ties=not tol, counts_passes=counts_passes)
 
 
