@@ -85,10 +85,13 @@ class FittedRows:
 
 
 def build_model(
-    library: type[Frame], fitted: FittedRows | None, partition: Partition
+    library: type[Frame],
+    fitted: FittedRows | None,
+    partition: Partition,
+    naming: Naming | None = None,
 ) -> Model[Any, Any]:
     """`fitted` is None for ready-made distances."""
-    naming = Naming.numbers(len(partition.groups.sizes))
+    naming = naming or Naming.numbers(len(partition.groups.sizes))
     if fitted is None:
         return model_of(Parts(library.library, None, None, Baseline(), partition.groups, naming))
     rows = fitted.rows

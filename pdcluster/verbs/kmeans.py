@@ -6,6 +6,7 @@ from typing import Any, Literal, Unpack
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.frames.libraries import lazy_source, wrap
+from pdcluster.frames.naming import Naming
 from pdcluster.messages import counted, warn
 from pdcluster.methods import starts
 from pdcluster.methods.kmeans import KMeans
@@ -13,6 +14,7 @@ from pdcluster.methods.sized_kmeans import SizedKMeans
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import labels_for
 from pdcluster.results.fit import build_model
+from pdcluster.results.labels import fit_of
 from pdcluster.results.models.assigners import CheapestCenter
 from pdcluster.results.models.facts import KMeansFacts
 from pdcluster.results.models.partition import Groups, Numbering, Partition, checked_numbering
@@ -53,7 +55,7 @@ def kmeans(
     init
         ``"k-means++"``, ``"random"`` (distinct rows) or ``"partition"`` (rows dealt at random);
         or, for one start whose cluster numbers are kept, a frame or array of centres in the
-        frame's units, or a Series of labels (not on a lazy frame).
+        frame's units, or a Series of labels (not on a lazy frame). A fit passes on its names.
     size
         ``(least, most)`` rows in each cluster, of which either may be ``None``; or ``"equal"``,
         for sizes that differ by at most 1. Rows count whatever they weigh. The labels are the
@@ -131,7 +133,14 @@ def kmeans(
     partition = fit(data).numbered(ordering, data.rowset)
     if source is not None:
         return build_model(data.library, data.fitted, partition)
-    return labels_for(data.held_rows, data.fitted, partition)
+    naming = _names_in(init, k) if ordering == "appearance" else None
+    return labels_for(data.held_rows, data.fitted, partition, naming=naming)
+
+
+def _names_in(init: Any, k: int) -> Naming | None:
+    """Those of a fit that gave the start, if each of its clusters lives on."""
+    fit = fit_of(init)
+    return fit.naming if fit is not None and len(fit.naming) == k else None
 
 
 def _warn_unless_converged(groups: Groups) -> None:

@@ -132,3 +132,12 @@ def test_a_column_of_weights_is_a_feature_only_if_named(make, arrests):
         assert named.model.columns == ["Rape", "UrbanPop"]
     other = make(arrests + 1)["UrbanPop"]
     assert "UrbanPop" in pdcluster.kmeans(frame, 3, weights=other).model.columns
+
+
+def test_a_named_fit_as_the_start_passes_on_its_names(make):
+    frame = make([0, 1, 2, 9, 10])
+    named = pdcluster.kmeans(frame, 2).relabel({1: "low", 2: "high"})
+    refined = pdcluster.kmeans(frame, 2, init=named)
+    assert values(refined) == ["low", "low", "low", "high", "high"]
+    assert values(refined.predict(make([8, 3]))) == ["high", "low"]
+    assert values(pdcluster.kmeans(frame, 2, init=named, numbering="size")) == [1, 1, 1, 2, 2]

@@ -50,10 +50,11 @@ def labels_for(
     partition: Partition,
     codes: Ints | None = None,
     medoids: MedoidRows | None = None,
+    naming: Naming | None = None,
 ) -> Any:
     """The labels of any method, with their fit. `codes` are the rows' own, where leaves are not."""
-    groups, naming = partition.groups, Naming.numbers(len(partition.groups.sizes))
-    make_model = partial(build_model, rows.library, fitted, partition)
+    groups, naming = partition.groups, naming or Naming.numbers(len(partition.groups.sizes))
+    make_model = partial(build_model, rows.library, fitted, partition, naming)
     spread = rows.spread_codes(partition.codes if codes is None else codes)
     fit = Fit.of(rows.library, spread, naming, fitted, make_model, medoids)
     needs_rows = groups.assigner is None or groups.assigner.holds_rows
