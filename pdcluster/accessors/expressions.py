@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from pdcluster import arguments
-from pdcluster.accessors.grouping import on_groups
+from pdcluster.accessors.grouping import Features, on_groups
 from pdcluster.core.arrays import Ints
 from pdcluster.frames.polars_frame import PolarsFrame
 from pdcluster.methods.starts import is_seeding
@@ -125,15 +125,17 @@ class ExpressionAccessor:
         predictor = model._predictor(details, missing)
         names = [str(name) for name in model.columns]
         schema = predictor.table(PolarsFrame(pl.DataFrame(schema=names))).schema
+        features = Features(self._expression)
 
-        def label(rows: pl.Series) -> pl.Series:
+        def label(packed: pl.Series) -> pl.Series:
+            rows = features.unpacked(packed)
             is_struct = rows.dtype == pl.Struct
             batch = rows.struct.unnest() if is_struct else rows.to_frame(rows.name or names[0])
             table: pl.DataFrame = predictor.table(PolarsFrame(batch))
             return table.to_struct() if details else table.to_series()
 
         dtype = pl.Struct(schema) if details else schema["cluster"]
-        return self._expression.map_batches(label, dtype, is_elementwise=True).alias("cluster")
+        return features.packed.map_batches(label, dtype, is_elementwise=True).alias("cluster")
 
     def _labels(
         self, verb: Callable[..., Any], options: dict[str, Any], ignores_order: bool
@@ -145,8 +147,10 @@ class ExpressionAccessor:
         # Ties in a tree and random starts follow the order of the rows, which is therefore fixed,
         # unless numbers by appearance show that the user relies on the one that they have.
         keeps_order = ignores_order or options["numbering"] == "appearance"
+        features = Features(self._expression)
 
-        def labels(rows: pl.Series, sizes: Ints) -> pl.Series:
+        def labels(packed: pl.Series, sizes: Ints) -> pl.Series:
+            rows = features.unpacked(packed)
             table = rows.struct.unnest() if rows.dtype == pl.Struct else _as_frame(rows)
             # There is no summary to list what was left out, so every field counts as asked for.
             fields = [
@@ -157,12 +161,12 @@ class ExpressionAccessor:
             asked = {"columns": fields} | options
             groups = Grouped(frame, sizes)
             if options.get("precluster") is not None:  # for groups that are few and large
-                cuts: list[pl.Series] = [verb(group, **asked).clone() for group in groups.frames()]
+                cuts: list[pl.Series] = groups.map(lambda group: verb(group, **asked).clone())
                 return pl.concat(cuts)
             found: pl.Series = verb(groups, **asked)
             return found
 
-        return on_groups(self._expression, labels, pl.Int64()).alias("cluster")
+        return on_groups(features.packed, labels, pl.Int64()).alias("cluster")
 
 
 def _as_frame(column: pl.Series) -> pl.DataFrame:

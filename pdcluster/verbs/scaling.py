@@ -59,7 +59,7 @@ def _scaled_groups(groups: Grouped, asked: Options) -> list[Any]:
         with suppress(ValueError):  # the group at fault raises it again, with its own rows
             matrix = scaled_groups(origin, groups.sizes, asked)
             return [_replaced(groups.frame, list(range(matrix.layout.width)), matrix)]
-    return [_scaled(frame, asked) for frame in groups.frames()]
+    return groups.map(lambda frame: _scaled(frame, asked))
 
 
 def _scaled(frame: Any, asked: Options) -> Any:

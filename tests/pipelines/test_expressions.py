@@ -222,3 +222,31 @@ def test_empty_groups_and_further_steps():
     labels = pl.col("x").filter(pl.col("x") > 0).cluster.kmeans(2)
     found = rows.group_by("g", maintain_order=True).agg(labels, most=labels.max())
     assert found.rows() == [(1, [2, 1], 2), (2, [], None), (3, [1, 1, 2], 2)]
+
+
+@pytest.mark.parametrize("several", [pl.col("a", "b"), pl.all(), pl.col("a", "b").log()], ids=str)
+def test_several_columns_outside_a_struct_are_named(several):
+    frame = pl.DataFrame({"a": [1, 2, 8], "b": [1, 2, 9]})
+    model = frame.cluster.kmeans(2).model
+    for labels in several.cluster.kmeans(2), several.cluster.predict(model):
+        with pytest.raises(TypeError, match=r"columns 'a', 'b', each on its own.*pl\.struct"):
+            frame.with_columns(labels)
+    assert frame.select(pl.exclude("b").cluster.kmeans(2))["cluster"].to_list() == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("labels", "fault"),
+    [
+        (pl.col("a").cluster.kmeans(3), "a=4: k=3 is too large"),
+        (pl.col("a").cluster.kmedoids(3), "a=4: k=3 is too large"),
+        (pl.col("a").cluster.cutree(3), "a=4: k must be at most"),
+        (pl.struct(pl.exclude("group")).cluster.kmeans(2), "a=4, b=None: There are missing"),
+        ((1 / (pl.col("a") - 5)).alias("c").cluster.scale(), r"c=-1\.0: There are infinite"),
+    ],
+)
+def test_a_failing_group_is_pointed_out(labels, fault):
+    frame = pl.DataFrame({"group": list("xxxyy"), "a": range(1, 6), "b": [1, 2, 3, None, 5]})
+    with pytest.raises(ValueError, match=f"In the group of 2 rows that starts with {fault}"):
+        frame.select(labels.over("group"))
+    with pytest.raises(ValueError, match=r"^k=9 is too large"):
+        frame.select(pl.col("a").cluster.kmeans(9))

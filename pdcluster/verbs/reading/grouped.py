@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,23 @@ from pdcluster.verbs.reading.inputs import Input, metric_or_default, read_for
 # threads would only pass it to and fro.
 _MOST_ROWS_OF_A_SMALL_GROUP, _THREADS_FOR_SMALL_GROUPS = 500, 2
 
+Result = TypeVar("Result")
+
+
+class GroupError(Exception):
+    """The group of this `number` is at fault. The error's cause says how."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.number = number
+
+
+def _in_group(number: int, work: Callable[..., Result], *given: Any) -> Result:
+    try:
+        return work(*given)
+    except ValueError as error:
+        raise GroupError(number) from error
+
 
 @dataclass(frozen=True, eq=False)
 class Grouped:
@@ -35,6 +52,9 @@ class Grouped:
             frame = type(self.frame)(self.frame.native[stop - size : stop])
             frame.has_row_order = self.frame.has_row_order
             yield frame
+
+    def map(self, work: Callable[[Frame], Result]) -> list[Result]:
+        return [_in_group(number, work, frame) for number, frame in enumerate(self.frames())]
 
     def read_for(
         self,
@@ -55,11 +75,15 @@ class Grouped:
             with suppress(ValueError):  # the group at fault raises it again, with its own rows
                 groups = prepared_groups(origin, self.sizes, options, measure)
         frames = [self.frame] * len(groups) if all(groups) else self.frames()
+
+        def read(frame: Frame) -> Input:
+            return read_for(method, frame, options, metric, p, weights=weights)
+
         return [
-            read_for(method, frame, options, metric, p, weights=weights)
+            _in_group(number, read, frame)
             if group is None
             else Input(type(frame), group.points, group.rows, None)
-            for group, frame in zip(groups, frames, strict=True)
+            for number, (group, frame) in enumerate(zip(groups, frames, strict=True))
         ]
 
     def labels(
@@ -77,7 +101,7 @@ class Grouped:
             for number in numbers:
                 checkpoint()
                 group = groups[number]
-                codes = fit(group).numbered_codes(numbering, group.rowset)
+                codes = _in_group(number, fit, group).numbered_codes(numbering, group.rowset)
                 found[number] = group.held_rows.spread_codes(codes)
 
         is_small = self.sizes <= _MOST_ROWS_OF_A_SMALL_GROUP
