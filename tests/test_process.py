@@ -1,16 +1,18 @@
 """Threads, forks, cold starts, unwritable caches and Ctrl-C."""
 
+import multiprocessing
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import pdcluster
@@ -67,6 +69,26 @@ print(os.wait()[1])
     assert output_of(start(code)).split() == ["True", "0"]
 
 
+def test_a_process_pool_takes_a_verb_with_its_frame(arrests):
+    with_column = arrests.assign(cluster=0)
+    frames = [arrests, with_column, pl.from_pandas(arrests), pl.from_pandas(arrests).lazy()]
+    expected = arrests.cluster.kmeans(3).sizes.tolist()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        for frame in frames:
+            assert pool.submit(frame.cluster.kmeans, 3).result().sizes.to_list() == expected
+        with pytest.raises(ValueError, match="k=51 is too large"):
+            pool.submit(arrests.cluster.kmeans, 51).result()
+
+
+def test_joblib_takes_a_verb_with_its_frame():
+    code = """
+import joblib, pdcluster
+call = joblib.delayed(pdcluster.datasets.usarrests().cluster.cutree)(3)
+print(*joblib.Parallel(2)([call])[0].sizes)
+"""
+    assert output_of(start(code)) == "16 14 20"
+
+
 def test_four_cold_processes_share_one_cache(tmp_path):
     processes = [start(CUT_THE_STATES, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(4)]
     assert [output_of(process) for process in processes] == ["14 14 10 2 10"] * 4
@@ -85,6 +107,39 @@ def test_no_directory_need_be_writable(tmp_path):
     code = CUT_THE_STATES + "print(pdcluster.__file__)"
     assert output_of(start(code, tmp_path, **blocked)) == f"14 14 10 2 10\n{copy / '__init__.py'}"
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        """
+sys.addaudithook(lambda event, on: event == "import" and on[0] == "numba.core.cpu" and ctrl_c())
+""",
+        """
+from numba.core.codegen import JITCodeLibrary as Library
+from_llvm = Library._object_compiled_hook
+Library._object_compiled_hook = lambda *given: (ctrl_c(), from_llvm(*given))
+""",
+    ],
+    ids=["importing", "compiling"],
+)
+def test_ctrl_c_in_numba_leaves_the_process_usable(moment, tmp_path):
+    code = f"""
+import _thread, signal, sys, pdcluster
+signal.signal(signal.SIGINT, signal.default_int_handler)
+presses = [_thread.interrupt_main]
+ctrl_c = lambda: presses and presses.pop()()
+{moment}
+def double(value):
+    from pdcluster.core.runtime import simd
+    from pdcluster.core.runtime.jit import bare_kernel
+    return bare_kernel(lambda value: value + value)(value)
+try:
+    double(1)
+except KeyboardInterrupt:
+    print("stopped", double(2))
+"""
+    assert output_of(start(code, NUMBA_CACHE_DIR=str(tmp_path))) == "stopped 4"
 
 
 @posix_only

@@ -1,7 +1,7 @@
 """`frame.cluster`: the verbs with their first argument filled in."""
 
 from collections.abc import Callable
-from types import MethodType
+from functools import wraps
 from typing import Any
 
 from pdcluster.messages import did_you_mean
@@ -53,12 +53,10 @@ class Accessor:
         self._frame = frame
 
     def __getattr__(self, name: str) -> Any:
-        if name not in VERBS:
-            raise AttributeError(
-                f"df.cluster has no verb {name!r}, and is not a column of that name here."
-                + did_you_mean(name, VERBS)
-            )
-        return MethodType(VERBS[name], self._frame)
+        raise AttributeError(
+            f"df.cluster has no verb {name!r}, and is not a column of that name here."
+            + did_you_mean(name, VERBS)
+        )
 
     def __dir__(self) -> list[str]:
         return list(VERBS)
@@ -73,3 +71,17 @@ class Accessor:
 
     def __repr__(self) -> str:
         return f"<pdcluster verbs: {', '.join(VERBS)}>"
+
+
+def _as_method(verb: Callable[..., Any]) -> Callable[..., Any]:
+    """A real method, which a process pool can pickle together with its frame."""
+
+    @wraps(verb)
+    def method(accessor: Accessor, /, *given: Any, **named: Any) -> Any:
+        return verb(accessor._frame, *given, **named)
+
+    return method
+
+
+for _name, _verb in VERBS.items():
+    setattr(Accessor, _name, _as_method(_verb))

@@ -1,12 +1,13 @@
 """Making `frame.cluster` work."""
 
 import warnings
-from importlib.util import find_spec
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
 from pdcluster.accessors.accessor import VERBS, Accessor
+from pdcluster.frames import polars_version
 from pdcluster.results.distances import Distances
 
 _VERBS_OF_DISTANCES = (
@@ -91,11 +92,19 @@ def register() -> None:
     for name in _VERBS_OF_DISTANCES:
         setattr(Distances, name, VERBS[name])
     pd.DataFrame.cluster = _AccessorOrColumn()  # type: ignore[attr-defined]
-    if find_spec("polars") is not None:
-        import polars as pl
+    with suppress(ImportError):
+        _register_on_polars()
 
+
+def _register_on_polars() -> None:
+    # These names are missing from a folder or a script of the user's that is called polars.
+    from polars import DataFrame, Expr, LazyFrame
+
+    DataFrame.cluster = _FreshAccessor(Accessor)  # type: ignore[attr-defined]
+    LazyFrame.cluster = _FreshAccessor(Accessor)  # type: ignore[attr-defined]
+    if polars_version.is_supported():
         from pdcluster.accessors.expressions import ExpressionAccessor
 
-        pl.DataFrame.cluster = _FreshAccessor(Accessor)  # type: ignore[attr-defined]
-        pl.LazyFrame.cluster = _FreshAccessor(Accessor)  # type: ignore[attr-defined]
-        pl.Expr.cluster = _FreshAccessor(ExpressionAccessor)  # type: ignore[attr-defined]
+        Expr.cluster = _FreshAccessor(ExpressionAccessor)  # type: ignore[attr-defined]
+    else:  # which must not trouble those who use only pandas
+        Expr.cluster = property(lambda _: polars_version.require())  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """Small public data sets, as pandas frames. `SOURCES.md` beside them gives the credits."""
 
-from pathlib import Path
+from importlib.resources import files
+from typing import Literal
 
 import pandas as pd
 
@@ -8,7 +9,9 @@ __all__ = ["college", "customers", "gapminder", "pbc", "usarrests"]
 
 
 def _read(name: str, index: str | None = None) -> pd.DataFrame:
-    return pd.read_csv(Path(__file__).with_name(name), index_col=index)
+    compression: Literal["gzip"] | None = "gzip" if name.endswith(".gz") else None
+    with files(__name__).joinpath(name).open("rb") as file:  # the package may be in a zip file
+        return pd.read_csv(file, index_col=index, compression=compression)
 
 
 def usarrests() -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdcluster.frames import pandas_frame
+from pdcluster.frames import pandas_frame, polars_version
 from pdcluster.frames.base import Frame
 from pdcluster.frames.lazy.source import Source
 
@@ -25,6 +25,7 @@ LIBRARIES = tuple(_FRAME_TYPES)
 def library_named(name: str) -> type[Frame]:
     """Only pandas is sure to be installed, so the other adapters load when they are needed."""
     if name == "polars":
+        polars_version.require()
         from pdcluster.frames import polars_frame
 
         return polars_frame.PolarsFrame
@@ -59,6 +60,7 @@ def is_series(value: object) -> bool:
 def lazy_source(native: Any) -> Source | None:
     """A LazyFrame or a Dask DataFrame behind the interface that the verbs use; else None."""
     if _is_instance(native, "polars", "LazyFrame"):
+        polars_version.require()
         from pdcluster.frames.lazy.polars_source import PolarsSource
 
         return PolarsSource(native)

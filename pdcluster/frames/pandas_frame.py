@@ -274,7 +274,7 @@ class PandasFrame(Frame):
             # Setting a column would first build a table of all the names, each time.
             joined = pd.concat([taken, self.table(added, taken.index)], axis=1)
             joined.columns.name, joined.attrs = names.name, taken.attrs
-            return joined
+            return self._of_own_class(joined)
         padding = ("",) * (names.nlevels - 1)
         for name, values in added.items():
             taken[(name, *padding) if padding else name] = values
@@ -294,7 +294,13 @@ class PandasFrame(Frame):
             result = joined.iloc[:, np.argsort([*positions, *others])]
             result.columns, result.index = _own(names), index
         result.attrs = self.native.attrs
-        return result
+        return self._of_own_class(result)
+
+    def _of_own_class(self, rows: pd.DataFrame) -> Any:
+        """By pandas' protocol for subclasses, so that a GeoDataFrame keeps its geometry."""
+        if type(self.native) is pd.DataFrame:
+            return rows
+        return self.native._constructor(rows).__finalize__(self.native)
 
     @classmethod
     def categories(cls, codes: Ints, levels: Sequence[str]) -> Any:

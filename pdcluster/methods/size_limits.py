@@ -55,13 +55,13 @@ class SizeLimits:
         elif least > even_least:
             fewer = f", or k to {count // least:,}" if least <= count else ""
             raise ValueError(
-                f"{self._opening(k)} of at least {counted(least, 'row')} need {k:,} × {least:,} = "
+                f"{self._opening(k)} of at least {counted(least, 'row')} need {k:,} x {least:,} = "
                 f"{k * least:,}, but there are {count:,} to fit. Lower the least size to "
                 f"{even_least:,}{fewer}."
             )
         elif most < even_most:
             raise ValueError(
-                f"{self._opening(k)} of at most {counted(most, 'row')} hold {k:,} × {most:,} = "
+                f"{self._opening(k)} of at most {counted(most, 'row')} hold {k:,} x {most:,} = "
                 f"{k * most:,}, but there are {count:,} to fit. Raise the most size to "
                 f"{even_most:,}, or k to {ceil_div(count, most):,}."
             )

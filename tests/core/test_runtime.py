@@ -7,12 +7,13 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numba
 import pytest
 
 import pdcluster
-from pdcluster.core.runtime import compiler, hot, jit, memory, progress, settings, threads
+from pdcluster.core.runtime import compiler, hot, jit, machine, memory, progress, settings, threads
 
 
 def test_config_is_a_context_manager_and_a_setter():
@@ -38,6 +39,77 @@ def test_a_refusal_says_what_is_needed_and_allowed():
     expected = r"Work needs 2 MB \(2,000,000 bytes\), but max_memory is 1 MB\. Do less\."
     with pdcluster.config(max_memory=1e6), pytest.raises(MemoryError, match=expected):
         memory.require(2_000_000, "Work", "Do less.")
+
+
+def test_the_users_figure_stands_whatever_is_reported_free(monkeypatch):
+    monkeypatch.setattr(machine, "free_memory", lambda: 1_500_000_000)
+    with pytest.raises(MemoryError, match=r"there is only 1\.5 GB"):
+        memory.require(5_000_000_000, "Work", "")
+    with pdcluster.config(max_memory="6 GB"):
+        assert (memory.fits(5_000_000_000), memory.fits(7_000_000_000)) == (True, False)
+
+
+CONTROL_GROUPS = {
+    "a container that others have filled": (
+        "0::/",
+        {"memory.max": 9000, "memory.current": 8000, "cpu.max": "250000 100000"},
+    ),
+    "one that is full of cached files": (
+        "0::/",
+        {
+            "memory.max": 9000,
+            "memory.current": 9000,
+            "memory.stat": "anon 8000\nactive_file 400\ninactive_file 600",
+            "cpu.max": "300000 100000",
+        },
+    ),
+    "a step of a job": (
+        "0::/job/step",
+        {
+            "job/memory.max": 3000,
+            "job/memory.current": 2000,
+            "job/cpu.max": "max 100000",
+            "job/step/memory.max": "max",
+            "job/step/memory.current": 5,
+            "job/step/cpu.max": "300000 100000",
+            "other/memory.max": 1,
+        },
+    ),
+    "version 1": (
+        "4:memory:/job\n2:cpu,cpuacct:/seen/on/the/host\n1:name=systemd:/\n0::/",
+        {
+            "memory/memory.limit_in_bytes": 9223372036854771712,
+            "memory/job/memory.limit_in_bytes": 4000,
+            "memory/job/memory.usage_in_bytes": 3500,
+            "memory/job/memory.stat": "inactive_file 1\ntotal_inactive_file 500",
+            "cpu/cpu.cfs_quota_us": 300000,
+            "cpu/cpu.cfs_period_us": 100000,
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CONTROL_GROUPS)
+def test_the_limits_of_every_enclosing_control_group_are_seen(name, tmp_path, monkeypatch):
+    memberships, files = CONTROL_GROUPS[name]
+    for path, content in (files | {"memberships": memberships}).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(f"{content}\n")
+    monkeypatch.setattr(machine, "_MEMBERSHIPS", tmp_path / "memberships")
+    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_control_groups", machine._control_groups.__wrapped__)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "64")
+    assert (machine.free_memory(), machine.usable_cores.__wrapped__()) == (1000, 3)
+    (tmp_path / "memberships").unlink()  # as on macOS and Windows
+    assert machine.free_memory() > 10**6
+    assert machine.usable_cores.__wrapped__() == 64
+
+
+def test_every_task_runs_once():
+    done = []
+    with pdcluster.config(threads=4):
+        threads.run_tasks(done.append, range(50_000))
+    assert sorted(done) == list(range(50_000))
 
 
 def test_tasks_run_side_by_side_and_may_nest():
@@ -98,7 +170,8 @@ threading.Thread(target=late).start()
 
 
 def test_work_is_compiled_once_it_has_cost_time(monkeypatch):
-    monkeypatch.setattr(hot.time, "perf_counter", itertools.count(step=100).__next__)
+    clock = SimpleNamespace(perf_counter=itertools.count(step=100).__next__)
+    monkeypatch.setattr(hot, "time", clock)
     work = hot.switch_when_hot(lambda: "interpreted", lambda: lambda: "compiled", patience=1)
     assert [work() for _ in range(7)] == ["interpreted"] * 5 + ["compiled"] * 2
     with hot.forced(False):

@@ -74,9 +74,9 @@ def test_one_cluster_and_one_for_each_row(arrests):
 @pytest.mark.parametrize(
     ("size", "error", "message"),
     [
-        ((13, None), ValueError, r"need 4 × 13 = 52, but there are 50 to fit.* to 12, or k to 3\."),
+        ((13, None), ValueError, r"need 4 x 13 = 52, but there are 50 to fit.* to 12, or k to 3\."),
         ((51, None), ValueError, r"Lower the least size to 12\."),
-        ((2, 12), ValueError, r"hold 4 × 12 = 48, but there are 50 to fit.* to 13, or k to 5\."),
+        ((2, 12), ValueError, r"hold 4 x 12 = 48, but there are 50 to fit.* to 13, or k to 5\."),
         ((20, 10), ValueError, r"least above its most. Pass size=\(10, 20\)"),
         ((-1, 20), ValueError, "least size must be at least 0; got -1"),
         ((None, 0), ValueError, "most size must be at least 1; got 0"),
@@ -94,7 +94,7 @@ def test_bad_limits_are_refused(arrests, size, error, message):
 
 def test_limits_count_the_rows_that_are_fitted(make):
     frame = make({"x": [*LOPSIDED["x"], np.nan, np.nan]})
-    with pytest.raises(ValueError, match="2 × 4 = 8, but there are 6 to fit"):
+    with pytest.raises(ValueError, match="2 x 4 = 8, but there are 6 to fit"):
         pdcluster.kmeans(frame, 2, size=(4, None), missing="drop")
     fit = pdcluster.kmeans(frame, 2, size=(None, 3), missing="drop")
     assert values(fit) == values(fit.predict(frame)) == [1, 1, 1, 2, 2, 2, None, None]

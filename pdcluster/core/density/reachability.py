@@ -46,7 +46,7 @@ def peaks_of_points(points: Floats, metric: Metric, min_size: int, min_samples: 
     """For at least `min_samples` rows, and at least 2."""
     count, width = points.shape
     work, needed = (
-        f"HDBSCAN on {count:,} × {width:,} values",
+        f"HDBSCAN on {count:,} x {width:,} values",
         working_bytes(count, width, min_samples),
     )
     memory.require(needed, work, "Use fewer rows or columns.")

@@ -33,7 +33,7 @@ def require(footprint: Footprint, points: Floats, method: str) -> None:
     count, width = points.shape
     memory.require(
         _bytes(footprint, points),
-        f"Even without a matrix, {method} linkage on {count:,} × {width:,} values",
+        f"Even without a matrix, {method} linkage on {count:,} x {width:,} values",
         "Use fewer rows or columns, or pass precluster=2000 for an approximate tree on that many "
         "k-means centres.",
     )

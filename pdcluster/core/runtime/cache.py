@@ -5,21 +5,32 @@ from another. So the name of every cache file holds a hash of all of the core.
 """
 
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
-_CORE = Path(__file__).parents[1]
 _NUMBA_FILES = "*.nb[ic]"
 
 
 @cache
 def core_hash() -> str:
     digest = hashlib.blake2b(digest_size=6)  # short, since Windows limits the length of a path
-    for file in sorted(_CORE.rglob("*.py")):
+    for file in _sources_in(files("pdcluster.core")):
         with suppress(OSError):  # such as the dangling link with which an editor locks a file
             digest.update(file.read_bytes())
     return digest.hexdigest()
+
+
+def _sources_in(folder: Traversable) -> Iterator[Traversable]:
+    """The folder may be inside a zip file."""
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            yield entry
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _sources_in(entry)
 
 
 @cache

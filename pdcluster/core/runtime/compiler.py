@@ -22,13 +22,14 @@ _has_given_notice = False
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Numba makes millions of objects, and looking for cycles among them is a tenth of its time."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # by the user's choice, or for another thread's kernel
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]

@@ -6,12 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
 
+import pdcluster.core.runtime.numba_import  # noqa: F401
+
+# isort: split
 import numba
 import numpy as np
 
 from pdcluster.core.runtime.cache import core_hash, remove_files_of, remove_stale_files
 from pdcluster.core.runtime.compiler import KernelCompiler, SubroutineCompiler, collector_paused
 from pdcluster.core.runtime.hot import switch_when_hot
+from pdcluster.core.runtime.threads import run_sheltered
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -89,7 +93,9 @@ def _cached(function: Function, options: dict[str, Any]) -> Function:
     compiled = numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # no directory is writable
         compiled.enable_caching()
-    compiled.compile = partial(_load_or_compile, compiled, compiled.compile)
+    load_or_compile = partial(_load_or_compile, compiled, compiled.compile)
+    # Ctrl-C is lost if it arrives while LLVM calls back into Python, and spoils that kernel.
+    compiled.compile = lambda signature: run_sheltered(partial(load_or_compile, signature))
     return cast(Function, compiled)
 
 

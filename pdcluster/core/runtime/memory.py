@@ -7,10 +7,13 @@ _ALWAYS_FREE = 16_000_000
 
 
 def budget() -> int:
-    """Bytes that one piece of work may allocate."""
+    """Bytes that one piece of work may allocate.
+
+    The user's figure stands even if less is reported free: macOS, for one, makes room on demand.
+    """
     from pdcluster.core.runtime.machine import free_memory
 
-    return min(settings.current().max_memory or 2**63, free_memory())
+    return settings.current().max_memory or free_memory()
 
 
 def fits(needed: int) -> bool:
@@ -23,7 +26,7 @@ def require(needed: int, work: str, instead: str) -> None:
     """Raise `MemoryError` unless `needed` bytes fit; `instead` is a sentence on what would."""
     if not fits(needed):
         allowed = budget()
-        source = "max_memory is" if allowed == settings.current().max_memory else "there is only"
+        source = "max_memory is" if settings.current().max_memory else "there is only"
         raise MemoryError(
             f"{work} needs {spell_bytes(needed)} ({needed:,} bytes), "
             f"but {source} {spell_bytes(allowed)}. {instead}"

@@ -41,7 +41,8 @@ class config:
         By default, the cores that the process may use. Results never depend on it.
     max_memory
         Bytes, or text such as ``"2 GB"`` or ``"512 MiB"``. Work that needs more is refused before
-        it starts. By default, the memory that the process can still get.
+        it starts. By default, the memory that the process can still get; a figure given here
+        stands even if the system reports less.
     progress
         Whether work that takes over two seconds shows a bar. By default, it does in a terminal or
         a notebook. ``False`` also silences the notice that code is being compiled.

@@ -10,6 +10,9 @@ Vectors of int32 support the comparisons only. A strip is as wide as suits the p
 
 from typing import Any, TypeAlias
 
+import pdcluster.core.runtime.numba_import  # noqa: F401
+
+# isort: split
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils

@@ -6,6 +6,7 @@ the results in task order: they then repeat to the bit.
 """
 
 import os
+import threading
 import time
 import weakref
 from collections import deque
@@ -92,13 +93,33 @@ def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
         copy_context().run(claim_tasks)
         for helper in helpers:
             if not helper.cancel():
-                helper.result()
+                _result_of(helper)
     except BaseException as interrupt:
         errors.append(interrupt)
         wait([helper for helper in helpers if not helper.cancel()])
     if errors:
         raise errors[0]
     return [results[position] for position in range(len(tasks))]
+
+
+def run_sheltered(work: Callable[[], Result]) -> Result:
+    """For work that must not be cut short. Ctrl-C ends the wait at once, and the work goes on."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    shelter = ThreadPoolExecutor(1, thread_name_prefix="pdcluster")
+    try:
+        future = shelter.submit(work)
+    except RuntimeError:  # the main script has ended, or the system has no thread to spare
+        return work()
+    finally:
+        shelter.shutdown(wait=False)
+    return _result_of(future)
+
+
+def _result_of(future: Future[Result]) -> Result:
+    while not future.done():  # on Windows, a wait does not hear Ctrl-C until it ends
+        wait([future], _SECONDS_BETWEEN_QUESTIONS)
+    return future.result()
 
 
 def _claim(unclaimed: deque[int]) -> int | None:

@@ -17,7 +17,7 @@ class KMeansModel(Model[Series, Table]):
     Examples
     --------
     >>> pdcluster.datasets.usarrests().cluster.kmeans(4, scale=True).model
-    KMeansModel: 4 clusters of 50 rows in 4 columns, R² 0.712
+    KMeansModel: 4 clusters of 50 rows in 4 columns, r2 0.712
     """
 
     @property
@@ -65,7 +65,7 @@ class KMeansModel(Model[Series, Table]):
         return self._facts.algorithm
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()}, R² {self.r2:.3f}"
+        return f"{super().__repr__()}, r2 {self.r2:.3f}"
 
 
 class KMedoidsModel(Model[Series, Table]):

@@ -284,7 +284,7 @@ def test_count_distinct_is_capped_and_reads_to_the_end():
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_slow_fit_shows_progress(algorithm, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", 0.0)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", -1)  # the clock may not tick
     with pdcluster.config(progress=True):
         fit(blobs(100, 2), 3, algorithm=algorithm)
     assert "k-means" in capsys.readouterr().err
