@@ -3,11 +3,30 @@
 import copy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-Series = TypeVar("Series")
-Table = TypeVar("Table")
+if TYPE_CHECKING:  # checkers know the defaults, by which a bare `pdcluster.Model` is a full type
+    import typing_extensions
+
+    Series = typing_extensions.TypeVar("Series", default=Any)
+    Table = typing_extensions.TypeVar("Table", default=Any)
+else:
+    Series, Table = TypeVar("Series"), TypeVar("Table")
 
 
-class Carrier:
+class Native:
+    """To a type checker, a Series or frame whose library is not known.
+
+    A library's subclass lists this after that library's class, whose own types then come first.
+    """
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, key: Any) -> Any: ...
+        def __iter__(self) -> Any: ...
+        def __len__(self) -> int: ...
+
+
+class Carrier(Native):
     """A Series or frame with a payload. Each library's subclasses are in `carriers/`."""
 
     _payload: Any

@@ -13,6 +13,7 @@ from pdcluster.results.fit import Fit
 from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
 from pdcluster.results.models.model import Model
 from pdcluster.results.models.printout import Printout
+from pdcluster.results.signatures import returns_prediction, returns_summary
 
 
 class Labels(Carrier, Generic[Series, Table]):
@@ -65,10 +66,12 @@ class Labels(Carrier, Generic[Series, Table]):
         """See `Model.summary`."""
         return self.model.summary()
 
+    @returns_prediction
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
         """See `Model.predict`."""
         return self.model.predict(new, details=details, missing=missing)
 
+    @returns_summary
     def drift(self, new: Any, *, weights: Any = None, missing: Missing | None = None) -> Any:
         """See `Model.drift`."""
         return self.model.drift(new, weights=weights, missing=missing)
@@ -165,13 +168,17 @@ class KMedoidsResult(Labels[Series, Table]):
         return self._fit.model  # type: ignore[return-value]
 
     @property
-    def medoids(self) -> Any:
+    def medoids(self) -> Table:
         """The medoids' own rows of the frame, with every column, in the order of the clusters.
 
         From `Distances` it is the rows' labels. A pickle keeps names and other columns out, so
         after unpickling this is ``model.medoids``: the features in the frame's units. Ready-made
         distances have none, and then give the rows' index or positions.
         """
+        medoids: Table = self._medoids()
+        return medoids
+
+    def _medoids(self) -> Any:
         fit = self._fit
         assert fit.medoids is not None
         order = fit.codes[fit.medoids.positions].argsort()

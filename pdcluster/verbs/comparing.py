@@ -1,14 +1,21 @@
 """`match` and `agreement`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
 from pdcluster.core.scores.agreement import adjusted_rand, best_partners
 from pdcluster.frames.libraries import is_series
-from pdcluster.results.labels import fit_of
+from pdcluster.frames.typed import PandasData, PolarsColumn
+from pdcluster.results.labels import Labels, fit_of
 from pdcluster.results.models.partition import recoded
 from pdcluster.verbs.reading.pairs import matched_naming, read_pair
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+Fitted = TypeVar("Fitted", bound=Labels[Any, Any])
 
 
 def agreement(a: Any, b: Any) -> float:
@@ -26,6 +33,14 @@ def agreement(a: Any, b: Any) -> float:
     return adjusted_rand(*pair.shared, *pair.counts)
 
 
+@overload
+def match(labels: Fitted, reference: Any) -> Fitted: ...
+@overload
+def match(labels: PolarsColumn, reference: Any) -> "pl.Series": ...
+@overload
+def match(labels: PandasData, reference: Any) -> "pd.Series[Any]": ...
+@overload
+def match(labels: Any, reference: Any) -> Any: ...
 def match(labels: Any, reference: Any) -> Any:
     """Rename the clusters of `labels` so that as many rows as possible agree with `reference`.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,31 @@ from pdcluster.core.scores.agreement import best_partners
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import is_frame, library_named, wrap, wrap_column
 from pdcluster.frames.naming import Naming
+from pdcluster.frames.typed import PandasData, PolarsColumn, PolarsTable
 from pdcluster.messages import listed
+from pdcluster.results.base import Table
+from pdcluster.results.labels import Labels
 from pdcluster.verbs.reading.labelled import given_labels
 from pdcluster.verbs.reading.pairs import Pair, matched_naming, read_pair
 
+if TYPE_CHECKING:
+    import polars as pl
 
+
+@overload
+def transitions(
+    before: Labels[Any, Table], after: Any, *, on: Hashable = ..., match: bool = ...
+) -> Table: ...
+@overload
+def transitions(
+    before: PolarsColumn | PolarsTable, after: Any, *, on: Hashable = ..., match: bool = ...
+) -> "pl.DataFrame": ...
+@overload
+def transitions(
+    before: PandasData, after: Any, *, on: Hashable = ..., match: bool = ...
+) -> pd.DataFrame: ...
+@overload
+def transitions(before: Any, after: Any, *, on: Hashable = ..., match: bool = ...) -> Any: ...
 def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool = True) -> Any:
     """Who moved? Count the rows by their cluster `before` (rows) and `after` (columns).
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdcluster.results import curves, labels
+from pdcluster.results.base import Native
 from pdcluster.results.describing import tables
 from pdcluster.results.fit import Fit
 
@@ -18,7 +19,7 @@ else:
     Series = pd.Series
 
 
-class _Series(Series):
+class _Series(Series, Native):
     _payload: Any
     # Extended, not replaced: the Series' name is pickled through this list too.
     _metadata = [*pd.Series._metadata, "_payload"]  # type: ignore[attr-defined]  # noqa: RUF012
@@ -59,7 +60,7 @@ class KMedoidsResult(labels.KMedoidsResult[Series, pd.DataFrame], Labels):
     __doc__ = labels.KMedoidsResult.__doc__
 
 
-class _Table(pd.DataFrame):
+class _Table(pd.DataFrame, Native):
     _payload: Any
     _metadata = ["_payload"]  # noqa: RUF012
 

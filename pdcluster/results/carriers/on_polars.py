@@ -8,11 +8,12 @@ from typing import Any, Self
 import polars as pl
 
 from pdcluster.results import curves, labels
+from pdcluster.results.base import Native
 from pdcluster.results.describing import tables
 from pdcluster.results.fit import Fit
 
 
-class Labels(labels.Labels[pl.Series, pl.DataFrame], pl.Series):
+class Labels(labels.Labels[pl.Series, pl.DataFrame], pl.Series, Native):
     __doc__ = labels.Labels.__doc__
 
     @classmethod
@@ -53,7 +54,7 @@ class KMedoidsResult(labels.KMedoidsResult[pl.Series, pl.DataFrame], Labels):
     __doc__ = labels.KMedoidsResult.__doc__
 
 
-class _Table(pl.DataFrame):
+class _Table(pl.DataFrame, Native):
     _payload: Any
 
     @classmethod

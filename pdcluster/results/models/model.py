@@ -25,6 +25,7 @@ from pdcluster.results.models.printout import Printout, Section, describe_prepar
 from pdcluster.results.relabelling import relabelled
 from pdcluster.results.saving.files import write_model
 from pdcluster.results.saving.records import encoded
+from pdcluster.results.signatures import returns_prediction, returns_summary
 
 _MOST_SIZES_IN_A_TITLE, _MOST_COLUMNS_IN_A_SUMMARY = 20, 100
 _PICKLED = (
@@ -139,6 +140,7 @@ class Model(Generic[Series, Table]):
             parts.weights_column,
         )
 
+    @returns_prediction
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
         """Label the rows of `new`, after preparing them as the fitted rows were.
 
@@ -169,6 +171,7 @@ class Model(Generic[Series, Table]):
         """
         return self._predictor(details, missing).label(new)
 
+    @returns_summary
     def drift(self, new: Any, *, weights: Any = None, missing: Missing | None = None) -> Any:
         """Do the clusters still hold? Label `new` as `predict` does, and compare it with the fit.
 

@@ -1,6 +1,6 @@
 """Telling type checkers that pandas in gives pandas out, without repeating each signature."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -13,6 +13,7 @@ from typing import (
     overload,
 )
 
+from pdcluster.frames.typed import DaskData, PandasData, PolarsQuery, PolarsTable
 from pdcluster.verbs.reading.options import with_options
 
 if TYPE_CHECKING:
@@ -20,10 +21,14 @@ if TYPE_CHECKING:
     import polars as pl
 
     from pdcluster.results.carriers import on_pandas, on_polars
-    from pdcluster.results.carriers.on_pandas import Series
-    from pdcluster.results.distances import Distances
     from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
     from pdcluster.results.trees.tree import Tree
+    from pdcluster.verbs.reading.typed_results import (
+        PandasDistances,
+        PandasTree,
+        PolarsDistances,
+        PolarsTree,
+    )
 
 Arguments = ParamSpec("Arguments")
 ForPandas = TypeVar("ForPandas", covariant=True)
@@ -34,15 +39,19 @@ ForLazy = TypeVar("ForLazy", covariant=True)
 class Verb(Protocol[Arguments, ForPandas, ForPolars, ForLazy]):
     @overload
     def __call__(
-        self, frame: "pd.DataFrame", *args: Arguments.args, **kwargs: Arguments.kwargs
+        self, frame: DaskData, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self, frame: PandasData, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ForPandas: ...
     @overload
     def __call__(
-        self, frame: "pl.DataFrame", *args: Arguments.args, **kwargs: Arguments.kwargs
+        self, frame: PolarsTable, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ForPolars: ...
     @overload
     def __call__(
-        self, frame: "pl.LazyFrame", *args: Arguments.args, **kwargs: Arguments.kwargs
+        self, frame: PolarsQuery, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> ForLazy: ...
     @overload
     def __call__(self, frame: Any, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Any: ...
@@ -59,39 +68,78 @@ class Returns(Generic[ForPandas, ForPolars, ForLazy]):
 
 
 class CuttingVerb(Protocol[Arguments]):
-    """One k gives labels; what several values or a lazy frame give is left open."""
+    """One k or h gives labels, and several give a frame. What a lazy frame gives is left open."""
 
     @overload
     def __call__(
-        self, frame: "pd.DataFrame", k: int, *args: Arguments.args, **kwargs: Arguments.kwargs
+        self,
+        frame: DaskData,
+        k: Any = None,
+        h: Any = None,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Any: ...
+    @overload
+    def __call__(
+        self,
+        frame: PandasData,
+        k: int | None = None,
+        h: float | None = None,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
     ) -> "on_pandas.Labels": ...
     @overload
     def __call__(
-        self, frame: "pl.DataFrame", k: int, *args: Arguments.args, **kwargs: Arguments.kwargs
+        self,
+        frame: PandasData,
+        k: Iterable[int] | None = None,
+        h: Iterable[float] | None = None,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> "pd.DataFrame": ...
+    @overload
+    def __call__(
+        self,
+        frame: PolarsTable,
+        k: int | None = None,
+        h: float | None = None,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
     ) -> "on_polars.Labels": ...
     @overload
     def __call__(
-        self, frame: Any, k: Any = None, *args: Arguments.args, **kwargs: Arguments.kwargs
+        self,
+        frame: PolarsTable,
+        k: Iterable[int] | None = None,
+        h: Iterable[float] | None = None,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> "pl.DataFrame": ...
+    @overload
+    def __call__(
+        self,
+        frame: Any,
+        k: Any = None,
+        h: Any = None,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
     ) -> Any: ...
 
 
 def returns_cut(
-    function: Callable[Concatenate[Any, Any, Arguments], Any],
+    function: Callable[Concatenate[Any, Any, Any, Arguments], Any],
 ) -> CuttingVerb[Arguments]:
     verb: Any = with_options(function)
     return verb  # type: ignore[no-any-return]
 
 
 if TYPE_CHECKING:
-    PandasDistances = Distances[Series, pd.DataFrame]
-    PolarsDistances = Distances[pl.Series, pl.DataFrame]
     PolarsModel = KMeansModel[pl.Series, pl.DataFrame]
     PolarsMedoidsModel = KMedoidsModel[pl.Series, pl.DataFrame]
 
 returns_frame: "Returns[pd.DataFrame, pl.DataFrame, pl.LazyFrame]" = Returns()
 returns_distances: "Returns[PandasDistances, PolarsDistances, Never]" = Returns()
-returns_tree: "Returns[Tree[Series, pd.DataFrame], Tree[pl.Series, pl.DataFrame], Tree[Any, Any]]"
-returns_tree = Returns()
+returns_tree: "Returns[PandasTree, PolarsTree, Tree[Any, Any]]" = Returns()
 returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult, PolarsModel]" = Returns()
 returns_labels: "Returns[on_pandas.Labels, on_polars.Labels, on_polars.Labels]" = Returns()
 returns_medoids: "Returns[on_pandas.KMedoidsResult, on_polars.KMedoidsResult, PolarsMedoidsModel]"
