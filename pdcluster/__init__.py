@@ -12,6 +12,7 @@ from pdcluster.results.distances import Distances
 from pdcluster.results.labels import KMeansResult, KMedoidsResult, Labels
 from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
 from pdcluster.results.models.model import Model
+from pdcluster.results.reports.report import Report
 from pdcluster.results.saving.loading import load
 from pdcluster.results.trees.tree import Tree
 from pdcluster.verbs.choosing_k import elbow, gap
@@ -24,6 +25,7 @@ from pdcluster.verbs.kmeans import kmeans
 from pdcluster.verbs.kmedoids import kmedoids
 from pdcluster.verbs.plotting import plot_heatmap, plot_profile, plot_scatter, plot_silhouette
 from pdcluster.verbs.profiling import profile
+from pdcluster.verbs.report import report
 from pdcluster.verbs.rules import rules
 from pdcluster.verbs.scaling import scale
 from pdcluster.verbs.stability import stability
@@ -44,6 +46,7 @@ __all__ = [
     "KMedoidsResult",
     "Labels",
     "Model",
+    "Report",
     "Tree",
     "agreement",
     "config",
@@ -66,6 +69,7 @@ __all__ = [
     "plot_silhouette",
     "precompile",
     "profile",
+    "report",
     "rules",
     "scale",
     "silhouette",

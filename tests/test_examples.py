@@ -15,13 +15,14 @@ import pdcluster
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PRINTED = {
+    "customers": ["bends most at k = 4", "Champions (108 rows, 13%)", "distance_ratio", "gone"],
     "usarrests": ["Cluster 4: 2 states\n  Florida, North Carolina"],
     "college": ["sizes 77, 93, 334, 273", "7433.882", "[3, 3, 3, 1, 3, 4, 4, 4, 4, 3]"],
     "gapminder": ["168 countries", "151.173", "72.988", "The elbow is at k = 4"],
     "survey": ["widest at k = 6", "106 new patients, scored from the file"],
     "polars_segments": ["Yale University", "unusual"],
 }
-PICTURES = {"usarrests": 2, "college": 4, "gapminder": 3, "polars_segments": 3}
+PICTURES = {"customers": 1, "usarrests": 2, "college": 4, "gapminder": 3, "polars_segments": 3}
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +35,8 @@ def elsewhere(tmp_path, monkeypatch):
 def run(*arguments):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert not re.search("(User|Runtime|Future)Warning", done.stderr), done.stderr
+    expected = "(?!: Left out of the features: 'customer_id')"
+    assert not re.search(f"(User|Runtime|Future)Warning{expected}", done.stderr), done.stderr
     return done.stdout
 
 

@@ -126,6 +126,11 @@ class PointSet(RowSet):
     def has_means(self) -> bool:
         return self.metric.definition.has_means and not self.metric.pairwise
 
+    @property
+    def has_typical_centers(self) -> bool:
+        """Whether a mean is like a row, so that `remoteness` takes linear time."""
+        return self.has_means or (self.metric.definition.scalable and not self.metric.pairwise)
+
     def subset(self, rows: Ints) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, points=self.points.take(rows, axis=0), weights=weights)
@@ -234,7 +239,7 @@ class PointSet(RowSet):
             directions = centers_of(self.metric.embed(self.points), codes, count, self.weights)
             lengths = np.linalg.norm(directions, axis=1, keepdims=True)
             return self._distances_to_embedded(directions / np.where(lengths, lengths, 1), codes)
-        if self.metric.definition.scalable and not self.metric.pairwise:
+        if self.has_typical_centers:
             return self.distances_to(self.centers(codes, count), codes)
         return super().remoteness(codes, count)
 

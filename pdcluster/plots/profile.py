@@ -6,7 +6,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
 from pdcluster.core.arrays import Floats, Ints
@@ -64,7 +66,7 @@ def draw_profile(table: Table, target: canvas.Target) -> Axes:
         if not heading_font
         else 0.15 * (1 + max(h.count("\n") for h in headings))
     )
-    note = "\n".join(canvas.wrapped(each, width, canvas.SMALL_FONT) for each in _notes(table))
+    note = "\n".join(canvas.wrapped(each, width, canvas.SMALL_FONT) for each in notes_on(table))
     margins = above + 0.3 + 0.14 * len(note.splitlines())
     height = max(len(lines) * _LINE_HEIGHT, 1.1)
     ax = canvas.axes_or_new(
@@ -74,7 +76,7 @@ def draw_profile(table: Table, target: canvas.Target) -> Axes:
         height = max(given_height - margins * canvas.makes_room(ax), 0.3 * given_height)
 
     z_scores = np.array([[*line.z_scores, np.nan] for line in lines])
-    limit = float(np.clip(np.abs(np.nan_to_num(z_scores)).max(), _LEAST_LIMIT, _MOST_LIMIT))
+    limit = _color_limit(z_scores)
     image = canvas.show_matrix(ax, z_scores, Z_COLORS, -limit, limit)
     bar = min(height, _LONGEST_BAR)
     shape = {"shrink": bar / height, "aspect": 10 * bar, "anchor": (0, 1), "pad": 0.12 / width}
@@ -102,6 +104,17 @@ def draw_profile(table: Table, target: canvas.Target) -> Axes:
     return ax
 
 
+def _color_limit(z_scores: Floats) -> float:
+    return float(np.clip(np.abs(np.nan_to_num(z_scores)).max(), _LEAST_LIMIT, _MOST_LIMIT))
+
+
+def cell_colors(table: Table) -> list[list[tuple[str, str]]]:
+    """For a web page: the colour of each cluster's cell in each line, and that of its text."""
+    z_scores = np.nan_to_num([line.z_scores for line in table.lines])
+    colors = colormaps[Z_COLORS](0.5 + z_scores / _color_limit(z_scores) / 2)
+    return [[(to_hex(color), ink_on(color)) for color in line] for line in colors]
+
+
 def _headings(labels: list[str], sizes: list[str], room: float) -> tuple[list[str], float]:
     """Upright headings and their font; or headings to be turned, and 0."""
     for size in np.arange(canvas.FONT, 0.7 * canvas.FONT, -1).tolist():
@@ -117,7 +130,7 @@ def _headings(labels: list[str], sizes: list[str], room: float) -> tuple[list[st
     return list(map(", ".join, turned)), 0
 
 
-def _notes(table: Table) -> list[str]:
+def notes_on(table: Table) -> list[str]:
     notes = ["Numbers are medians."] * (table.stat == "median")
     if table.weaker:
         notes.append(f"Not shown: {counted(len(table.weaker), 'column')} with smaller differences.")

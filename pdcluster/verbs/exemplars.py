@@ -3,6 +3,8 @@
 from typing import Any, Unpack
 
 from pdcluster import arguments
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.rowsets import RowSet
 from pdcluster.frames.libraries import wrap
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.distances import Distances
@@ -44,22 +46,30 @@ def exemplars(
     >>> arrests.cluster.exemplars(arrests.cluster.cutree(3), n=1).index.tolist()
     ['New Mexico', 'Missouri', 'Maine']
     """
-    from pdcluster.core.statistics.groups import nearest_in_each
-
     most = arguments.whole_number("n", n)
     table: Any = frame if isinstance(frame, Distances) else wrap(frame)
     labelled = read_labelled(table, labels, options, metric, p, weights)
     rows, rowset, (codes, naming), prepared = labelled[:4]
-    if labelled.medoids is None:
-        distances = ranks = rowset.remoteness(codes, len(naming))
-    else:
-        distances = rowset.distances_to_rows(labelled.medoids, codes)
-        ranks = distances.copy()
-        ranks[labelled.medoids] = -1  # ahead of any row at distance 0
-    nearest = nearest_in_each(ranks, codes, len(naming), most)
+    nearest, distances = most_typical(rowset, codes, len(naming), labelled.medoids, most)
     clusters = naming.values(rows.library, codes[nearest])
     if prepared is None:
-        columns = {"cluster": clusters, "distance": distances[nearest]}
+        columns = {"cluster": clusters, "distance": distances}
         return rows.library.keyed_table(rows.title, rows.native_labels(nearest), columns)
-    added = {"cluster": clusters, table.unused_name("distance"): distances[nearest]}
+    added = {"cluster": clusters, table.unused_name("distance"): distances}
     return table.take(rows.in_frame(nearest), added)
+
+
+def most_typical(
+    rowset: RowSet, codes: Ints, count: int, medoids: Ints | None, most: int
+) -> tuple[Ints, Floats]:
+    """Up to `most` rows of each cluster, in order, and their distances."""
+    from pdcluster.core.statistics.groups import nearest_in_each
+
+    if medoids is None:
+        distances = ranks = rowset.remoteness(codes, count)
+    else:
+        distances = rowset.distances_to_rows(medoids, codes)
+        ranks = distances.copy()
+        ranks[medoids] = -1  # ahead of any row at distance 0
+    nearest = nearest_in_each(ranks, codes, count, most)
+    return nearest, distances[nearest]

@@ -35,3 +35,14 @@ def case_drift():
 def _labels(model, new):
     labels = model.predict(new)
     return labels.select("cluster").collect()["cluster"] if hasattr(new, "collect") else labels
+
+
+def case_report():
+    for rows, columns in SHAPES:
+        frame = skewed(rows, columns)
+        for kind, table in {"pandas": frame, "polars": data.as_polars(frame)}.items():
+            fit = measure(partial(pdcluster.kmeans, table, 7, scale=True))
+            page = measure(lambda table=table, fit=fit: pdcluster.report(table, fit.result).html)
+            assert f"7 clusters of {rows:,} rows" in page.result
+            target = 1 / 3 if rows == 1_000_000 else None
+            report(f"report, {rows:,}×{columns}", {kind: page}, {"the fit": fit}, target=target)

@@ -31,11 +31,13 @@ class Census(NamedTuple):
     unlabelled: int  # other rows without a label
     copies: list[Hashable]  # columns that hold the labels again
 
-    def heading(self, code: int) -> str:
+    def name(self, code: int) -> str:
         label = self.naming.labels[code]
-        name = label if isinstance(label, str) else f"Cluster {level_text(label)}"
+        return label if isinstance(label, str) else f"Cluster {level_text(label)}"
+
+    def heading(self, code: int) -> str:
         share = percent(self.shares[code]) + (" by weight" if self.is_weighted else "")
-        return f"{name} ({counted(int(self.sizes[code]), 'row')}, {share})"
+        return f"{self.name(code)} ({counted(int(self.sizes[code]), 'row')}, {share})"
 
     def notes(self) -> list[str]:
         notes = []

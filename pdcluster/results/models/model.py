@@ -277,18 +277,22 @@ class Model(Generic[Series, Table]):
             index = pandas.key_index("cluster", parts.naming.keys(pandas))
             table = pd.DataFrame({"size": sizes, **by_cluster}, index)
             sections.append((facts.table_title, table))
-        lines = facts.describe()
+        listed_sizes = joined(list(map(str, sizes)), _MOST_SIZES_IN_A_TITLE)
+        title = f"{facts.title} with {counted(self.k, 'cluster')}"
+        title += f" of sizes {listed_sizes}" if self.k else ""
+        return Printout.of(title, *sections, self._set_up(_MOST_COLUMNS_IN_A_SUMMARY))
+
+    def _set_up(self, most_columns: int) -> dict[str, str]:
+        parts = self._parts
+        lines = parts.groups.facts.describe()
         if parts.recipe is not None and parts.metric is not None:
             lines["Metric"] = parts.metric.title
-            lines |= describe_preparation(parts.recipe, parts.metric, _MOST_COLUMNS_IN_A_SUMMARY)
+            lines |= describe_preparation(parts.recipe, parts.metric, most_columns)
         if parts.is_weighted:
             lines["Weights"] = (
                 "given" if parts.weights_column is None else str(parts.weights_column)
             )
-        listed_sizes = joined(list(map(str, sizes)), _MOST_SIZES_IN_A_TITLE)
-        title = f"{facts.title} with {counted(self.k, 'cluster')}"
-        title += f" of sizes {listed_sizes}" if self.k else ""
-        return Printout.of(title, *sections, lines)
+        return lines
 
     def save(self, path: str | os.PathLike[str], *, with_rows: bool = False) -> None:
         """Write the model as JSON for `pdcluster.load`. A failure leaves an old file whole.

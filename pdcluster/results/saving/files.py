@@ -25,10 +25,12 @@ def write_model(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
         "sha256": _checksum(content),
         "model": content,
     }
-    _write_atomically(Path(path).resolve(), json.dumps(document, allow_nan=False) + "\n")
+    write_text(path, json.dumps(document, allow_nan=False) + "\n")
 
 
-def _write_atomically(path: Path, text: str) -> None:
+def write_text(target: str | os.PathLike[str], text: str) -> None:
+    """Whole or not at all."""
+    path = Path(target).resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {str(path)!r}: its folder does not exist.")
     # Not through `tempfile`, whose files and folders hand on their owner-only permissions.

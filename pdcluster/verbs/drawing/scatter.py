@@ -44,7 +44,7 @@ def read_scene(
     else:
         prepared = read_labelled(frame, labels, options, None, None, weights).prepared
         assert prepared is not None
-        points, directions = _features(table, prepared, all_weights)
+        points, directions = placed_features(table, prepared, all_weights)
     return Scene(points, directions, *given.labelling, all_weights, row_names)
 
 
@@ -93,7 +93,7 @@ def _column(frame: Frame, position: int, logged: Collection[Hashable]) -> tuple[
     return HeldMatrix(frame, [position], Layout.plain([name])).points[:, 0], Direction(name, scale)
 
 
-def _features(frame: Frame, prepared: Prepared[HeldMatrix], weights: Floats | None) -> Placed:
+def placed_features(frame: Frame, prepared: Prepared[HeldMatrix], weights: Floats | None) -> Placed:
     """One or two features as they are, and more by their principal components."""
     recipe, matrix = prepared.recipe, prepared.matrix
     features = list(recipe.features)
@@ -173,18 +173,24 @@ def _names_to_write(
     return found
 
 
-def _named_rows(frame: Frame, given: GivenLabels, options: Options) -> Rows:
-    """Named by `row_names`, by that of the fit, by the index, or by text that differs in each."""
+def declared_names(frame: Frame, given: GivenLabels, options: Options) -> Rows | None:
+    """The rows, if `row_names`, that of the fit, or the index names them."""
     if options.get("row_names") is not None:
         return Rows.of(frame, positions_of(frame, [options.get("row_names")], "row_names")[0])
     left_out = {} if given.fitted is None else given.fitted.recipe.left_out
     if fitted := [name for name, why in left_out.items() if why == ROW_NAMES and name in frame]:
         return Rows.of(frame, frame.names.index(fitted[0]))
-    if not _has_named_index(frame):
-        for position, kind in enumerate(frame.kinds):
-            is_text = kind is Kind.TEXT and position not in given.roles
-            if is_text and frame.codes(position).max() + 1 == frame.height:
-                return Rows.of(frame, position)
+    return Rows.of(frame) if _has_named_index(frame) else None
+
+
+def _named_rows(frame: Frame, given: GivenLabels, options: Options) -> Rows:
+    """Named as declared, or else by text that differs in each."""
+    if (declared := declared_names(frame, given, options)) is not None:
+        return declared
+    for position, kind in enumerate(frame.kinds):
+        is_text = kind is Kind.TEXT and position not in given.roles
+        if is_text and frame.codes(position).max() + 1 == frame.height:
+            return Rows.of(frame, position)
     return Rows.of(frame)
 
 
