@@ -86,6 +86,7 @@ class Frame(ABC):
 
     def __init__(self, native: Any) -> None:
         self.native = native
+        self._all_names: tuple[Hashable, ...] | None = None  # the last that were found to be so
         self.height = len(native)
 
     @property
@@ -110,7 +111,7 @@ class Frame(ABC):
         return dict(zip(self.names, self.every_position, strict=True))
 
     def __contains__(self, name: object) -> bool:
-        if isinstance(name, str) and f"\0{name}\0" not in self.joined_names:
+        if isinstance(name, str) and "\0" + name + "\0" not in self.joined_names:
             return False  # without a table of all the names
         return is_hashable(name) and name in self._positions_by_name
 
@@ -133,9 +134,14 @@ class Frame(ABC):
 
     def _are_all_names(self, names: Sequence[Hashable]) -> bool:
         """The usual case, answered without a call for each name."""
+        if names is self._all_names:  # a fit's features are asked about several times
+            return True
         # Comparing anything else with a name may raise, as a polars expression does.
         are_plain = set(map(type, names)) <= {str, int}
-        return are_plain and list(names) == self.names and not self.has_duplicate_names
+        are_all = are_plain and list(names) == self.names and not self.has_duplicate_names
+        if are_all and isinstance(names, tuple):
+            self._all_names = names
+        return are_all
 
     def cluster_columns(self) -> list[int]:
         """Where labels are kept: under `cluster`, which pandas pads if columns have levels."""

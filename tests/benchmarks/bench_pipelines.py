@@ -86,6 +86,7 @@ def case_parquet():
 
 
 def case_dask(rows=10_000_000):
+    """dask-ml takes over four minutes."""
     import dask
     import dask.dataframe as dd
     from dask_ml.cluster import KMeans

@@ -95,3 +95,17 @@ def test_bad_arguments_are_named(arrests, options):
 def test_rounding_noise_is_not_blown_up(make, scale):
     scaled = pdcluster.scale(make([0.3, 0.1 + 0.2, 0.3, 0.3]), scale=scale)
     assert flat(scaled) == pytest.approx([0] * 4, abs=1e-15)
+
+
+def test_wide_results_keep_names_and_gaps(make):
+    points = np.random.default_rng(0).normal(size=(6, 1100))
+    points[:3, 2] = np.nan
+    frame = pd.DataFrame(points, columns=["*", "^0$", "column_0", *map(str, range(1097))])
+    labels = np.repeat([1, 2], 3)
+    for whole in (frame, frame.drop(columns="column_0")):
+        scaled = pd.DataFrame(columns(pdcluster.scale(make(whole))), dtype=float)
+        pd.testing.assert_frame_equal(scaled, (whole - whole.mean()) / whole.std())
+    means = columns(pdcluster.profile(make(frame), labels))
+    assert list(means) == ["cluster", "size", *frame.columns]
+    assert means["column_0"] == [None, pytest.approx(points[3:, 2].mean())]
+    assert means["*"] == pytest.approx([points[:3, 0].mean(), points[3:, 0].mean()])
