@@ -143,7 +143,7 @@ def _moments(frame: Frame, positions: list[int], weights: Floats | None) -> tupl
 def _times(
     frame: Frame, position: int, codes: Ints, count: int, stat: str, weights: Floats | None
 ) -> Candidate:
-    ticks, is_missing, per_day = frame.ticks(position)
+    ticks, is_missing, per_day, _ = frame.ticks(position)
     days, everyone = np.where(is_missing, np.nan, ticks / per_day)[None], np.zeros_like(codes)
     values = summarise(days, codes, count, stat, weights)[0]
     overall, deviation = (

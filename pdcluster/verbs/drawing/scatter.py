@@ -76,7 +76,7 @@ def _column(frame: Frame, position: int, logged: Collection[Hashable]) -> tuple[
     name, kind = frame.names[position], frame.kinds[position]
     scale: Any = "log" if name in logged else "linear"
     if kind in TIMES:
-        counts, is_missing, per_day = frame.ticks(position)
+        counts, is_missing, per_day, _ = frame.ticks(position)
         days = np.where(is_missing, np.nan, counts / per_day)
         if kind is Kind.DATE:
             return days, Direction(name, "dates")
