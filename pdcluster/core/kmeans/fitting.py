@@ -9,7 +9,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.clusters import allocate, recount, score
 from pdcluster.core.kmeans.distinct import count_distinct, too_few_rows
 from pdcluster.core.kmeans.one_column.fitting import exact_fits
-from pdcluster.core.kmeans.ordering import canonical_order
+from pdcluster.core.kmeans.ordering import canonical_order, in_order
 from pdcluster.core.kmeans.pacing import paced
 from pdcluster.core.kmeans.rows import (
     Places,
@@ -159,7 +159,7 @@ def _job_for(
     places = every_place(count) if order is None else order
     is_worth_a_copy = _LEAST_BYTES_REORDERED < points.nbytes <= _MOST_BYTES_REORDERED
     if order is not None and is_worth_a_copy and not is_coded(count, width):
-        points, places = points.take(order, axis=0), every_place(count)
+        points, places = in_order(points, order), every_place(count)
         if len(relative):
             relative = relative.take(order)
     rows = working_rows(points, places, relative, ranges, origin, TIE if is_searched else 0.0)

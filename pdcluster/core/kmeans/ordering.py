@@ -47,6 +47,18 @@ def canonical_order(points: Points, weights: Floats, ranges: Floats, origin: Flo
     return places
 
 
+def in_order(points: Points, places: Places) -> Points:
+    """`points[places]` on all threads, since each row is a wait for memory."""
+    ordered = np.empty_like(points)
+
+    def gather(start: int, stop: int) -> None:
+        # Under the default mode, NumPy would fill a buffer first.
+        points.take(places[start:stop], axis=0, out=ordered[start:stop], mode="clip")
+
+    run_blocks(gather, len(points), rows_per_block(points.shape[1]))
+    return ordered
+
+
 @lru_cache(maxsize=8)
 def _direction(width: int) -> Floats:
     """Random, so that different rows of small whole numbers do not project to one point."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.clusters import measure, starting_at
-from pdcluster.core.kmeans.rows import Points, Singles, WorkingRows, subset
+from pdcluster.core.kmeans.rows import Points, Singles, WorkingRows, rows_per_block, subset
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.codes import code_bytes
 from pdcluster.core.kmeans.scanning.ledger import ledger_bytes
@@ -21,7 +21,7 @@ from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improv
 from pdcluster.core.kmeans.searching.planning import SAMPLE_SLACK, breathing, plan_search
 from pdcluster.core.kmeans.starts.randomness import substream
 from pdcluster.core.kmeans.starts.sampling import cap_squares, draw_rows
-from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.runtime.threads import run_blocks, run_tasks
 
 _GROWTH = 5  # of the sample in a round, which more than halves its noise
 _RIVALS_PER_SURVIVOR = 3  # fewer than the growth, or a close call would be made too early
@@ -102,10 +102,13 @@ def _importance(dataset: Dataset, k: int, size: int, stream: int) -> Singles:
     squares = clusters.notes[: len(rows.places)]
     total = cap_squares(rows.weights, squares, total, size // _DRAWS_PER_FAR_ONE)
     # A cluster counts as at least one of the heaviest rows, which keeps the quotient in float32.
-    for_each_member = total / k / np.maximum(clusters.mass, 1.0)
-    importance = clusters.notes
-    importance += for_each_member.astype(np.float32).take(clusters.labels)
-    return importance
+    for_each_member = (total / k / np.maximum(clusters.mass, 1.0)).astype(np.float32)
+
+    def add_shares(start: int, stop: int) -> None:
+        squares[start:stop] += for_each_member.take(clusters.labels[start:stop])
+
+    run_blocks(add_shares, len(squares), rows_per_block(1))  # all at once takes 12 bytes a row
+    return squares
 
 
 def _sample(dataset: Dataset, size: int, importance: Singles | None, stream: int) -> Dataset:
