@@ -180,6 +180,13 @@ def case_default_embeddings():
         default_fit(f"embeddings {count:,}×384", frame, k, 3, reference, seeds=range(seeds))
 
 
+def case_default_noise():
+    """Without clusters the last descent is long, and the peer stops well before its end."""
+    for count, width, k in ((30_000, 12, 6), (150_000, 5, 12), (250_000, 16, 4), (50_000, 80, 8)):
+        frame = data.as_frame(np.random.default_rng(width).normal(size=(count, width)))
+        default_fit(f"noise {count:,}×{width}", frame, k, 1.5)
+
+
 def case_float32():
     """Beyond the frame, a fit may take one copy of it. This takes two minutes and 5 GB."""
     titles, rng = data.embeddings().to_numpy(), np.random.default_rng(0)
