@@ -15,7 +15,7 @@ from tests.benchmarks import data
 from tests.benchmarks.harness import measure_process, report
 
 PACKAGE = Path(pdcluster.__file__).parent
-README_EXAMPLE = """
+FIT_AND_TREE = """
 import pdcluster
 college = pdcluster.datasets.college()
 fit = college.cluster.kmeans(4, scale=True)
@@ -34,13 +34,52 @@ print(pd.Series(AgglomerativeClustering(4).fit_predict(scaled), college.index))
 """
 
 
-def case_readme():
-    peers = {"scikit-learn": measure_process(IN_SCIKIT_LEARN)}
-    cold = measure_process(README_EXAMPLE, empty_compile_cache=True)
-    warm = measure_process(README_EXAMPLE)
+# The README's analysis, as near as scikit-learn and matplotlib come to its report and drift.
+README_IN_SCIKIT_LEARN = f"""
+import io
+import numpy as np, pandas as pd
+from matplotlib.figure import Figure
+from sklearn import cluster, decomposition, metrics, preprocessing, tree
+purchases = pd.read_csv({str(PACKAGE / "datasets" / "cdnow.csv.gz")!r}, parse_dates=["date"])
+def customers(end):
+    dated = purchases.assign(days=(pd.Timestamp(end) - purchases["date"]).dt.days)
+    year = dated.query("0 <= days < 365")
+    return year.groupby("customer_id").agg(
+        recency=("days", "min"), orders=("dollars", "size"), spend=("dollars", "sum")
+    )
+def logged(frame):
+    return frame.assign(orders=np.log1p(frame["orders"]), spend=np.log1p(frame["spend"]))
+may, scaler = customers("1998-05-31"), preprocessing.StandardScaler()
+scaled = scaler.fit_transform(logged(may))
+fit = cluster.KMeans(4, n_init=10).fit(scaled)
+print(may.groupby(fit.labels_).mean())
+metrics.silhouette_samples(scaled, fit.labels_)
+tree.export_text(tree.DecisionTreeClassifier(max_depth=3).fit(may, fit.labels_))
+figure = Figure()
+figure.add_subplot().scatter(*decomposition.PCA(2).fit_transform(scaled).T, c=fit.labels_)
+figure.savefig(io.BytesIO())
+fit.predict(scaler.transform(logged(customers("1998-06-30"))))
+"""
+
+
+def first_calls(work, ours, theirs):
+    peers = {"scikit-learn": measure_process(theirs)}
+    cold, warm = measure_process(ours, empty_compile_cache=True), measure_process(ours)
     assert cold.result == warm.result
-    report("the README's example, empty compile cache", {"pdcluster": cold}, peers, target=1 / 4)
-    report("the README's example, in a new process", {"pdcluster": warm}, peers)
+    report(f"{work}, empty compile cache", {"pdcluster": cold}, peers, target=1 / 4)
+    report(f"{work}, in a new process", {"pdcluster": warm}, peers)
+
+
+def case_fit_and_tree():
+    first_calls("k-means, a profile and a Ward tree", FIT_AND_TREE, IN_SCIKIT_LEARN)
+
+
+def case_readme():
+    readme = (PACKAGE.parent / "README.md").read_text(encoding="utf-8")
+    example = readme.split("```python\n")[1].split("```")[0]
+    with tempfile.TemporaryDirectory() as folder:
+        example = f"import os; os.chdir({folder!r})\n{example}"
+        first_calls("the README's example", example, README_IN_SCIKIT_LEARN)
 
 
 def use_every_verb():
