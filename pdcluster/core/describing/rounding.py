@@ -23,7 +23,7 @@ from pdcluster.core.describing.conditions import (
 Ladder: TypeAlias = Callable[[float], Iterator[tuple[float, float]]]
 
 # Of the F1 score: what each rung of a ladder must add, and the most that a threshold gives up.
-_PRICE_OF_A_RUNG, _MOST_LOST = 0.002, 0.008
+_PRICE_OF_A_RUNG, _MOST_LOST = 0.004, 0.015
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 _DIGITS = 17  # of float64
 _SECONDS_PER_DAY = 86_400

@@ -27,12 +27,13 @@ _DEEPEST_TREE = 4  # beyond this, nobody would read the leaves of a cluster
 _MOST_DISAPPOINTMENT, _MOST_SEARCHES = 0.02, 4
 _THRIFT_BEHIND_THE_TREE = 0.1  # the prices then only choose among rules that score alike
 _ROOM_FOR_FULL_PRICES = 0.2  # of F1, which a cluster of two rows in three has
+_LEAST_GAIN = 0.02  # of what taking every row leaves to gain; chance gives nearly as much
 _ROUNDING = 1e-12
 _EVERY_ROW: Rule = ((),)
 
 
 class FoundRule(NamedTuple):
-    rule: Rule = ()  # without a clause if nothing is better than taking every row
+    rule: Rule = ()  # without a clause if nothing is clearly better than taking every row
     precision: float = np.nan
     recall: float = np.nan
 
@@ -103,7 +104,8 @@ class _Finder:
         if rival and target.score(rule) < floor:
             finished = [self._finished(each, floor) for each in self._longer_rules(rule, rival)]
             rule = max(finished, key=lambda each: (target.score(each) >= floor, target.merit(each)))
-        if not rule or target.score(rule) <= target.score(_EVERY_ROW) + _ROUNDING:
+        trivial = target.score(_EVERY_ROW)
+        if target.score(rule) - trivial <= _LEAST_GAIN * (1 - trivial):
             return FoundRule()
         hits, taken, members = target.tally(any_holds(rule, target.columns))
         return FoundRule(_in_reading_order(rule, target), hits / taken, hits / members)

@@ -9,10 +9,10 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.frames.base import CATEGORICAL, NUMERIC, Frame, Kind
 from pdcluster.frames.per_row import Labelling
 from pdcluster.prepare.columns import identifiers
-from pdcluster.prepare.columns.identifiers import ROW_COUNTER, STORED_LABELS
+from pdcluster.prepare.columns.identifiers import IDENTIFIER, ROW_COUNTER, STORED_LABELS
 from pdcluster.prepare.encodings import level_text
 from pdcluster.prepare.layout import Layout
-from pdcluster.prepare.slabs import Extremes, map_slabs
+from pdcluster.prepare.slabs import LARGEST_EXACT_INTEGER, Extremes, map_slabs
 
 MOSTLY_UNIQUE, SAME_GROUPS = "mostly unique text", "the same groups as the labels"
 
@@ -94,6 +94,10 @@ def _counters_and_copies(frame: Frame, numeric: list[int], labelling: Labelling)
         for column in counters
         if not identifiers.is_ranking(frame.names[numeric[column]])
     }
+    # No amount is counted so high, but hashes and generated keys are.
+    for column in np.flatnonzero(np.fmax(-low, high) >= LARGEST_EXACT_INTEGER):
+        if frame.kinds[numeric[column]] is Kind.EXACT:
+            reasons[numeric[column]] = IDENTIFIER
     # A copy of the labels has one value in each cluster, which few other columns do in a sample.
     codes = labelling.codes[rows]
     examples = np.zeros(len(labelling.naming) + 1, np.int64)

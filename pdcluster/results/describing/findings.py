@@ -66,7 +66,9 @@ class Finding(NamedTuple):
         remark = ""
         if self.coverage < _COVERAGE_WORTH_A_REMARK:
             remark = f" (known for {percent(self.coverage)} of the cluster)"
-        return f"{self.trait.title} is {claim}, against {overall} overall{remark}."
+        title = self.trait.title
+        subject = title if isinstance(title, str) else f"Column {title}"
+        return f"{subject} is {claim}, against {overall} overall{remark}."
 
 
 def explanation_table(library: type[Frame], census: Census, findings: Sequence[Finding]) -> Any:

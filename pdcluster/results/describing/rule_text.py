@@ -49,9 +49,23 @@ def _name(trait: Trait) -> str:
     return name if trait.element is None else f"{name}[{trait.element}]"
 
 
+def _has_literal(level: Any) -> bool:
+    """An interval from `pd.cut` has none, and is matched by its text."""
+    return isinstance(level, str | bytes | int | float | np.integer | np.floating | np.bool_)
+
+
 def _literal(level: Any) -> str:
-    level = level.item() if isinstance(level, np.generic) else level
-    return repr(level if isinstance(level, str | bytes | int | float) else str(level))
+    if not _has_literal(level):
+        return repr(str(level))
+    return repr(level.item() if isinstance(level, np.generic) else level)
+
+
+def _among(name: str, operator: str, levels: Sequence[Any], may_be_equality: bool = True) -> str:
+    subject = name if all(map(_has_literal, levels)) else f"{name}.astype('object').astype('str')"
+    texts = list(map(_literal, levels))
+    if len(texts) == 1 and may_be_equality:
+        return f"{subject} {'==' if operator == 'in' else '!='} {texts[0]}"
+    return f"{subject} {operator} [{', '.join(texts)}]"
 
 
 def _number(value: float, float_bits: int = 64) -> str:
@@ -94,10 +108,8 @@ def _on_ranks(condition: "Condition", name: str, levels: Sequence[Any]) -> str:
     """A comparison of ranks, by the last level that it takes."""
     ranks = np.arange(len(levels), dtype=np.float64)[None]
     taken = np.flatnonzero(condition._replace(column=0).holds(ranks))
-    if len(taken) == 1:
-        return f"{name} == {_literal(levels[taken[0]])}"
-    if not len(taken):
-        return f"{name} in []"
+    if len(taken) <= 1 or not all(map(_has_literal, levels)):
+        return _among(name, "in", [levels[rank] for rank in taken])
     if condition.is_lower_bound:
         return f"{name} >= {_literal(levels[taken[0]])}"
     return f"{name} <= {_literal(levels[taken[-1]])}"
@@ -123,11 +135,9 @@ def _condition(condition: "Condition", column: Column) -> str:
     operator, levels = condition.operator, list(condition.levels)
     if operator == "not in" and not column.has_gaps and len(all_levels) <= 2 * len(levels):
         operator, levels = "in", sorted(set(range(len(all_levels))).difference(levels))
-    texts = [_literal(all_levels[level]) for level in levels]
     # Whether a gap passes != depends on the column's type, while it always passes "not in".
-    if len(texts) == 1 and (operator == "in" or not column.has_gaps):
-        return f"{name} {'==' if operator == 'in' else '!='} {texts[0]}"
-    return f"{name} {operator} [{', '.join(texts)}]"
+    may_be_equality = operator == "in" or not column.has_gaps
+    return _among(name, operator, [all_levels[level] for level in levels], may_be_equality)
 
 
 def _clause(clause: "Clause", columns: Mapping[int, Column]) -> list[str]:

@@ -26,6 +26,7 @@ def test_identifiers_and_copies_of_the_labels_say_nothing(make, verb):
         {
             "CustomerID": 7 * np.arange(60) ** 2,
             "n": np.arange(60),
+            "hash": 2**60 + 2**50 * np.arange(60),
             "name": [
                 f"{third} {row // 20 if row % 4 == 0 else row}" for row, third in enumerate(THIRDS)
             ],

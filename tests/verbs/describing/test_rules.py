@@ -155,3 +155,11 @@ def test_a_rule_that_is_little_better_than_a_guess_says_so():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.random((2000, 2))).cluster.rules(rng.integers(2, size=2000))
     assert all(lines[-1].startswith(("A weak", "No rule")) for lines in table.sentences.values())
+
+
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_rules_on_intervals_run_too(is_ordered):
+    bands = pd.cut([5, 15, 25, 35, 35, np.nan], [0, 10, 20, 30, 40])
+    frame = pd.DataFrame({"age": bands if is_ordered else bands.as_unordered()})
+    labels = [1, 2, 2, 3, 3, 3]
+    assert_figures_are_those_of_the_text(frame.cluster.rules(labels), frame, labels)
