@@ -14,6 +14,7 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.blocks import Block, BlockedRows, Fold, sample_size
 from pdcluster.core.distances import formulas
 from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.labels import common_refinements
 from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import run_blocks
 from pdcluster.core.scores.cloud import coordinates, mixed_cloud, sampled_rows, unrounded
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _PAIRS_AT_ONCE = 1 << 21  # 16 MB of distances
 _VALUES_PER_BLOCK = 1 << 16  # the differences to the centres stay in a core's cache
+_MOST_GROUPS_IN_A_PASS = 1000  # a sum of squared distances for every two of them takes 8 MB
 _MOST_ROWS_TO_PLACE = 1 << 14  # their distances to the landmarks take 16 MB
 # These see only differences between values, and so are not upset when rounding is undone.
 _OF_DIFFERENCES = (formulas.MANHATTAN, formulas.MAXIMUM, formulas.MINKOWSKI)
@@ -61,13 +63,19 @@ class RowSet(ABC):
     def sample(self, k: int) -> tuple[Ints, "PointSet"]:
         """Enough rows to show `k` clusters: which they are, and a copy of them as points."""
 
-    def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:
-        """The total within each of nested labellings, of which the last is the finest.
+    def sums_of_squares(self, labellings: Sequence[Ints]) -> Floats:
+        """The total within the clusters of each labelling, of which the last has the most.
 
         A cluster's is the sum of its squared distances over twice its size, which for Euclidean
         distances is the sum of squares about its mean. A row counts as often as its weight says.
         """
-        finest, everyone = cuts[-1], np.arange(len(self))
+        most_groups = max(_MOST_GROUPS_IN_A_PASS, int(labellings[-1].max()) + 1)
+        batches = common_refinements(labellings, most_groups)
+        return np.concatenate([self._squares_in_one_pass(*batch) for batch in batches])
+
+    def _squares_in_one_pass(self, labellings: Sequence[Ints], finest: Ints) -> Floats:
+        """For labellings whose clusters are all made of the groups of `finest`."""
+        everyone = np.arange(len(self))
         order = np.argsort(finest, kind="stable")
         sizes, masses = np.bincount(finest), np.bincount(finest, self.weights)
         starts = np.cumsum(sizes) - sizes
@@ -78,7 +86,7 @@ class RowSet(ABC):
                 terms *= self.weights[rows, None] * self.weights[order]
             np.add.at(squares, finest[rows], np.add.reduceat(terms, starts, axis=1))
         totals = []
-        for codes in cuts:
+        for codes in labellings:
             coarse = codes[order[starts]]
             within = np.where(coarse == coarse[:, None], squares, 0).sum(axis=1)
             totals.append((within / np.bincount(coarse, masses)[coarse]).sum() / 2)
@@ -214,22 +222,12 @@ class PointSet(RowSet):
         points = unrounded(self.points) if is_norm else self.points
         return coordinates(replace(self, points=points).between, np.arange(len(self)))
 
-    def sums_of_squares(self, cuts: Sequence[Ints]) -> Floats:
-        from pdcluster.core.statistics.groups import centers_of
+    def sums_of_squares(self, labellings: Sequence[Ints]) -> Floats:
+        from pdcluster.core.statistics.squares import squares_about_means
 
         if not self.has_means:
-            return super().sums_of_squares(cuts)
-        plain = PointSet(self.metric.embed(self.points), Metric("sqeuclidean"))
-        finest = cuts[-1]
-        masses = np.bincount(finest, self.weights).astype(np.float64)
-        means = centers_of(plain.points, finest, len(masses), self.weights)
-        squares = plain._distances_to_embedded(means, finest)
-        within_finest = (squares if self.weights is None else squares * self.weights).sum()
-        example = np.empty(len(masses), np.int64)
-        example[finest] = np.arange(len(finest))
-        coarse = np.array([codes[example] for codes in cuts])
-        totals: Floats = within_finest + _merging_costs(means, masses, coarse)
-        return totals
+            return super().sums_of_squares(labellings)
+        return squares_about_means(self.metric.embed(self.points), self.weights, labellings)
 
     def remoteness(self, codes: Ints, count: int) -> Floats:
         """The distance to the cluster's centre, where a mean is like a row."""
@@ -242,22 +240,6 @@ class PointSet(RowSet):
         if self.has_typical_centers:
             return self.distances_to(self.centers(codes, count), codes)
         return super().remoteness(codes, count)
-
-
-def _merging_costs(means: Floats, masses: Floats, coarse: Ints) -> Floats:
-    """What each labelling (cuts, groups) of the groups adds to their own sums of squares."""
-    means = means - means[0]  # so that a large offset costs the coarser means no digits
-    costs, step = [], _VALUES_PER_BLOCK // means.size + 1
-    for start in range(0, len(coarse), step):
-        some = coarse[start : start + step]
-        # Every cluster of every cut gets its own number, and one pass serves them all.
-        clusters = some + len(means) * np.arange(len(some))[:, None]
-        totals = np.bincount(clusters.ravel(), np.tile(masses, len(some)))
-        shares = masses / totals[clusters]
-        merged = np.zeros((len(totals), means.shape[1]))
-        np.add.at(merged, clusters, shares[:, :, None] * means)
-        costs.append((((means - merged[clusters]) ** 2).sum(axis=2) * masses).sum(axis=1))
-    return np.concatenate(costs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,8 @@ class Method(ABC):
     takes_weights: ClassVar[bool] = False
     takes_distances: ClassVar[bool] = True
     takes_float32: ClassVar[bool] = False
+    # A fit of fewer rows is mostly the interpreter's work, so several are slower side by side.
+    least_rows_for_threads: ClassVar[int] = 200
 
     @classmethod
     @abstractmethod

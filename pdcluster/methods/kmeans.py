@@ -40,6 +40,7 @@ class KMeans(Method):
 
     takes_streams = takes_weights = takes_float32 = True
     takes_distances = False
+    least_rows_for_threads = 0  # its search is one compiled call
 
     @classmethod
     def checked(

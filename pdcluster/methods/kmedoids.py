@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -9,15 +10,14 @@ import numpy as np
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.errors import RowError
 from pdcluster.core.kmedoids import footprint
-from pdcluster.core.labels import appearance_order, common_refinements
+from pdcluster.core.labels import appearance_order
 from pdcluster.core.rowsets import DistanceSet, PointSet, RowSet
+from pdcluster.messages import counted
 from pdcluster.methods.base import Method, Sweep
 from pdcluster.results.models.facts import Facts
 from pdcluster.results.models.medoids import MedoidFacts, NearestMedoid
 from pdcluster.results.models.partition import Groups, Partition, recoded
 
-# Sums of squared distances are kept for every two groups of a refinement: 8 MB at most.
-_MOST_GROUPS_IN_A_REFINEMENT = 1000
 _MOST_PAIRS_AT_ONCE = 1 << 17  # a megabyte; beyond it, a call for each k costs little more
 
 
@@ -70,25 +70,36 @@ class KMedoids(Method):
             order = appearance_order(codes, len(medoids))
             labellings.append(recoded(codes, order))
             centers.append(_centers(rows, medoids[order]))
-        total, *within = _sums_of_squares(rows, [np.zeros(len(rows), np.int64), *labellings])
+        total, *within = rows.sums_of_squares([np.zeros(len(rows), np.int64), *labellings])
         return Sweep(np.array(within), total, centers, labellings)
 
     def within(self, rows: RowSet, ks: Sequence[int], seed: int) -> Floats:
         """From one descent for each k, which on small inputs is PAM's, as in R's `clusGap`."""
         medoids = KMedoids(nstart=0)._medoids(rows, ks, seed)
-        return _sums_of_squares(rows, _labellings(rows, medoids))
+        return rows.sums_of_squares(_labellings(rows, medoids))
 
     def _medoids(self, rows: RowSet, ks: Sequence[int], seed: int) -> list[Ints]:
-        from pdcluster.core.kmeans.distinct import too_few_rows
         from pdcluster.core.kmedoids.fitting import medoids_of_distances, medoids_of_points
 
-        if (most := self.most_clusters(rows, ks[-1])) < ks[-1]:
-            raise too_few_rows(ks[-1], most)
+        self._require_rows(rows, ks[-1])
         search = (rows.weights, ks, self.nstart, seed)
         if isinstance(rows, DistanceSet):
             return medoids_of_distances(rows.condensed, len(rows), *search)
         assert isinstance(rows, PointSet)
         return medoids_of_points(rows.points, rows.metric, *search)
+
+    def _require_rows(self, rows: RowSet, k: int) -> None:
+        from pdcluster.core.kmeans.distinct import too_few_rows
+
+        most = self.most_clusters(rows, k)
+        if most >= k:
+            return
+        if rows.count_distinct(k) > most:
+            raise ValueError(
+                f"k={k} is too large: a row of weight 0 is never a medoid, which leaves only "
+                f"{counted(most, 'distinct row')}. Choose a k of at most {most}."
+            )
+        raise too_few_rows(k, most)
 
 
 def _centers(rows: RowSet, medoids: Ints) -> Floats | None:
@@ -126,10 +137,6 @@ def _labellings(rows: RowSet, medoids: list[Ints]) -> list[Ints]:
     everyone = np.concatenate(medoids)
     distances = rows.between(everyone, np.arange(len(rows)))
     distances[np.arange(len(everyone)), everyone] = -1  # so that no cluster is empty
-    return [block.argmin(axis=0) for block in np.split(distances, np.cumsum(sizes)[:-1])]
-
-
-def _sums_of_squares(rows: RowSet, labellings: list[Ints]) -> Floats:
-    """They are not nested, but each is made of the groups of a refinement, which saves passes."""
-    batches = common_refinements(labellings, _MOST_GROUPS_IN_A_REFINEMENT)
-    return np.concatenate([rows.sums_of_squares([*some, finest])[:-1] for some, finest in batches])
+    return [
+        distances[start:stop].argmin(axis=0) for start, stop in pairwise([0, *accumulate(sizes)])
+    ]

@@ -274,6 +274,7 @@ def gap(
             is_turned=is_turned,
             seed=seed,
             method_bytes=chosen.working_bytes(*rows.points.shape),
+            least_rows_for_threads=chosen.least_rows_for_threads,
         )
     columns = {"log_w": log_w, "expected_log_w": expected, "gap": expected - log_w, "se": se}
     curve = GapCurve(np.array(ks), columns, chosen_k(ks, columns["gap"], se, rule))

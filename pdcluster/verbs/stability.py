@@ -142,4 +142,5 @@ def _resampled(clustered: _Clustered, resamples: int, seed: int) -> Floats:
         sample, scaled = everyone.subset(rows), method.for_sample(len(rows) / len(everyone))
         return scaled.fit(sample, scaled.most_clusters(sample, len(naming)), seed).codes
 
-    return mean_jaccard(cluster, codes, len(naming), everyone.weights, resamples, seed)
+    weights, least_rows = everyone.weights, method.least_rows_for_threads
+    return mean_jaccard(cluster, codes, len(naming), weights, resamples, seed, least_rows)

@@ -117,6 +117,57 @@ def case_cost():
         )
 
 
+def case_elbow():
+    """R cuts one tree, or runs PAM on one matrix, for each k."""
+    within = "sum(sapply(split(as.data.frame(x), {}), function(g) sum(scale(g, scale = FALSE)^2)))"
+    cuts = "cuts <- cutree(hclust(dist(x), '{}'), 1:10); sapply(1:10, function(k) {})"
+    pam = within.format("cluster::pam(d, k, cluster.only = TRUE)")
+    diamonds = data.diamonds().sample(3000, random_state=0)
+    tables = {
+        "usarrests": dataset("usarrests"),
+        "college": dataset("college"),
+        "diamonds": diamonds,
+    }
+    for name, table in tables.items():
+        frame = data.standardised(table)
+        for method, code in (
+            ("ward", cuts.format("ward.D2", within.format("cuts[, k]"))),
+            ("average", cuts.format("average", within.format("cuts[, k]"))),
+            ("kmedoids", f"d <- dist(x); sapply(1:10, function(k) {pam})"),
+        ):
+            timing = measure(partial(frame.cluster.elbow, 10, method=method))
+            peer = measure_r(code, setup="x <- as.matrix(x)", x=frame)
+            ratios = timing.result["tot_withinss"] / peer.result
+            if method == "kmedoids":  # better medoids than PAM's have another sum of squares
+                assert ratios.max() < 1.1
+            else:
+                np.testing.assert_allclose(ratios, 1)
+            work = f"elbow, {name}, {len(frame):,} rows, {method}, k=1..10"
+            report(work, {"pandas": timing}, {"R": peer}, target=10)
+
+
+def case_stability():
+    hclust = "fpc::hclustCBI, k = 4, method = '{}', scaling = FALSE"
+    for name, resamples in (("usarrests", 100), ("college", 30)):
+        frame = data.standardised(dataset(name))
+        for method, options in (
+            ("kmeans", "fpc::kmeansCBI, krange = 4, runs = 10"),
+            ("ward", hclust.format("ward.D2")),
+            ("average", hclust.format("average")),
+            ("kmedoids", "fpc::claraCBI, k = 4, usepam = TRUE"),
+        ):
+            timing = measure(partial(frame.cluster.stability, 4, method, resamples))
+            peer = measure_r(
+                f"fit <- fpc::clusterboot(x, {resamples}, count = FALSE, clustermethod = {options})"
+                "\nfit$bootmean",
+                setup="x <- as.matrix(x); set.seed(1); invisible(loadNamespace('fpc'))",
+                x=frame,
+            )
+            assert abs(timing.result["jaccard"].mean() - np.mean(peer.result)) < 0.15
+            work = f"stability, {name}, {method}, k=4, {resamples} samples"
+            report(work, {"pandas": timing}, {"clusterboot": peer}, target=10)
+
+
 def case_gap():
     hcut = "function(x, k) list(cluster = cutree(hclust(dist(x), '{}'), k))"
     for name, references in (("usarrests", 100), ("college", 20)):

@@ -207,7 +207,7 @@ def test_bad_input_is_explained():
         frame.cluster.kmedoids(2, "gower")
     with pytest.raises(ValueError, match="k=4 is too large: there are only 3 distinct rows"):
         frame.fillna(0).cluster.kmedoids(4)
-    with pytest.raises(ValueError, match="k=2 is too large: there is only 1 distinct row"):
+    with pytest.raises(ValueError, match=r"k=2 is too large: .* weight 0 .* only 1 distinct row"):
         frame.fillna(0).cluster.kmedoids(2, weights=[0, 0, 1, 1])
     with pytest.raises(ValueError, match="Row 'x' has no distance to any medoid"):
         frame.cluster.kmedoids(1, "gower", weights=[1, 0, 0, 0])

@@ -101,6 +101,12 @@ class Solution:
     def survey(self, candidates: Ints, progress: Progress | None = None) -> Survey:
         """Judge the candidates on all threads, and change nothing."""
         problem, found = self.problem, Survey(np.empty(len(candidates)), np.empty(len(candidates)))
+        panels = max(len(candidates) // (LANES * _LEAST_TASKS), problem.panels_for(_LEAST_WORK))
+        step = LANES * min(panels, problem.panels_for(_WORK_AT_ONCE))
+        if len(candidates) <= step and progress is None:  # a task's own room would cost more
+            room = (self._source, problem.cells, self.state, self._scratch)
+            swapping.survey(*room, candidates, *found)
+            return found
 
         def judge(start: int, stop: int) -> None:
             source = for_one_thread(problem.source)
@@ -110,6 +116,5 @@ class Solution:
             if progress is not None:
                 progress.advance(stop - start)
 
-        panels = max(len(candidates) // (LANES * _LEAST_TASKS), problem.panels_for(_LEAST_WORK))
-        run_blocks(judge, len(candidates), LANES * min(panels, problem.panels_for(_WORK_AT_ONCE)))
+        run_blocks(judge, len(candidates), step)
         return found

@@ -51,7 +51,8 @@ def has_detour(points: Floats, weights: Floats, members: Ints, ends: Floats) -> 
 def _by_weight(members: Ints, weights: Floats) -> Ints:
     """A systematic sample, in which a row occurs in proportion to its weight."""
     totals, count = np.cumsum(weights), min(len(members), _MOST_ROWS)
-    return members.take(totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count)))
+    sample: Ints = members[totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count))]
+    return sample
 
 
 def _radii(places: Floats, rows: Floats, rank: int) -> Floats:

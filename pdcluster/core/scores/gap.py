@@ -27,6 +27,7 @@ def gap_statistic(
     is_turned: bool,
     seed: int,
     method_bytes: int = 0,
+    least_rows_for_threads: int = 0,
 ) -> tuple[Floats, Floats, Floats]:
     """For each k: the log within sum of squares, its mean on uniform data, and that mean's error.
 
@@ -60,7 +61,10 @@ def gap_statistic(
 
     with Progress("gap", references + 1, "data set") as progress:
         observed = log_curve(rows, seed)
-        curves = np.array(run_large_tasks(reference_curve, range(references), bytes_each))
+        if count < least_rows_for_threads:
+            curves = np.array([reference_curve(number) for number in range(references)])
+        else:
+            curves = np.array(run_large_tasks(reference_curve, range(references), bytes_each))
     return observed, curves.mean(axis=0), curves.std(axis=0, ddof=1) * np.sqrt(1 + 1 / references)
 
 

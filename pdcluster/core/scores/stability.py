@@ -24,6 +24,7 @@ def mean_jaccard(
     weights: Floats | None,
     resamples: int,
     seed: int,
+    least_rows_for_threads: int = 0,
 ) -> Floats:
     """The mean similarity of each of `count` clusters to its best match in a bootstrap sample.
 
@@ -40,7 +41,7 @@ def mean_jaccard(
         return best_jaccard(codes[rows], found, count, None if weights is None else weights[rows])
 
     with Progress("stability", resamples, "sample") as progress:
-        if size <= _MOST_ROWS_SIDE_BY_SIDE:
+        if least_rows_for_threads <= size <= _MOST_ROWS_SIDE_BY_SIDE:
             similarities = run_tasks(resample, range(resamples))
         else:
             similarities = [resample(number) for number in range(resamples)]

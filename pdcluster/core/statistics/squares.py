@@ -1,0 +1,45 @@
+"""Sums of squares about the means of groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime.jit import light_kernel
+from pdcluster.core.runtime.threads import run_tasks
+
+_LEAST_VALUES_FOR_THREADS = 50_000  # a pass over fewer is done before a thread has started
+
+
+def squares_about_means(
+    points: Floats, weights: Floats | None, labellings: Sequence[Ints]
+) -> Floats:
+    """The total for each labelling, of which the last has the most groups. Weights are positive."""
+    points = np.require(points, np.float64, ["C", "W"])
+    weights = np.ones(len(points)) if weights is None else np.require(weights, None, ["C", "W"])
+    most = int(labellings[-1].max()) + 1
+
+    def total(codes: Ints) -> float:
+        return _total(points, weights, codes, np.zeros((most, points.shape[1])), np.zeros(most))
+
+    if points.size < _LEAST_VALUES_FOR_THREADS:
+        return np.array([total(codes) for codes in labellings])
+    return np.array(run_tasks(total, labellings))
+
+
+@light_kernel
+def _total(points: Floats, weights: Floats, codes: Ints, means: Floats, masses: Floats) -> float:
+    """By running means (West, 1979), under which equal rows give exactly 0."""
+    total = 0.0
+    for row in range(len(points)):
+        code, weight = codes[row], weights[row]
+        earlier = masses[code]
+        masses[code] += weight
+        share, square = weight / masses[code], 0.0
+        for column in range(points.shape[1]):
+            # Measured from a row, so that a large offset costs the means no digits.
+            step = points[row, column] - points[0, column] - means[code, column]
+            means[code, column] += share * step
+            square += step * step
+        total += earlier * share * square
+    return total
