@@ -26,6 +26,11 @@ def test_known_data(name, k, scale):
     assert dataset(name).cluster.elbow(scale=scale).best_k == k
 
 
+@pytest.mark.parametrize("unit", [1e-130, 1e130])
+def test_the_unit_does_not_matter(unit):
+    assert (five_clusters() * unit).cluster.elbow().best_k == 5
+
+
 def test_ruspini(make):
     for k in (10, range(3, 9)):
         curve = pdcluster.elbow(make(dataset("ruspini")), k)

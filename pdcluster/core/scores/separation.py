@@ -65,11 +65,17 @@ def separate_groups(sample: PointSet, partitions: Sequence[CentersOrCodes], bend
         partitions = [each if each.ndim == 2 else each[kept] for each in partitions]
     points, weights = sample.cloud(), sample.weights
     centers = [each if each.ndim == 2 else _means(points, each, weights) for each in partitions]
+    # The valleys' kernel multiplies squared distances, which in extreme units would overflow.
+    unit = 2.0 ** np.frexp(np.ptp(points))[1]
+    points, centers = points / unit, [each / unit for each in centers]
     finer = _finer_partition(points, weights, len(centers[-1]))
     usable = [each for each in (*centers, finer) if len(each) <= len(points) / LEAST_ROWS_PER_PEAK]
     relative = np.ones(len(points)) if weights is None else weights / weights.max()
     candidates = cells_of(points, relative, usable)
-    own = {len(means): each for means, each in zip(centers, partitions, strict=True)}
+    own = {
+        len(means): means if each.ndim == 2 else each
+        for means, each in zip(centers, partitions, strict=True)
+    }
 
     def support_at(least: float) -> Support:
         best = _most_groups(points, relative, candidates, bends, least)
