@@ -3,9 +3,11 @@
 from typing import Any, Unpack
 
 from pdcluster.core.rowsets import RowSet
+from pdcluster.frames.libraries import lazy_source
 from pdcluster.methods.hdbscan import Hdbscan
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.carriers.carrying import labels_for
+from pdcluster.results.fit import build_model
 from pdcluster.results.models.partition import Numbering, Partition, checked_numbering
 from pdcluster.verbs.reading.grouped import Grouped
 from pdcluster.verbs.reading.inputs import Input, read_for
@@ -47,7 +49,8 @@ def hdbscan(
     Labels
         A Series named ``cluster`` that also carries the fit. Its ``predict`` gives a new row the
         label of the nearest fitted one, but null if their distance, or that from the new row to
-        its `min_samples` nearest, exceeds the cluster's ``separation`` in the summary.
+        its `min_samples` nearest, exceeds the cluster's ``separation`` in the summary. From a
+        lazy frame, only the `Model`.
 
     Examples
     --------
@@ -74,4 +77,7 @@ def hdbscan(
         return frame.labels(method, fit, groups, ordering, threads_for_small=1)  # mostly Python
     data = read_for(method, frame, options, metric, p, k=1)
     values = None if data.fitted is None else data.fitted.rows  # `dist` remembers them too
-    return labels_for(data.held_rows, data.fitted, fit(data, values).numbered(ordering, values))
+    partition = fit(data, values).numbered(ordering, values)
+    if lazy_source(frame) is not None:
+        return build_model(data.library, data.fitted, partition)
+    return labels_for(data.held_rows, data.fitted, partition)

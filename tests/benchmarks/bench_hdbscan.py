@@ -1,6 +1,7 @@
 """HDBSCAN beside the hdbscan, fast_hdbscan and hdbscan-rs packages and scikit-learn."""
 
 from functools import partial
+from unittest.mock import patch
 
 import fast_hdbscan
 import hdbscan
@@ -8,13 +9,12 @@ import hdbscan_rs
 import numpy as np
 import sklearn.cluster
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import NearestNeighbors
 
+from pdcluster.core.density import reachability
 from pdcluster.core.runtime.threads import thread_count
 from tests.benchmarks import data
 from tests.benchmarks.harness import measure, report
-
-# Thousands of small clusters rest on many ties, and some peers' trees are approximate.
-LEAST_AGREEMENT = 0.8
 
 
 def estimators(min_size):
@@ -33,28 +33,45 @@ def codes_of(fit):
     return fit.fillna(0).to_numpy(np.int64) - 1
 
 
-def agrees_once_shuffled(points, codes, min_size):
-    """One tie near the top of the tree can change most of a peer's labels."""
-    fit = estimators(min_size)["hdbscan-rs"]().fit_predict
-    orders = (np.random.default_rng(seed).permutation(len(points)) for seed in range(5))
-    scores = (adjusted_rand_score(codes[order], fit(points[order])) for order in orders)
-    return any(score > LEAST_AGREEMENT for score in scores)
+def check_spanning_tree(frame, min_size, lengths):
+    """Ties choose among the minimum spanning trees, but all have the same sorted lengths.
+
+    The labels cannot be compared so strictly: one tie can change most of a peer's own.
+    """
+    with patch.object(reachability, "stable_peaks", wraps=reachability.stable_peaks) as cutting:
+        frame.cluster.hdbscan(min_size)
+    rounding = 4 * np.finfo(lengths.dtype).eps * abs(frame.to_numpy()).max()
+    ours = cutting.call_args.args[0].heights
+    np.testing.assert_allclose(np.sort(ours), np.sort(lengths), rtol=1e-6, atol=rounding)
+
+
+def lengths_by_prim(points, min_samples):
+    """For wide rows, on which the tree of fast_hdbscan is not the shortest."""
+    cores = NearestNeighbors(n_neighbors=min_samples).fit(points).kneighbors(points)[0][:, -1] ** 2
+    norms, reach = (points**2).sum(axis=1), np.full(len(points), np.inf)
+    row, squares = 0, []
+    for _ in range(len(points) - 1):
+        least, cores[row], reach[row] = cores[row], np.inf, np.inf
+        distances = norms + norms[row] - 2 * (points @ points[row])
+        reach = np.minimum(reach, np.maximum(distances, np.maximum(cores, least)))
+        row = reach.argmin()
+        squares.append(reach[row])
+    return np.sqrt(squares)
 
 
 def compare(name, frame, peers, min_size=5):
     points, timings = np.ascontiguousarray(frame), {}
     ours = measure(partial(frame.cluster.hdbscan, min_size))
-    for peer in peers:
-        fit = estimators(min_size)[peer]().fit_predict
+    fitted = {peer: estimators(min_size)[peer]() for peer in peers}
+    for peer, estimator in fitted.items():
+        fit = estimator.fit_predict
         timings[peer] = measure(partial(fit, points), warm_up=partial(fit, points[:2000]))
     codes = codes_of(ours.result)
     agreements = {peer: adjusted_rand_score(codes, each.result) for peer, each in timings.items()}
     note = "adjusted Rand " + ", ".join(f"{peer} {value:.3f}" for peer, value in agreements.items())
     work = f"{name}, {len(frame):,} × {frame.shape[1]}, min_size={min_size}"
     report(work, {"pdcluster": ours}, timings, target=2, note=f"{codes.max() + 1} clusters; {note}")
-    assert max(agreements.values()) > LEAST_AGREEMENT or agrees_once_shuffled(
-        points, codes, min_size
-    )
+    return fitted
 
 
 QUICK_PEERS = ("fast_hdbscan", "hdbscan-rs")
@@ -79,11 +96,14 @@ def wide_frame():
 def case_narrow():
     for name, frame in narrow_frames():
         for min_size in (5, 50):
-            compare(name, frame, QUICK_PEERS, min_size)
+            peer = compare(name, frame, QUICK_PEERS, min_size)["fast_hdbscan"]
+            check_spanning_tree(frame, min_size, peer._min_spanning_tree[:, 2].astype(np.float32))
 
 
 def case_wide():
-    compare("blobs", wide_frame(), QUICK_PEERS)
+    frame = wide_frame()
+    compare("blobs", frame, QUICK_PEERS)
+    check_spanning_tree(frame, 5, lengths_by_prim(np.ascontiguousarray(frame), 5))
 
 
 def case_slow_peers():

@@ -106,11 +106,18 @@ def test_a_new_row_needs_to_be_within_reach(noisy, min_samples):
     assert values(fit.predict(noisy)) == values(fit) == as_labels(codes)
 
 
+def test_distances_that_overflow_are_refused():
+    frame = pd.DataFrame({"x": 1e10 * np.arange(12.0), "y": np.arange(12.0) % 2})
+    with pytest.raises(ValueError, match="column 'x' overflow"):
+        frame.cluster.hdbscan(column_weights={"x": 1e300}, scale=False)
+
+
 def test_lazy_frames_are_collected_and_predicted_lazily():
     fitted, new = pd.DataFrame({"x": [0.0, 1, 2, 10, 11, 12]}), pd.DataFrame({"x": [11.5, 25, 1]})
     fit = pl.from_pandas(fitted).lazy().cluster.hdbscan(3)
-    assert fit.to_list() == [1, 1, 1, 2, 2, 2]
-    assert values(pdcluster.hdbscan(dd.from_pandas(fitted, 2), 3)) == fit.to_list()
+    for model in (fit, pdcluster.hdbscan(dd.from_pandas(fitted, 2), 3)):
+        assert isinstance(model, pdcluster.Model)
+        assert values(model.predict(fitted)) == [1, 1, 1, 2, 2, 2]
     assert fit.predict(pl.from_pandas(new).lazy()).collect()["cluster"].to_list() == [2, None, 1]
     # No fitted row is noise, and the column's type must allow for it all the same.
     labels = fit.predict(dd.from_pandas(new, 2))

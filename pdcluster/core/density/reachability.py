@@ -17,7 +17,6 @@ from pdcluster.core.distances.space import Space, space_and_others, suits_kd_tre
 from pdcluster.core.distances.sphere import EARTH_RADIUS
 from pdcluster.core.kdtree.pruning import prunes_well
 from pdcluster.core.kdtree.tree import build
-from pdcluster.core.kdtree.walk import FAR
 from pdcluster.core.linkage import from_condensed
 from pdcluster.core.linkage.edges import Edges, from_dendrogram
 from pdcluster.core.linkage.spanning import boruvka, listed, prim
@@ -51,7 +50,6 @@ def peaks_of_points(points: Floats, metric: Metric, min_size: int, min_samples: 
     )
     memory.require(needed, work, "Use fewer rows or columns.")
     space, _ = space_and_others(points, points, metric)
-    _require_finite_distances(space)
     with_shortlists = needed + _BYTES_PER_ENTRY * min_samples * count
     with Progress("HDBSCAN", 2 * count - 1) as progress:
         if _suits_tree(space, space.points):
@@ -95,17 +93,6 @@ def distances_of_rank(points: Floats, others: Floats, metric: Metric, rank: int)
             return convert(found.cores)
         space = space._replace(panels=to_panels(others))
         return neighbors.by_scan(space, len(others), rank, False, progress).cores
-
-
-def _require_finite_distances(space: Space) -> None:
-    """Column weights can carry rows beyond the distance at which a search takes them for absent."""
-    if not suits_kd_tree(space):
-        return
-    most = FAR / space.points.shape[1]
-    if _is_by_squares(space):
-        most = np.sqrt(most)
-    if not space.points.max() / 2 - space.points.min() / 2 < most / 2:
-        raise ValueError("The distances overflow. Divide the column weights by a constant.")
 
 
 def _is_by_squares(space: Space) -> bool:

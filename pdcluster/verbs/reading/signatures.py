@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from pdcluster.results.carriers import on_pandas, on_polars
     from pdcluster.results.models.kinds import KMeansModel, KMedoidsModel
+    from pdcluster.results.models.model import Model
     from pdcluster.results.trees.tree import Tree
     from pdcluster.verbs.reading.typed_results import (
         PandasDistances,
@@ -141,7 +142,8 @@ returns_frame: "Returns[pd.DataFrame, pl.DataFrame, pl.LazyFrame]" = Returns()
 returns_distances: "Returns[PandasDistances, PolarsDistances, Never]" = Returns()
 returns_tree: "Returns[PandasTree, PolarsTree, Tree[Any, Any]]" = Returns()
 returns_fit: "Returns[on_pandas.KMeansResult, on_polars.KMeansResult, PolarsModel]" = Returns()
-returns_labels: "Returns[on_pandas.Labels, on_polars.Labels, on_polars.Labels]" = Returns()
+returns_labels: "Returns[on_pandas.Labels, on_polars.Labels, Model[pl.Series, pl.DataFrame]]"
+returns_labels = Returns()
 returns_medoids: "Returns[on_pandas.KMedoidsResult, on_polars.KMedoidsResult, PolarsMedoidsModel]"
 returns_medoids = Returns()
 returns_elbow: "Returns[on_pandas.ElbowTable, on_polars.ElbowTable, on_polars.ElbowTable]"

@@ -134,12 +134,6 @@ def test_a_bridge_goes_to_its_nearer_side_or_else_to_neither():
     assert codes(8.0) == [0] * 4 + [-1] + [1] * 4
 
 
-def test_distances_that_overflow_are_refused():
-    points = 1e10 * blobs(np.random.default_rng(0), 600, 2)
-    with pytest.raises(ValueError, match="overflow"):
-        peaks_of_points(points, Metric("euclidean", weights=np.array([1e300, 1])), 5, 5)
-
-
 def test_masses_of_equal_rows_are_clusters():
     """Were ties searched, this would take minutes."""
     values = np.random.default_rng(5).integers(3, size=200_000)
