@@ -30,6 +30,11 @@ def run(code, folder, path=PACKAGE.parent, **variables):
     return done.stdout + done.stderr
 
 
+def test_no_module_looks_for_files_beside_itself():
+    """In a zip file it would not find them."""
+    assert [file.name for file in PACKAGE.rglob("*.py") if b"(__file__)" in file.read_bytes()] == []
+
+
 def test_it_runs_from_a_zip_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "library.zip", "w") as archive:
         for file in PACKAGE.rglob("*"):
@@ -99,6 +104,12 @@ def test_results_print_in_ascii(college):
     tables = [college.cluster.explain(fit), college.cluster.rules(fit), fit.drift(college)]
     results = [fit, fit.model, fit.summary(), tree, tree.cutree(3).summary(), *tables]
     assert [result for result in results if not f"{result} {result!r}".isascii()] == []
+
+
+def test_a_saved_model_has_the_permissions_of_any_new_file(arrests, tmp_path):
+    arrests.cluster.kmeans(2).save(tmp_path / "model.json")
+    (tmp_path / "other").touch()
+    assert len({file.stat().st_mode for file in tmp_path.iterdir()}) == 1
 
 
 class Survey(pd.DataFrame):

@@ -78,6 +78,7 @@ def summarise(labels: pdcluster.KMeansResult, table: pdcluster.ElbowTable) -> pd
 
 
 def draw(whole: pdcluster.Tree) -> str:
+    assert_type(pdcluster.report(arrests, fit, title="States"), pdcluster.Report)
     return whole.plot(3).get_title() + curve.plot().get_title()
 
 

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator
-from pathlib import Path
+from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from pdcluster.messages import counted
@@ -60,7 +60,8 @@ def as_document(content: Content) -> str:
 
 
 def _style() -> Element:
-    return _tag("style", Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
+    sheet = files("pdcluster.results.reports") / "style.css"  # the package may be in a zip file
+    return _tag("style", sheet.read_text(encoding="utf-8"))
 
 
 def _body(content: Content) -> Element:
