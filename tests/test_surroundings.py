@@ -122,6 +122,7 @@ class Survey(pd.DataFrame):
         return Survey
 
 
+@pytest.mark.filterwarnings("ignore:Passing a BlockManager")  # pandas 2.2.0, of every subclass
 @pytest.mark.parametrize(
     "rows_of",
     [
