@@ -22,7 +22,14 @@ PRINTED = {
     "survey": ["widest at k = 6", "106 new patients, scored from the file"],
     "polars_segments": ["Yale University", "unusual"],
 }
-PICTURES = {"customers": 1, "usarrests": 2, "college": 4, "gapminder": 3, "polars_segments": 3}
+PICTURES = {
+    "expression": 2,
+    "customers": 1,
+    "usarrests": 2,
+    "college": 4,
+    "gapminder": 3,
+    "polars_segments": 3,
+}
 
 
 @pytest.fixture(autouse=True)

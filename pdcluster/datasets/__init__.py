@@ -5,7 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-__all__ = ["college", "customers", "gapminder", "pbc", "usarrests"]
+__all__ = ["college", "customers", "gapminder", "pbc", "tissues", "usarrests"]
 
 
 def _read(name: str, index: str | None = None) -> pd.DataFrame:
@@ -95,3 +95,19 @@ def pbc() -> pd.DataFrame:
     (418, 19)
     """
     return _read("pbc.csv.gz", "id")
+
+
+def tissues() -> "tuple[pd.DataFrame, pd.Series[str]]":
+    """The log2 expression of 50 genes (rows) in 189 samples (columns), and each sample's tissue.
+
+    The genes that vary most in ``tissue_gene_expression`` of the R package ``dslabs`` (Irizarry and
+    Gill).
+
+    Examples
+    --------
+    >>> genes, tissue = pdcluster.datasets.tissues()
+    >>> genes.shape, tissue.nunique()
+    ((50, 189), 7)
+    """
+    samples = _read("tissues.csv.gz", "sample")
+    return samples.drop(columns="tissue").T.rename_axis("gene"), samples["tissue"]

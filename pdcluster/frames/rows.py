@@ -80,6 +80,13 @@ class Rows:
         spread = {name: self.series(str(name), values) for name, values in columns.items()}
         return self.library.table(spread, self.index)
 
+    @property
+    def have_names(self) -> bool:
+        """An index of whole numbers without a title only counts the rows."""
+        if self.names is not None or self.index is None:
+            return self.names is not None
+        return self.index.name is not None or self.index.dtype.kind not in "iu"
+
     def labels(self, positions: Ints) -> list[Any]:
         """What users call those rows: `row_names`, else the index, else positions from 0."""
         rows = self.in_frame(positions)

@@ -9,7 +9,8 @@ from matplotlib.colors import to_rgba
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.linkage import Dendrogram
-from pdcluster.plots.colors import GREY, colors_of
+
+_TRUNK = "#505050"
 
 
 class Branches(NamedTuple):
@@ -45,14 +46,14 @@ def fold(dendrogram: Dendrogram, tips: int) -> Branches:
 
 def clusters_of(branches: Branches, labels: Ints) -> Ints:
     """Each node's cluster, or 0 if it spans several. `labels` run from left to right."""
-    first, last = labels[branches.starts], labels[branches.stops - 1]
-    return np.where(first == last, first, 0)
+    changes = np.cumsum(np.diff(labels, prepend=labels[0]) != 0)
+    is_pure = changes[branches.starts] == changes[branches.stops - 1]
+    return np.where(is_pure, labels[branches.starts], 0)
 
 
-def paint(clusters: Ints) -> Floats:
-    """RGBA for cluster numbers; grey for 0."""
-    colors: Floats = np.vstack([to_rgba(GREY), colors_of(range(1, clusters.max() + 1))])[clusters]
-    return colors
+def palette_for(colors: Floats) -> Floats:
+    """RGBA by cluster number, from the clusters' own. Number 0 is for what spans several."""
+    return np.vstack([to_rgba(_TRUNK), colors])
 
 
 def cut_height(heights: Floats, k: int) -> float | None:
@@ -70,6 +71,7 @@ def draw_branches(
     places: Floats,
     widths: Floats,
     clusters: Ints,
+    palette: Floats,
     cut: float | None,
     line_width: float,
     sideways: bool = False,
@@ -91,7 +93,7 @@ def draw_branches(
 
     stems = shapes((x[child], heights[child]), (x[child], change))
     elbows = shapes((x[child], change), (x[child], heights[parent]), (x[parent], heights[parent]))
-    colors = paint(clusters)
+    colors = palette[clusters]
     ax.add_collection(
         LineCollection(
             stems + elbows,
@@ -105,7 +107,7 @@ def draw_branches(
         middle, half, ground = x[folded], widths[folded] / 2, np.zeros(len(folded))
         corners = (middle - half, ground), (middle, heights[folded]), (middle + half, ground)
         ax.add_collection(
-            PolyCollection(shapes(*corners), color=colors[folded], alpha=0.55, linewidths=0.4)
+            PolyCollection(shapes(*corners), color=colors[folded], alpha=0.4, linewidths=0.4)
         )
 
 

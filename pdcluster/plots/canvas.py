@@ -24,6 +24,7 @@ from pdcluster.plots.fonts import literal
 
 FONT, SMALL_FONT, SMALLEST_FONT = 9.0, 8.0, 4.5
 DASHES = (0, (5, 3))
+LONGEST_NAME = 44  # letters
 FAINT = 0.7  # the opacity of small print
 NameRows = Callable[[Ints], Sequence[object]]  # what users call the rows at some positions
 # Where to draw: on an Axes, on an empty Figure, whose width is kept, or on a new figure.
@@ -31,6 +32,8 @@ Target: TypeAlias = Axes | Figure | None
 
 _MOST_TEXTS_MEASURED = 8  # the widest is nearly always among those with the most letters
 _FEWEST_LETTERS = 8
+_PADDING = 0.08  # inches around a picture
+_MOST_SHRINKING = 0.8  # of the axes
 
 
 def room_on(target: Target) -> tuple[float | None, float | None]:
@@ -58,13 +61,40 @@ def axes_or_new(target: Target, width: float, height: float) -> Axes:
 
         target = plt.figure(figsize=(width, height))
     target.set_size_inches(given_width or width, height)
-    target.set_layout_engine(ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08))
+    target.set_layout_engine(ConstrainedLayoutEngine(w_pad=_PADDING, h_pad=_PADDING))
     return target.add_subplot()
 
 
 def makes_room(ax: Axes) -> bool:
     """Whether the axes will shrink for whatever stands beside them."""
     return ax.figure.figure.get_layout_engine() is not None
+
+
+def shrink(ax: Axes, left: float, bottom: float, right: float, top: float) -> None:
+    """Move the sides inward by so many inches, unless a layout will see to that."""
+    if makes_room(ax):
+        return
+    box = ax.get_position(original=True)
+    page = ax.figure.bbox.size / ax.figure.dpi
+    start, cut = np.array([left, bottom]) / page, np.array([left + right, bottom + top]) / page
+    allowed = np.minimum(_MOST_SHRINKING * box.size / np.where(cut, cut, 1), 1)
+    ax.set_position((*(box.p0 + start * allowed), *(box.size - cut * allowed)))
+    ax.set_in_layout(True)  # a later tight_layout() should still place it
+
+
+def keep_on_page(ax: Axes) -> None:
+    """On a figure without a layout, make room for any texts that would fall off it."""
+    if makes_room(ax) or (box := ax.get_tightbbox()) is None:
+        return
+    page = ax.figure.bbox
+    beyond = np.append(page.p0 - box.p0, box.p1 - page.p1) / ax.figure.dpi
+    if (beyond > 0).any():
+        shrink(ax, *np.where(beyond > 0, beyond + _PADDING, 0))
+
+
+def bold_for(text: str) -> str:
+    """Few of the fonts for other scripts have a bold face."""
+    return "bold" if text.isascii() else "normal"
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
@@ -77,7 +107,7 @@ def font_for(room: float) -> float:
     return size if size >= SMALLEST_FONT else 0
 
 
-def as_text(name: object, most: int = 44) -> str:
+def as_text(name: object, most: int = LONGEST_NAME) -> str:
     """A name on one short line. The middle gives way, since long names often differ at the end."""
     parts = name if isinstance(name, tuple) else (name,)
     text = ", ".join(str(part).removesuffix(" 00:00:00") for part in parts if str(part))
@@ -85,8 +115,10 @@ def as_text(name: object, most: int = 44) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
 
 
-def label_as_text(label: object) -> str:
-    return as_text(label, 28)
+def label_as_text(label: object, most: int = 28) -> str:
+    """A column of whole numbers with a gap has become floats."""
+    is_whole = isinstance(label, float) and label.is_integer()
+    return as_text(f"{label:.0f}" if is_whole else label, most)
 
 
 def wrapped(text: str, room: float, size: float = FONT, most_lines: int = 3) -> str:
@@ -162,7 +194,7 @@ def open_frame(ax: Axes, *kept: str) -> None:
         spine.set_visible(side in kept)
 
 
-def bound_axis(ax: Axes, side: Literal["left", "bottom"], low: float, high: float) -> None:
+def bound_axis(ax: Axes, side: Literal["left", "bottom", "top"], low: float, high: float) -> None:
     """Keep only that side of the frame, and its scale only from `low` to `high`."""
     ticks = np.array(MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high))
     axis = ax.yaxis if side == "left" else ax.xaxis

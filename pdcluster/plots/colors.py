@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.colors import to_rgba_array
 
 from pdcluster.core.arrays import Floats
@@ -20,6 +21,16 @@ _CODES = """
 PALETTE = to_rgba_array(_CODES.split())
 GREY = "#707070"  # whatever belongs to no one cluster
 UNLABELLED = "#B0B0B0"
+MISSING = "#C4C4C4"  # darker than the middle of a diverging scale
+# Paler than the clusters' colours, for the strips beside them.
+STRIP_PALETTE = to_rgba_array(
+    [
+        *colormaps["Set2"](range(6)),
+        *colormaps["tab20b"]([0, 11, 12, 4, 15, 16, 8, 2, 18, 7, 14]),
+        *colormaps["Set3"]([1, 4, 3, 2, 0, 9, 7, 10]),
+        *colormaps["tab20c"]([0, 4, 8, 12, 3]),
+    ]
+)
 Z_COLORS, VALUE_COLORS = "RdBu_r", "viridis"
 _LIGHTEST_TEXT = 0.5
 

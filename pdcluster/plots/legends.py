@@ -17,9 +17,10 @@ _HANDLE = 0.4  # inches, with the gaps beside it
 _LEAST_ROWS = 8  # squat axes are better off with a legend that overhangs them
 
 
-def cluster_entries(naming: Naming, sizes: Sequence[int]) -> list[str]:
+def cluster_entries(naming: Naming, sizes: Sequence[int], unlabelled: int = 0) -> list[str]:
     names = map(canvas.label_as_text, naming.labels)
-    return [f"{name} (n = {size:,})" for name, size in zip(names, sizes, strict=True)]
+    entries = [f"{name} (n = {size:,})" for name, size in zip(names, sizes, strict=True)]
+    return entries + [f"no label (n = {unlabelled:,})"] * bool(unlabelled)
 
 
 def columns_for(entries: Sequence[str], height: float) -> int:

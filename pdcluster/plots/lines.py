@@ -41,7 +41,7 @@ def draw_lines(lines: Lines, target: canvas.Target) -> Axes:
         entries = canvas.shortened(entries, given_width / 3)
         beside = legends.width_of(entries, height)
     width = _WIDTH if given_width is None else max(given_width - beside - 0.8, 1)
-    x = _as_axis(lines.columns)
+    x = as_axis(lines.columns)
     names = [] if x is not None else list(map(canvas.label_as_text, lines.columns))
     step, is_upright = _naming_step(names, width)
     below = 0 if is_upright else canvas.inches(names)
@@ -77,10 +77,11 @@ def draw_lines(lines: Lines, target: canvas.Target) -> Axes:
     canvas.open_frame(ax, "left", "bottom")
     if beside:
         legends.add_legend(ax, handles, entries, height, None if canvas.makes_room(ax) else "best")
+    canvas.keep_on_page(ax)
     return ax
 
 
-def _as_axis(columns: Sequence[Hashable]) -> Any:
+def as_axis(columns: Sequence[Hashable]) -> Any:
     """The columns' names as numbers or as dates, if they all are, even as text; else None."""
     names = pd.Index(columns, tupleize_cols=False)
     if isinstance(names, pd.PeriodIndex):

@@ -21,6 +21,7 @@ from pdcluster.plots.fonts import literal
 # In inches:
 _LINE_HEIGHT, _BAND, _TURNED_HEADING, _WIDEST = 0.26, 0.07, 0.13, 20
 _NARROWEST_CELL, _WIDEST_HEADING, _COLOR_BAR, _LONGEST_BAR = 0.8, 1.15, 0.95, 2.6
+_MOST_NOTED = 4  # columns that a note names
 _MOST_OF_WIDTH = 0.33  # that the names may take
 _LEAST_LIMIT, _MOST_LIMIT = 1.5, 3.0  # of the colour scale: small differences should look small
 
@@ -41,12 +42,13 @@ class Table(NamedTuple):
     stat: str
     alike: Sequence[Hashable]  # columns that are left out because the clusters do not differ
     weaker: Sequence[Hashable]  # and for lack of room
+    copies: Sequence[Hashable]  # and because they are the labels again
 
 
 def draw_profile(table: Table, target: canvas.Target) -> Axes:
     lines, count = table.lines, len(table.naming) + 1
     names, cells = [line.name for line in lines], [line.texts for line in lines]
-    labels = [*map(canvas.as_text, table.naming.labels), "Overall"]
+    labels = [*(canvas.label_as_text(each, 44) for each in table.naming.labels), "Overall"]
     sizes = [f"n = {size:,}" for size in (*table.sizes, table.height)]
     cell_inches = canvas.inches(chain(*cells)) + 0.16
 
@@ -66,7 +68,10 @@ def draw_profile(table: Table, target: canvas.Target) -> Axes:
         if not heading_font
         else 0.15 * (1 + max(h.count("\n") for h in headings))
     )
-    note = "\n".join(canvas.wrapped(each, width, canvas.SMALL_FONT) for each in notes_on(table))
+    notes = notes_on(table)
+    if table.copies:
+        notes.append(f"The same groups as the clusters: {_some(table.copies)}.")
+    note = "\n".join(canvas.wrapped(each, width, canvas.SMALL_FONT) for each in notes)
     margins = above + 0.3 + 0.14 * len(note.splitlines())
     height = max(len(lines) * _LINE_HEIGHT, 1.1)
     ax = canvas.axes_or_new(
@@ -101,6 +106,7 @@ def draw_profile(table: Table, target: canvas.Target) -> Axes:
         note, loc="left", fontsize=canvas.SMALL_FONT, alpha=canvas.FAINT, **literal([note])
     )
     ax.xaxis.label.set_multialignment("left")
+    canvas.keep_on_page(ax)
     return ax
 
 
@@ -135,9 +141,13 @@ def notes_on(table: Table) -> list[str]:
     if table.weaker:
         notes.append(f"Not shown: {counted(len(table.weaker), 'column')} with smaller differences.")
     if table.alike:
-        names = [canvas.as_text(name, 24) for name in table.alike[:4]]
-        notes.append(f"Not shown, with no clear difference: {joined(names, 4, len(table.alike))}.")
+        notes.append(f"Not shown, with no clear difference: {_some(table.alike)}.")
     return notes
+
+
+def _some(columns: Sequence[Hashable]) -> str:
+    names = [canvas.as_text(name, 24) for name in columns[:_MOST_NOTED]]
+    return joined(names, _MOST_NOTED, len(columns))
 
 
 def _rule(ax: Axes, table: Table, band: float, rule: float) -> None:

@@ -76,6 +76,7 @@ def draw_silhouette(
     ax.set_xlabel("Silhouette width" + (sampled if len(widths) < sizes.sum() else ""))
     canvas.bound_axis(ax, "bottom", left, 1)
     ax.set(xlim=(left, right), ylim=(slots.sum(), 0))
+    canvas.keep_on_page(ax)
     return ax
 
 

@@ -67,7 +67,7 @@ def explain(
 
     most = arguments.whole_number("n", n)
     read = read_described(frame, labels, weights, options)
-    parts = [*_of_measured(read), *_of_categories(read)]
+    parts = [*of_measured(read), *_of_categories(read)]
     count = len(read.census.naming)
     effects = np.vstack([np.empty((0, count)), *(part.found.effects[:, :count] for part in parts)])
     starts = np.cumsum([0, *(len(part.found.effects) for part in parts)])
@@ -95,7 +95,7 @@ def _moments(
     return reduce(Moments.merged, map_slabs(traits.frame, traits.measured, traits.layout, of_slab))
 
 
-def _of_measured(read: Described) -> Iterator[_Candidates]:
+def of_measured(read: Described) -> Iterator[_Candidates]:
     from pdcluster.core.describing import effects
 
     traits = read.traits

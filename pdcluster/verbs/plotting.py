@@ -1,31 +1,26 @@
 """The verbs that draw. Each imports its picture first, so a missing matplotlib costs no work."""
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
 from pdcluster import arguments
-from pdcluster.core.rowsets import PointSet
-from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling
 from pdcluster.frames.libraries import wrap
-from pdcluster.prepare.fitting import prepare_held
-from pdcluster.prepare.measuring import EUCLIDEAN, checked_metric
 from pdcluster.prepare.options import ColumnChoice, Missing, Preparation
-from pdcluster.prepare.origins import EagerOrigin
-from pdcluster.prepare.slabs import Extremes
 from pdcluster.results.models.partition import Numbering
 from pdcluster.results.trees.cuts import check_one_cut
-from pdcluster.results.trees.linkages import linkage_method
-from pdcluster.verbs.reading.inputs import Input
 from pdcluster.verbs.reading.labelled import read_labelled
 from pdcluster.verbs.reading.options import with_options
-from pdcluster.verbs.trees import exact_tree
 from pdcluster.verbs.validating import measure_widths
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
+
+    from pdcluster.results.trees.tree import Tree
 
 ZScores: TypeAlias = Literal["columns", "rows"] | bool
 
@@ -112,8 +107,8 @@ def plot_profile(
     """Draw what sets the clusters apart: a table in the frame's own units, or a line for each.
 
     The table has a row for each column, or for each level of a category with its share. Ordered
-    categories show their median. A cell's colour is its distance from the value for all rows, in
-    the column's standard deviations.
+    categories show their median. The columns are those of `explain`, and a cell's colour is its
+    effect there: its distance from the value for all rows, in standard deviations.
 
     Parameters
     ----------
@@ -222,34 +217,52 @@ def plot_silhouette(
 @with_options
 def plot_heatmap(
     frame: Any,
-    k: int | None = None,
+    k: Any = None,
     h: float | None = None,
-    method: str = "complete",
-    metric: str = "euclidean",
+    method: str | None = None,
+    metric: str | None = None,
     *,
     p: float | None = None,
-    z_scores: bool = True,
+    z_scores: ZScores | None = None,
+    row_tree: "bool | Tree[Any, Any]" = True,
+    column_tree: "bool | Tree[Any, Any] | None" = None,
+    row_colors: Any = None,
+    column_colors: Any = None,
+    cmap: "str | Colormap | None" = None,
     numbering: Numbering = "appearance",
-    ax: "Axes | None" = None,
+    ax: "Axes | Figure | None" = None,
     **options: Unpack[Preparation],
 ) -> "Figure":
     """Draw every value, with the rows and the columns in the order of their trees.
 
-    The rows' tree is that of `hclust`. The columns' tree has the same method, on the Euclidean
-    distances between the columns as they are coloured. Beyond 500 rows or columns, neighbours in
-    a tree are averaged.
+    The rows' tree is that of `hclust`. The columns' tree has the same method and metric, on the
+    values as they are coloured. Beyond 500 rows or columns, neighbours are averaged.
 
     Parameters
     ----------
     k, h, numbering
-        Colour and number the clusters of this cut of the rows' tree.
+        Colour and number the clusters of this cut of the rows' tree. In place of `k`, labels as in
+        `silhouette` group the rows by cluster, each under a tree of its own.
     method, metric, p
-        As in `hclust`, but without Gower's metric.
+        As in `hclust`: by default complete linkage and Euclidean distance, or those of the labels.
     z_scores
-        Colour each column by its own z-scores. ``False`` colours the frame's values on one scale,
-        for columns that share a unit. This does not change the rows' tree; `scale` does.
+        Colour the z-scores of the ``"columns"`` (or ``True``), those of the ``"rows"``, on which
+        the rows' tree is then built too, or the values themselves (``False``). By default columns;
+        but rows under a correlation metric, and the values under Jaccard's and Bray-Curtis.
+    row_tree, column_tree
+        ``False`` keeps the frame's order, and a `Tree` gives its own. By default, columns that are
+        named by rising years or dates keep their order.
+    row_colors
+        What is known about the rows, as strips with legends: the names of columns, which are then
+        no features; labels, a Series or an array; or a frame or a dict of several.
+    column_colors
+        The same for the columns, matched by their names: a Series, a dict, a frame whose index or
+        one of whose columns holds the names, or a level of the columns. A list goes by position.
+    cmap
+        A matplotlib colour map or its name. By default blue to red around 0, or viridis for values
+        of one sign.
     ax
-        A subplot, which the heat map's several Axes replace; by default a new figure.
+        A subplot, which the heat map replaces, or an empty Figure, as in `plot_scatter`.
 
     Returns
     -------
@@ -260,39 +273,39 @@ def plot_heatmap(
     >>> figure = pdcluster.datasets.usarrests().cluster.plot_heatmap(k=4, scale=True)
     >>> [name.get_text() for name in figure.axes[0].get_xticklabels()]
     ['UrbanPop', 'Rape', 'Murder', 'Assault']
+    >>> genes, tissue = pdcluster.datasets.tissues()
+    >>> figure = genes.cluster.plot_heatmap(z_scores="rows", column_colors=tissue)
     """
-    from pdcluster.plots.heatmap import draw_heatmap
+    from pdcluster.plots.heatmap.cells import checked_colors
+    from pdcluster.plots.heatmap.picture import draw_heatmap
+    from pdcluster.verbs.drawing.heatmap import Request, checked_tree, read_heatmap
 
-    if k is not None or h is not None:
+    labels = None
+    if k is not None and not isinstance(k, Real) and not _lists_cuts(frame, k):
+        labels, k = k, None
+        if h is not None:
+            raise ValueError(f"Labels need no cut, so h={h!r} does not apply. Leave out either.")
+    elif k is not None or h is not None:
         check_one_cut(k, h)
-    z_scores = arguments.flag("z_scores", z_scores)
-    linkage, measure = linkage_method(method), checked_metric(metric, p)
-    if measure.definition.mixed:
-        raise ValueError(
-            f"A heat map shows numbers only, so metric={metric!r} does not apply. Use metric="
-            "'manhattan' with scale='range', or draw the tree with hclust(metric='gower').plot()."
-        )
-    prepared = prepare_held(EagerOrigin(wrap(frame)), options, measure)
-    data, recipe = Input.of(prepared), prepared.recipe
-    data.require_two_rows("A heat map")
-    tree = exact_tree(data, linkage, measure.title)
-    # Z-scores show the columns as they were clustered, with any logarithms.
-    cells = prepared.matrix.points.copy() if z_scores else recipe.undone(prepared.matrix.points)
-    if z_scores:
-        low, high, _ = Extremes.of(cells)
-        apply_scaling(cells, *fit_scaling(cells.T, low, high, "standard"))
-    column_tree = None
-    if cells.shape[1] > 1:
-        # A gap says nothing about a column, and so takes its mean.
-        columns = np.where(np.isnan(cells), np.nanmean(cells, axis=0), cells).T.copy()
-        column_tree = PointSet(columns, EUCLIDEAN).tree(linkage)
-    return draw_heatmap(
-        cells,
-        tree._dendrogram,
-        column_tree,
-        data.held_rows.labels,
-        recipe.layout.titles,
-        labels=tree._leaf_numbers(k, h, numbering),
-        are_z_scores=z_scores,
-        ax=ax,
+    colors = checked_colors(cmap)
+    asked = Request(
+        labels=labels,
+        k=k,
+        h=h,
+        method=method,
+        metric=metric,
+        p=p,
+        z_scores=None if z_scores is None else _standardised_side(z_scores),
+        row_tree=checked_tree("row_tree", row_tree),
+        column_tree=None if column_tree is None else checked_tree("column_tree", column_tree),
+        row_colors=row_colors,
+        column_colors=column_colors,
+        numbering=numbering,
+        options=options,
     )
+    return draw_heatmap(*read_heatmap(frame, asked), colors, ax)
+
+
+def _lists_cuts(frame: Any, k: object) -> bool:
+    """A few numbers of clusters, as `cutree` takes them, are not a label for each row."""
+    return isinstance(k, list | range) and len(k) != wrap(frame).height

@@ -115,7 +115,7 @@ def describe_clusters(
     numeric = [at for at in positions if at not in levels] if levels else positions
     labelling, matrix = given.labelling, None
     if numeric and missing is not None:
-        matrix = _without_gaps(frame, numeric, labelling, missing, options)
+        matrix = without_gaps(frame, numeric, labelling, missing, options)
         codes, naming = labelling.of_rows(matrix.rows)
         labelling = Labelling(matrix.rows.spread_codes(codes), naming)
     codes, count = labelling.codes, len(labelling.naming)
@@ -209,7 +209,7 @@ def read_numbers(
     return HeldMatrix(frame, positions, layout, names_position, order="F")
 
 
-def _without_gaps(
+def without_gaps(
     frame: Frame, positions: list[int], labelling: Labelling, missing: object, options: Options
 ) -> HeldMatrix:
     names = [frame.names[position] for position in positions]

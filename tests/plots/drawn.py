@@ -21,6 +21,15 @@ def parts(drawn, gid):
     return drawn.findobj(lambda artist: artist.get_gid() == gid)
 
 
+def legend_of(drawn):
+    """The colour of each entry in the legends of strips."""
+    found = {}
+    for key in parts(drawn, "key"):
+        colors = hexes(swatch.get_facecolor() for swatch in key.patches)
+        found |= zip(words(key.texts[1:]), colors, strict=True)
+    return found
+
+
 def written(figure):
     """Each text that rendering puts on the page, with its box in pixels."""
     found, draw = {}, Text.draw

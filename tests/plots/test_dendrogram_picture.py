@@ -7,8 +7,11 @@ from scipy.cluster import hierarchy
 import pdcluster
 from pdcluster.core import linkage
 from pdcluster.core.distances.metrics import Metric
-from pdcluster.plots.dendrogram import draw_dendrogram
-from tests.plots.drawn import FIRST_COLORS, hexes, words
+from pdcluster.plots.colors import PALETTE, text_color
+from pdcluster.plots.dendrogram import Leaves, draw_dendrogram
+from tests.plots.drawn import FIRST_COLORS, assert_legible, hexes, legend_of, parts, words
+
+INKS = hexes(map(text_color, PALETTE[:5]))
 
 
 def links(ax):
@@ -41,7 +44,7 @@ def test_names_colours_and_numbers_follow_the_cut(make, arrests):
     labels = tree.cutree(5)[tree.order]
     names = ax.get_xticklabels()
     assert words(names) == tree.order.tolist()
-    assert hexes(name.get_color() for name in names) == [FIRST_COLORS[n - 1] for n in labels]
+    assert hexes(name.get_color() for name in names) == [INKS[n - 1] for n in labels]
     assert words(ax.texts) == [*map(str, labels.unique()), "k = 5"]
     for number in ax.texts[:-1]:
         assert labels.iloc[round(number.get_position()[0])] == int(number.get_text())
@@ -117,7 +120,7 @@ def test_a_bad_cut_leaves_no_figure(arrests, options, message):
 
 def test_leaves_that_stand_for_several_rows_are_counted_and_not_named():
     tree = linkage.from_points(np.array([[0.0], [1], [9]]), "complete", Metric("euclidean"))
-    ax = draw_dendrogram(tree, pytest.fail, "", rows_in_leaves=np.array([1, 20, 3000]))
+    ax = draw_dendrogram(tree, Leaves(pytest.fail, sizes=np.array([1, 20, 3000])), "")
     assert words(ax.get_xticklabels()) == ["(3,000)", "(1)", "(20)"]
     assert ax.get_title("right") == "3,021 rows; sizes in brackets"
 
@@ -127,4 +130,83 @@ def test_a_preclustered_tree_counts_rows_and_numbers_as_cutree_does(college):
     ax = tree.plot(k=4)
     drawn = pd.Series(rows_under(ax)).groupby(hexes(t.get_color() for t in ax.get_xticklabels()))
     sizes = tree.cutree(4).value_counts()
-    assert drawn.sum().to_dict() == {FIRST_COLORS[number - 1]: n for number, n in sizes.items()}
+    assert drawn.sum().to_dict() == {INKS[number - 1]: n for number, n in sizes.items()}
+
+
+def test_a_horizontal_tree_is_the_same_tree_on_its_side(arrests):
+    tree = arrests.cluster.hclust()
+    upright, sideways = tree.plot(5), tree.plot(5, horizontal=True)
+    segments = [ax.collections[0].get_segments() for ax in (upright, sideways)]
+    for line, turned in zip(*segments, strict=True):
+        np.testing.assert_array_equal(line, turned[:, ::-1])
+    assert words(sideways.get_yticklabels()) == tree.order.tolist()
+    assert sideways.xaxis_inverted()
+    assert sideways.yaxis_inverted()
+
+
+def test_150_rows_are_named_unasked_if_they_have_names(college):
+    frame = college[:150]
+    tree = frame.cluster.hclust("ward", scale=True)
+    ax = tree.plot(4, colors=frame[["Private", "Outstate"]])
+    assert_legible(ax.figure)
+    assert [name[:20] for name in tree.order] == [name[:20] for name in words(ax.get_yticklabels())]
+    assert ax.get_yticklabels()[0].get_fontsize() >= 7
+    unnamed = frame.reset_index(drop=True).cluster.hclust("ward", scale=True)
+    assert len(rows_under(unnamed.plot())) == 50
+
+
+@pytest.mark.parametrize("horizontal", [False, True])
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_names_and_legends_stay_on_a_given_figure(arrests, horizontal, layout):
+    ax = plt.subplots(figsize=(7, 6), layout=layout)[1]
+    arrests.cluster.hclust().plot(4, horizontal=horizontal, colors=arrests.Murder > 8, ax=ax)
+    assert_legible(ax.figure)
+
+
+def boxes(ax):
+    """Of the first strip: each box's tip, its share of the strip, and what its colour means."""
+    strip, meaning = parts(ax, "strip")[0], {color: name for name, color in legend_of(ax).items()}
+    extents = [path.get_extents() for path in strip.get_paths()]
+    depth = max(box.y1 for box in extents) - min(box.y0 for box in extents)
+    names = [meaning[color] for color in hexes(strip.get_facecolors())]
+    found = [(round(box.x0 + 0.5), box.height / depth) for box in extents]
+    return pd.DataFrame(found, columns=["tip", "share"]).assign(name=names)
+
+
+def test_a_strip_follows_its_rows_whatever_their_order(arrests):
+    kind = pd.Series(np.where(arrests.UrbanPop > 65, "$urban^$", "_rural"), arrests.index)
+    kind["Ohio"] = None
+    frame = arrests.assign(Rape=arrests.Rape.mask(arrests.index == "Alaska"))
+    tree = frame.cluster.hclust(missing="drop")
+    drawn = boxes(tree.plot(3, colors=kind[::-1]))
+    assert drawn.name.tolist() == kind.fillna("missing")[tree.order].tolist()
+
+
+@pytest.mark.parametrize("precluster", [None, 30])
+def test_a_folded_branch_shows_the_shares_of_its_rows(college, precluster):
+    tree = college.cluster.hclust("ward", scale=True, precluster=precluster)
+    ax = tree.plot(branches=4, colors=college.Private)
+    drawn = boxes(ax).query("name == 'Yes'")
+    found = dict(zip(np.array(rows_under(ax))[drawn.tip], drawn.share, strict=True))
+    private = (college.Private == "Yes").groupby(tree.cutree(4)).agg(["size", "mean"])
+    assert found == pytest.approx(dict(private[private["mean"] > 0].to_numpy()))
+
+
+def test_a_fit_keeps_its_colours_and_its_rows(make, arrests):
+    frame = make(arrests)
+    fit = pdcluster.kmeans(frame, 2).relabel(["high", "low"])
+    ax = pdcluster.hclust(frame).plot(colors=fit)
+    assert legend_of(ax) == {"high": FIRST_COLORS[0], "low": FIRST_COLORS[1]}
+    with pytest.raises(ValueError, match="another order"):
+        pdcluster.hclust(make(arrests[::-1].reset_index(drop=True))).plot(
+            colors=pdcluster.kmeans(make(arrests.reset_index(drop=True)), 2)
+        )
+
+
+@pytest.mark.parametrize(
+    ("colors", "error", "message"),
+    [("Murder", TypeError, r"colors=frame\['Murder'\]"), ([1, 2], ValueError, "has 2 values")],
+)
+def test_colours_that_do_not_fit(arrests, colors, error, message):
+    with pytest.raises(error, match=message):
+        arrests.cluster.hclust().plot(colors=colors)

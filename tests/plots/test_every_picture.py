@@ -79,7 +79,7 @@ COLUMNS = ["$a^$, b", "_c"]
     ("draw", "expected"),
     [
         (PICTURES["tree"], ROWS),
-        (PICTURES["heatmap"], ROWS + COLUMNS),
+        (PICTURES["heatmap"], [*ROWS[:3], "A" * 10, *COLUMNS]),
         (PICTURES["silhouette"], [*ROWS, "$k^$ (n = 2)", "_k (n = 2)"]),
         (partial(pdcluster.plot_profile, rank=False), [*COLUMNS, "$k^$\nn = 2", "text: $cell^$"]),
         (
@@ -114,6 +114,16 @@ def test_a_number_keeps_its_colour_when_others_are_absent(labels):
 @pytest.mark.parametrize("labels", [["a", "b"], [-1, 0], [0, 1], [1, 41], [1.5, 2], [False, True]])
 def test_other_labels_take_the_colours_in_order(labels):
     assert hexes(colors_of(labels)) == FIRST_COLORS[:2]
+
+
+def test_other_scripts_get_a_font_that_has_them(monkeypatch):
+    # Of the fonts that come with matplotlib, this one lacks the letters and another has them.
+    monkeypatch.setitem(plt.rcParams, "font.family", ["DejaVu Serif"])
+    frame = SMALL.set_axis(["שלום", "ᐃᓄᒃ"], axis=1).set_axis(["א", "ב", "ג", "ד"])
+    labels = ["ה", "ה", "ש", "ש"]
+    for name in ("tree", "scatter", "profile", "silhouette", "heatmap"):
+        PICTURES[name](frame, labels).figure.draw_without_rendering()  # a missing glyph warns
+    assert len(frame.cluster.plot_scatter(labels).xaxis.label.get_fontfamily()) > 1
 
 
 def test_forty_colours_differ_and_then_repeat():

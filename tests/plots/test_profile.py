@@ -19,7 +19,9 @@ def test_cells_have_own_units_and_colours_z_scores(make, arrests, stat):
     labels = arrests.cluster.cutree(3).to_numpy()
     ax = pdcluster.plot_profile(make(arrests), labels, stat, rank=False)
     expected, overall = arrests.groupby(labels).agg(stat), arrests.agg(stat)
-    z_scores = (expected - overall) / arrests.std()
+    z_scores = (expected - overall) / arrests.std(ddof=int(stat == "median"))
+    if stat == "mean":
+        z_scores.loc[2, "Assault"] = 0  # 0.03, which `explain` takes for no difference
     np.testing.assert_allclose(ax.images[0].get_array()[:, :-1], z_scores.T)
     for name, cells in table(ax).items():
         decimals = 0 if name == "Assault" else 1  # it is in the hundreds
@@ -40,6 +42,29 @@ def test_rows_are_ranked_and_those_that_do_not_differ_are_named_below(college):
     assert ax.get_xlabel() == "Not shown, with no clear difference: luck, same."
 
 
+def test_colours_are_the_effects_of_explain_and_identifiers_are_left_out():
+    rng = np.random.default_rng(0)
+    labels = np.repeat([1, 2], 200)
+    frame = pd.DataFrame({"customer_id": np.arange(400), "spend": rng.lognormal(2 * labels, 2)})
+    frame["age"] = np.where(rng.random(400) < 0.6 * (labels == 2), np.nan, rng.normal(size=400))
+    ax = frame.cluster.plot_profile(labels)
+    assert list(table(ax)) == ["age: missing", "spend"]
+    effects = frame.cluster.explain(labels).query("column == 'spend'").effect
+    np.testing.assert_allclose(ax.images[0].get_array()[1, :2], effects)
+
+
+@pytest.mark.parametrize(
+    ("missing", "cells"),
+    [(None, ["2", "–", "8", "4"]), ("median", ["2.00", "3.00", "8.00", "3.50"])],
+)
+def test_gaps_are_skipped_or_filled(missing, cells):
+    frame = pd.DataFrame({"x": [1, 3, np.nan, np.nan, np.nan, 8], "y": [0, 2, 4, 6, 8, 1]})
+    labels = [1, 1, 2, 2, 2, 3]
+    assert table(frame.cluster.plot_profile(labels, missing=missing, rank=False))["x"] == cells
+    dropped = frame.cluster.plot_profile(labels, missing="drop", rank=False)
+    assert table(dropped)["y"] == ["1", "–", "1", "1"]
+
+
 def test_text_constants_gaps_and_a_column_named_size(make):
     frame = make(
         {
@@ -56,6 +81,7 @@ def test_text_constants_gaps_and_a_column_named_size(make):
         "size": ["2.0", "15.0", "8.5"],
         "constant": ["0.100"] * 3,
         "gaps": ["1.75", "–", "1.75"],
+        "gaps: missing": ["0%", "100%", "50%"],
         "flag": ["50%", "100%", "75%"],
     }
     assert ax.images[0].get_array()[2, :2].tolist() == [0, 0]
@@ -64,20 +90,21 @@ def test_text_constants_gaps_and_a_column_named_size(make):
 @pytest.mark.parametrize("stat", ["mean", "median"])
 def test_a_rare_symptom_shows_its_rates_however_it_is_stored(stat):
     has = np.concatenate([np.arange(100) < rate for rate in (49, 1, 3)])
-    grades = pd.Categorical.from_codes(has * 1, ["none", "mild", "severe"], ordered=True)
+    ranks = has * (1 + np.arange(300) % 2)
+    grades = pd.Categorical.from_codes(ranks, ["none", "mild", "severe"], ordered=True)
     frame = pd.DataFrame({"a": has, "b": has * 1, "c": np.where(has, "yes", "no"), "d": grades})
     ax = frame.cluster.plot_profile(np.repeat([1, 2, 3], 100), stat)
     rates = ["49%", "1%", "3%", "18%"]
     assert table(ax) == dict.fromkeys(["a", "b", "c: yes", "d ≥ mild"], rates)
 
 
-def test_shares_follow_the_weights_and_overall_has_the_noise(make):
+def test_shares_follow_the_weights(make):
     frame = make({"job": list("aabcaccb"), "w": [3, 3, 1, 1, 1, 2, 1, 4]})
     ax = pdcluster.plot_profile(frame, [1, 1, 1, 1, 2, 2, 2, None], weights="w", rank=False)
     assert table(ax) == {
-        "job: a": ["75%", "25%", "44%"],
-        "job: b": ["12%", "0%", "31%"],
-        "job: c": ["12%", "75%", "25%"],
+        "job: a": ["75%", "25%", "58%"],
+        "job: b": ["12%", "0%", "8%"],
+        "job: c": ["12%", "75%", "33%"],
     }
 
 
@@ -178,7 +205,7 @@ def test_numbers_have_the_digits_that_tell_them_apart(numbers, spread, texts):
 
 def test_many_long_headings_are_turned_and_still_fit():
     labels = [f"a rather long segment, no. {number:02}" for number in range(25)]
-    ax = pd.DataFrame({"x": np.arange(25) / 2}).cluster.plot_profile(labels, ax=Figure((7, 3)))
+    ax = pd.DataFrame({"x": np.arange(25) % 7}).cluster.plot_profile(labels, ax=Figure((7, 3)))
     ax.figure.draw_without_rendering()
     headings = ax.get_xticklabels()
     assert [heading.get_rotation() for heading in headings] == [90] * 26

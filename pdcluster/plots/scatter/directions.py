@@ -11,14 +11,15 @@ from pdcluster.core.arrays import Floats, Ints
 from pdcluster.messages import joined
 from pdcluster.plots import canvas
 from pdcluster.plots.fonts import literal
+from pdcluster.plots.logscale import log_ticks, undo_log
+from pdcluster.prepare.steps import signed_logarithms
 
 Side = Literal["x", "y"]
 
 _MOST_DRIVERS = 4  # at either end: more are not read
 _LEAST_LOADING = 0.4  # of the largest one
 _LONGEST_DRIVER = 26  # letters
-_MOST_LOG_TICKS = 9
-_SUFFIXES = ("", "k", "M", "B", "T")
+_TICK_ROOM = {"x": 0.45, "y": 0.25}  # inches
 _MOST_WHOLE_TICKS = 12
 _ROWS_FOR_QUANTILES = 50_000  # they place a fence to well within its own generosity
 # At either end, these many rows may be outliers: a share of them, or a few of a small frame.
@@ -38,21 +39,10 @@ class Direction(NamedTuple):
 
     def flat(self, values: Floats) -> Floats:
         """From the frame's units to those that are evenly spaced on the page."""
-        return _log(values) if self.scale == "log" else values
+        return signed_logarithms(values) if self.scale == "log" else values
 
     def in_units(self, values: Floats) -> Floats:
-        return _undo_log(values) if self.scale == "log" else values
-
-
-def _log(values: Floats) -> Floats:
-    logarithms: Floats = np.copysign(np.log1p(np.abs(values)), values)
-    return logarithms
-
-
-def _undo_log(logarithms: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        values: Floats = np.copysign(np.expm1(np.abs(logarithms)), logarithms)
-    return values
+        return undo_log(values) if self.scale == "log" else values
 
 
 def reach_of_most(values: Floats, codes: Ints) -> tuple[float, float]:
@@ -80,7 +70,9 @@ def reach_of_most(values: Floats, codes: Ints) -> tuple[float, float]:
 
 def set_scale(ax: Axes, side: Side, direction: Direction) -> None:
     if direction.scale == "log":
-        (ax.set_xscale if side == "x" else ax.set_yscale)("function", functions=(_log, _undo_log))
+        (ax.set_xscale if side == "x" else ax.set_yscale)(
+            "function", functions=(signed_logarithms, undo_log)
+        )
 
 
 def describe(ax: Axes, side: Side, direction: Direction, values: Floats, length: float) -> None:
@@ -94,8 +86,10 @@ def describe(ax: Axes, side: Side, direction: Direction, values: Floats, length:
         _name_levels(ax, side, direction.levels, length)
     elif direction.scale == "dates":
         canvas.show_dates(axis)
-    elif direction.scale == "log" and len(ticks := _log_ticks(values, side, length)) > 2:
-        axis.set_ticks(ticks, list(map(_short_number, ticks)))
+    elif direction.scale == "log" and (
+        ticks := log_ticks(values.min(), values.max(), _TICK_ROOM[side] / length)
+    ):
+        axis.set_ticks(list(ticks), list(ticks.values()))
     elif np.ptp(values) < _MOST_WHOLE_TICKS and np.all(values % 1 == 0):
         axis.set_major_locator(MaxNLocator(_MOST_WHOLE_TICKS + 1, integer=True, min_n_ticks=1))
     if drivers := _drivers(direction.loadings, length):
@@ -124,28 +118,6 @@ def _name_levels(ax: Axes, side: Side, levels: Sequence[Hashable], length: float
     size = canvas.font_for(72 * room)
     axis = ax.xaxis if side == "x" else ax.yaxis
     canvas.name_ticks(axis, range(len(texts)), texts, size, rotation=0 if is_upright else 90)
-
-
-def _log_ticks(values: Floats, side: Side, length: float) -> list[float]:
-    """Round numbers, as many as have room."""
-    low, high = float(values.min()), float(values.max())
-    powers = 10.0 ** np.arange(np.log10(max(-low, high, 1)) + 1)
-    least_gap = (_log(np.array(high)) - _log(np.array(low))) * (0.45 if side == "x" else 0.25)
-    least_gap /= length
-    choices = [np.outer(powers, steps).ravel() for steps in ((1, 2, 5), (1, 3))]
-    for sizes in [*choices, *(powers[step - 1 :: step] for step in range(1, len(powers) + 1))]:
-        ticks = np.concatenate([-sizes[::-1], [0], sizes])
-        ticks = ticks[(low <= ticks) & (ticks <= high)]
-        if len(ticks) <= _MOST_LOG_TICKS and np.all(np.diff(_log(ticks)) >= least_gap):
-            break
-    return list(ticks)
-
-
-def _short_number(value: float) -> str:
-    thousands = int(np.log10(abs(value) or 1) + 1e-9) // 3
-    if thousands >= len(_SUFFIXES):
-        return f"{value:.0e}".replace("-", "−")
-    return f"{value / 1000**thousands:.0f}{_SUFFIXES[thousands]}".replace("-", "−")
 
 
 def _drivers(loadings: Sequence[tuple[Hashable, float]], length: float) -> str:

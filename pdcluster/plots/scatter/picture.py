@@ -31,8 +31,7 @@ def draw_scatter(
 ) -> Axes:
     count, is_strip = len(scene.naming), len(scene.directions) == 1
     unlabelled, *sizes = np.bincount(scene.codes + 1, minlength=count + 1).tolist()
-    entries = legends.cluster_entries(scene.naming, sizes)
-    entries += [f"no label (n = {unlabelled:,})"] * bool(unlabelled)
+    entries = legends.cluster_entries(scene.naming, sizes, unlabelled)
     colors = np.vstack([colors_of(scene.naming.color_keys), to_rgba(UNLABELLED)])
     has_legend = legend and not is_strip and count <= len(PALETTE)
     ax, size, has_legend = _axes_for(ax, scene, entries, has_legend)
@@ -83,6 +82,7 @@ def draw_scatter(
     marks = Marks(points[dots.rows], np.sqrt(dots.areas) / 2, dots.counts, shares, colors[own])
     notes = [f"{counted(hidden, 'row')} with missing values not shown"] * bool(hidden)
     Overlay(ax, marks, tags, notes)
+    canvas.keep_on_page(ax)
     return ax
 
 
@@ -157,7 +157,8 @@ def _draw_hulls(ax: Axes, flat: Floats, scene: Scene, colors: Floats) -> None:
             corners = ConvexHull(own / np.where(own.any(axis=0), np.ptp(own, axis=0), 1)).vertices
         except QhullError:  # the rows lie on a line
             corners = np.lexsort(own.T)[[0, -1]]
-        style: dict[str, Any] = {"facecolor": (*color[:3], 0.12), "edgecolor": (*color[:3], 0.7)}
+        edge = 0.25 if scene.names else 0.7  # a strong line would strike names out
+        style: dict[str, Any] = {"facecolor": (*color[:3], 0.12), "edgecolor": (*color[:3], edge)}
         ax.add_patch(Polygon(scene.points[rows[corners]], linewidth=0.8, zorder=0.9, **style))
 
 

@@ -19,7 +19,8 @@ _MOST_BADGES = 100
 _LONGEST_NAME, _MOST_NAMES_ON_A_SPOT = 24, 2
 _NAME_FONT = 7.5
 CROSS = 3.5  # points from the middle to the tip
-_LEAST_RING = 4.5  # points across, around a named dot among others
+_LEAST_CIRCLE = 4.5  # points across, around a named dot among others
+_LEAST_DOTS_OF_A_RING = 20  # among fewer, a mean far from all is chance
 _FARTHEST_MEAN = 0.08  # from its own dots, in widths of the axes; the mean of a ring is far off
 
 
@@ -42,13 +43,14 @@ def badge_tags(
     for code in np.unique(codes[codes >= 0]):
         own, anchor, radius = np.flatnonzero(codes == code), centers[code], CROSS
         gaps = np.nan_to_num(np.hypot(*((places[own] - anchor) / lengths).T), nan=np.inf)
-        if gaps.min() > _FARTHEST_MEAN or dots.kind == "counted":
+        is_hollow = gaps.min() > _FARTHEST_MEAN and len(own) >= _LEAST_DOTS_OF_A_RING
+        if is_hollow or np.isnan(anchor[0]) or dots.kind == "counted":
             nearest = own[gaps.argmin()]
             anchor, radius = places[nearest], np.sqrt(dots.areas[nearest]) / 2
         box = {"boxstyle": "round,pad=0.25,rounding_size=0.5", "fc": colors[code], "ec": "white"}
         name = canvas.label_as_text(scene.naming.labels[code])
         style: dict[str, Any] = {"fontsize": size, "bbox": box | {"linewidth": 0.6}, "zorder": 4}
-        weight = "bold" if name.isascii() else "normal"  # few fonts for other scripts have bold
+        weight = canvas.bold_for(name)
         text = _text(ax, name, "badge", color=ink_on(colors[code]), fontweight=weight, **style)
         tags.append(Tag(text, in_units(anchor[None], scene)[0], radius, 0.3 * size, "badge"))
     return tags
@@ -88,6 +90,6 @@ def name_tags(ax: Axes, scene: Scene, flat: Floats, dots: Dots, colors: Floats) 
         tags.append(Tag(text, scene.points[rows[0]], np.sqrt(area) / 2, 0.75, "name"))
     if tags and are_among_others:
         x, y = np.transpose([tag.anchor for tag in tags])
-        areas = [max(2 * tag.radius, _LEAST_RING) ** 2 for tag in tags]
+        areas = [max(2 * tag.radius, _LEAST_CIRCLE) ** 2 for tag in tags]
         ax.scatter(x, y, areas, "none", edgecolors="black", linewidths=0.7, gid="rings")
     return tags

@@ -27,6 +27,7 @@ from pdcluster.results.trees.preclusters import Preclusters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
     from pdcluster.core.linkage import Dendrogram
 
@@ -272,7 +273,9 @@ class Tree(Generic[Series, Table]):
         *,
         numbering: Numbering = "appearance",
         branches: int | None = None,
-        ax: "Axes | None" = None,
+        horizontal: bool | None = None,
+        colors: Any = None,
+        ax: "Axes | Figure | None" = None,
     ) -> "Axes":
         """Draw the dendrogram, with the rows' names.
 
@@ -281,26 +284,43 @@ class Tree(Generic[Series, Table]):
         k, h, numbering
             Mark this cut, and colour and number its clusters as `cutree` does.
         branches
-            Fold the tree into this many branches, each drawn as a triangle above its number of
-            rows. By default a tree of more than 100 rows folds into about 50.
+            Fold the tree into this many branches, each drawn as a triangle beside its number of
+            rows. By default a tree folds above 100 rows, or above 300 if it is horizontal.
+        horizontal
+            Put the root on the left and the names on the right. By default, a new figure does so
+            for 61 to 200 rows that have names.
+        colors
+            A known labelling of the rows, as a strip with a legend: labels, a Series or an array;
+            or a frame or a dict of several. A folded branch shows its shares.
         ax
-            The matplotlib Axes to draw on; by default those of a new figure.
+            As in `plot_scatter`.
 
         Examples
         --------
-        >>> ax = pdcluster.datasets.usarrests().cluster.hclust().plot(k=5)
+        >>> arrests = pdcluster.datasets.usarrests()
+        >>> ax = arrests.cluster.hclust().plot(k=5, horizontal=True, colors=arrests["UrbanPop"])
         >>> ax.figure.savefig("states.png")
         """
-        from pdcluster.plots.dendrogram import draw_dendrogram
+        from pdcluster.plots.dendrogram import Leaves, draw_dendrogram
+        from pdcluster.results.strips import strips_of_leaves
 
+        preclusters = self._preclusters
+        strips, leaf_of_row = strips_of_leaves(self._rows, self._fitted, preclusters, colors)
+        leaves = Leaves(
+            self._rows.labels,
+            have_names=preclusters is None and self._rows.have_names,
+            numbers=self._leaf_numbers(k, h, numbering),
+            sizes=None if preclusters is None else preclusters.cells.sizes,
+            strips=strips,
+            of_row=leaf_of_row,
+        )
         return draw_dendrogram(
             self._dendrogram,
-            self._rows.labels,
+            leaves,
             f"{self.method}, {self.metric}",
-            labels=self._leaf_numbers(k, h, numbering),
             h=None if h is None else check_one_cut(k, h).value,
-            rows_in_leaves=None if self._preclusters is None else self._preclusters.cells.sizes,
             tips=None if branches is None else arguments.whole_number("branches", branches, 2),
+            horizontal=None if horizontal is None else arguments.flag("horizontal", horizontal),
             ax=ax,
         )
 

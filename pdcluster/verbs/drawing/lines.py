@@ -15,10 +15,10 @@ from pdcluster.prepare.columns.selection import positions_of
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.options import Options
+from pdcluster.verbs.drawing.rows import has_shape_metric
 from pdcluster.verbs.profiling import describe_clusters
 from pdcluster.verbs.reading.labelled import given_labels
 
-SHAPE_METRICS = ("correlation", "spearman")  # they ignore each row's level and scale
 _ROWS_FOR_BANDS = 50_000  # their quartiles are off by less than a line's width
 _MOST_RATIO_OF_RANGES = 4.0  # between columns that seem to share a unit
 _UNITS = {"neither": "", "columns": " z-score", "rows": " z-score within each row"}
@@ -54,7 +54,7 @@ def read_lines(
     masses = None if found.weights is None else np.nan_to_num(found.weights)
     size = min(_ROWS_FOR_BANDS, int(found.sizes.sum()))
     sample = sample_each(codes, len(naming), size, np.random.default_rng(0))
-    if side is None and fitted is not None and fitted.metric.name in SHAPE_METRICS:
+    if side is None and fitted is not None and has_shape_metric(fitted.metric):
         side = "rows"
     elif side is None:
         side = "neither" if _share_a_unit(layout.titles, values[sample]) else "columns"

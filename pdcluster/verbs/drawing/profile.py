@@ -1,35 +1,39 @@
-"""The rows of a profile's table: what they say, and which of them are worth showing."""
+"""The rows of a profile's table, from the effects that `explain` ranks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.describing import effects
 from pdcluster.core.statistics.groups import summarise
-from pdcluster.frames.base import ARITHMETIC, TIMES, Frame, Kind
+from pdcluster.frames.base import ARITHMETIC, Frame
+from pdcluster.frames.per_row import Labelling
 from pdcluster.plots import canvas
 from pdcluster.plots.profile import Line, Table
-from pdcluster.prepare.layout import Layout
+from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.options import Options
-from pdcluster.prepare.slabs import map_slabs
-from pdcluster.verbs.profiling import describe_clusters, read_numbers
+from pdcluster.prepare.traits import SECONDS_PER_DAY, Trait, Unit
+from pdcluster.results.describing.findings import MISSING
+from pdcluster.verbs.explaining import of_measured
+from pdcluster.verbs.profiling import without_gaps
+from pdcluster.verbs.reading.described import Described, read_described
 
 _MOST_LINES = 40
-_MOST_LEVELS_COUNTED, _MOST_LEVELS_SHOWN = 200, 6  # of one column
-_LEAST_Z = 0.2  # by convention a small effect
+_MOST_LEVELS_SHOWN = 6  # of one column, or one for each cluster
+_LEAST_EFFECT = 0.2  # by convention a small one
 _PLAIN_SHARE_OF_VARIANCE = 0.3  # shown however few rows there are
-_FIRST_ROWS = 100  # they nearly always show that a column is no flag
-_LONGEST_ANSWER = 18  # letters
+_LONGEST_COLUMN, _LONGEST_LEVEL, _LONGEST_ANSWER = 30, 24, 18  # letters
+_ROUNDING = 1e-12
 
 
 class Candidate(NamedTuple):
-    position: int
-    name: str
-    z_scores: Floats
-    write: Callable[[], list[str]]  # the cells, which a wide frame has no time to write for all
+    column: Hashable
+    effects: Floats  # for each cluster
+    line: Callable[[], Line]  # which a wide frame has no time to write for all
 
 
 def read_table(
@@ -41,198 +45,165 @@ def read_table(
     missing: object,
     options: Options,
 ) -> Table:
-    found = describe_clusters(frame, labels, stat, weights, missing, options)
-    codes, naming = found.labelling
-    masses = None if found.weights is None else np.nan_to_num(found.weights)
-    candidates, flags = [], set()
-    if found.numeric:
-        means, deviations = _moments(frame, found.numeric, masses)
-        if stat == "median":
-            everyone = np.zeros(frame.height, np.int64)
-            means = summarise(
-                read_numbers(frame, found.numeric).points.T, everyone, 1, stat, masses
-            )[:, 0]
-        for at, values, mean, deviation in zip(
-            found.numeric, found.statistics, means, deviations, strict=True
-        ):
-            if frame.kinds[at] is Kind.BOOLEAN or _holds_flags(frame, at, mean):
-                flags.add(at)
-            else:
-                write = partial(canvas.numbers_as_text, np.append(values, mean), deviation)
-                z_scores = (values - mean) / (deviation or np.inf)
-                candidates.append(Candidate(at, canvas.as_text(frame.names[at]), z_scores, write))
-    for at in found.positions:
-        if frame.kinds[at] in TIMES:
-            candidates.append(_times(frame, at, codes, len(naming), stat, masses))
-        elif at in flags or at in found.typical_rows:
-            candidates += _levels(frame, at, codes, len(naming), masses)
+    read, complete = read_described(frame, labels, weights, options), None
+    naming, sizes, noise = read.census.naming, read.census.sizes, read.census.noise
+    numeric = [at for at in read.traits.measured if frame.kinds[at] in ARITHMETIC]
+    if missing is not None and numeric:
+        complete = without_gaps(frame, numeric, Labelling(read.codes, naming), missing, options)
+        read = read._replace(codes=complete.rows.spread_codes(complete.rows.select(read.codes)))
+        counts = np.bincount(read.codes + 1, minlength=read.group_count + 1)
+        sizes, noise = counts[1:-1], int(counts[-1])
+    candidates = [*_numbers(read, stat, complete)]
+    for position in read.traits.categorical:
+        candidates += _levels(read, *read.traits.categories(position))
     if not candidates:
         raise ValueError("The frame has no column to draw. Name some in columns=.")
-    order = {at: place for place, at in enumerate(found.positions)}
-    candidates.sort(key=lambda each: order[each.position])
-    shown, alike, weaker = _choose(candidates, found.sizes, rank)
-    lines = [Line(each.name, each.write(), each.z_scores) for each in shown]
-    alike_names, weaker_names = ([frame.names[at] for at in each] for each in (alike, weaker))
-    return Table(lines, naming, found.sizes, frame.height, stat, alike_names, weaker_names)
-
-
-def _holds_flags(frame: Frame, position: int, middle: float) -> bool:
-    """Whether a column of numbers has 0 and 1, and nothing else."""
-    if not 0 <= middle <= 1:
-        return False
-    read = frame.reader(position)
-    for values in map(read, (0, 0), (min(frame.height, _FIRST_ROWS), frame.height)):
-        if not ((values == 0) | (values == 1) | np.isnan(values)).all():
-            return False
-    return bool((values == 0).any() and (values == 1).any())
+    place_of = {frame.names[at]: place for place, at in enumerate(read.traits.positions)}
+    candidates.sort(key=lambda each: place_of[each.column])
+    shown, alike, weaker = _choose(candidates, read.census.shares, int(sizes.sum()), rank)
+    lines = [each.line() for each in shown]
+    height = int(sizes.sum()) + noise
+    return Table(lines, naming, sizes, height, stat, alike, weaker, read.census.copies)
 
 
 def _choose(
-    candidates: list[Candidate], sizes: Ints, rank: bool
-) -> tuple[list[Candidate], list[int], list[int]]:
-    """The rows to show; the columns that are alike in all clusters; and those without room."""
-    z_scores = np.nan_to_num([each.z_scores for each in candidates])
-    between = z_scores**2 @ sizes / sizes.sum()  # the share of the variance
+    candidates: list[Candidate], shares: Floats, rows: int, rank: bool
+) -> tuple[list[Candidate], list[Hashable], list[Hashable]]:
+    """The lines to show; the columns that are alike in all clusters; and those without room."""
+    found = np.array([each.effects for each in candidates])
+    between = found**2 @ shares  # the share of the variance
     # Random labels would seldom reach this: the mean of a chi-square and two of its deviations.
-    freedom = len(sizes) - 1
-    by_chance = min((freedom + 2 * np.sqrt(2 * freedom)) / sizes.sum(), _PLAIN_SHARE_OF_VARIANCE)
-    differs = (np.abs(z_scores).max(axis=1) >= _LEAST_Z) & (between >= by_chance)
+    freedom = len(shares) - 1
+    by_chance = min((freedom + 2 * np.sqrt(2 * freedom)) / rows, _PLAIN_SHARE_OF_VARIANCE)
+    differs = (np.abs(found).max(axis=1) >= _LEAST_EFFECT) & (between >= by_chance)
     if not rank or not differs.any():
         differs[:] = True
     chosen: list[int] = []
-    levels: Counter[int] = Counter()
-    for at in np.argsort(-between, kind="stable").tolist():
-        position = candidates[at].position
-        has_room = len(chosen) < _MOST_LINES and levels[position] < max(
-            _MOST_LEVELS_SHOWN, len(sizes)
-        )
-        if differs[at] and has_room:
+    lines_of: Counter[Hashable] = Counter()
+    columns = [each.column for each in candidates]
+    most = _MOST_LINES if len(set(columns)) == 1 else max(_MOST_LEVELS_SHOWN, len(shares))
+    # Rounded, so that the first of two equals wins whatever their last bits are.
+    for at in np.argsort(-between.round(9), kind="stable").tolist():
+        if differs[at] and len(chosen) < _MOST_LINES and lines_of[columns[at]] < most:
             chosen.append(at)
-            levels[position] += 1
-    differing = {each.position for each, does in zip(candidates, differs, strict=True) if does}
-    absent = [at for at in dict.fromkeys(each.position for each in candidates) if not levels[at]]
+            lines_of[columns[at]] += 1
+    differing = {column for column, does in zip(columns, differs, strict=True) if does}
+    absent = [column for column in dict.fromkeys(columns) if not lines_of[column]]
     shown = [candidates[at] for at in (chosen if rank else sorted(chosen))]
-    return (
-        shown,
-        [at for at in absent if at not in differing],
-        [at for at in absent if at in differing],
-    )
+    alike = [column for column in absent if column not in differing]
+    return shown, alike, [column for column in absent if column in differing]
 
 
-def _moments(frame: Frame, positions: list[int], weights: Floats | None) -> tuple[Floats, Floats]:
-    def of_slab(start: int, slab: Floats) -> Floats:
-        own = np.ones(len(slab)) if weights is None else weights[start : start + len(slab)]
-        origin = np.nan_to_num(np.fmax.reduce(slab))
-        values = slab - origin
-        masses = np.full(len(origin), own.sum())
-        if np.isnan(values.sum()):
-            masses = own @ ~np.isnan(values)
-            values = np.nan_to_num(values)
-        means = own @ values / np.where(masses, masses, 1)
-        return np.array([masses, origin + means, own @ values**2 - masses * means**2])
-
-    masses, means, squares = np.moveaxis(
-        map_slabs(frame, positions, Layout.plain(positions), of_slab), 1, 0
-    )
-    total = np.where(masses.sum(axis=0), masses.sum(axis=0), np.nan)
-    mean = means[0] + (masses * (means - means[0])).sum(axis=0) / total
-    spread = (squares + masses * (means - mean) ** 2).sum(axis=0)
-    return mean, np.sqrt(np.maximum(spread, 0) / np.where(total > 1, total - 1, total))
+def _numbers(read: Described, stat: str, complete: HeldMatrix | None) -> Iterator[Candidate]:
+    """`complete` holds the numbers as `missing=` leaves them, if that was given."""
+    for part, (found, subject) in enumerate(of_measured(read)):
+        cells = np.column_stack([found.values[:, :-1], found.overall])
+        colors = found.effects[:, :-1]
+        if not part and (stat == "median" or complete is not None):
+            cells, colors = _summarised(read, stat, complete)
+        for row in range(len(cells)):
+            trait, level = subject(row)
+            if level is None:
+                line = partial(_amounts, trait, cells[row], colors[row])
+                yield Candidate(trait.name, found.effects[row, :-1], line)
+            elif level != MISSING:
+                yield _share(trait, canvas.as_text(trait.title), found, row)
+            elif found.effects[row, :-1].any():
+                yield _share(trait, f"{_title(trait)}: missing", found, row)
 
 
-def _times(
-    frame: Frame, position: int, codes: Ints, count: int, stat: str, weights: Floats | None
-) -> Candidate:
-    ticks, is_missing, per_day, _ = frame.ticks(position)
-    days, everyone = np.where(is_missing, np.nan, ticks / per_day)[None], np.zeros_like(codes)
-    values = summarise(days, codes, count, stat, weights)[0]
-    overall, deviation = (
-        summarise(days, everyone, 1, each, weights).item() for each in (stat, "std")
-    )
-    name, cells = canvas.as_text(frame.names[position]), np.append(values, overall)
-    z_scores = (values - overall) / (deviation or np.inf)
-    if frame.kinds[position] is Kind.DATE:
-        return Candidate(position, name, z_scores, partial(_dates_as_text, cells, deviation))
-    write = partial(canvas.numbers_as_text, cells, deviation)
-    return Candidate(position, f"{name} (days)", z_scores, write)
+def _summarised(read: Described, stat: str, complete: HeldMatrix | None) -> tuple[Floats, Floats]:
+    """The statistic of each measured column by cluster and overall, and its z-scores."""
+    columns, layout = read.traits.held().points.T, read.traits.layout
+    if complete is not None:
+        own = layout.columns_of(complete.layout.features, "columns")
+        rows = complete.rows.in_frame(np.arange(complete.count))
+        columns[np.ix_(own, rows)] = complete.points.T
+    weights = read.weights if read.census.is_weighted else None
+    # A cluster may have lost all its rows to `missing=`.
+    occurs = np.bincount(read.codes + 1, minlength=read.group_count + 1)[1:] > 0
+    codes = np.append(np.cumsum(occurs) - 1, -1)[read.codes]
+    cells = np.full((len(columns), read.group_count), np.nan)
+    cells[:, occurs] = summarise(columns, codes, int(occurs.sum()), stat, weights)
+    everyone = np.minimum(codes, 0)
+    cells[:, -1:] = summarise(columns, everyone, 1, stat, weights)
+    deviations = summarise(columns, everyone, 1, "std", weights)
+    return cells, (cells[:, :-1] - cells[:, -1:]) / np.where(deviations > 0, deviations, np.inf)
 
 
-def _dates_as_text(days: Floats, deviation: float) -> list[str]:
-    unit, per_day = ("m", 1440) if 0 < deviation < 1 else ("D", 1)
-    return [
-        "–"
-        if np.isnan(day)
-        else str(np.datetime64(int(day * per_day // 1), unit)).replace("T", " ")  # type: ignore[call-overload]
-        for day in days
-    ]
+def _amounts(trait: Trait, cells: Floats, colors: Floats) -> Line:
+    """The last of the `cells` is for all rows."""
+    name, colors = canvas.as_text(trait.title), np.where(np.isnan(cells[:-1]), np.nan, colors)
+    # Digits enough for the largest difference, unless even that is not worth telling.
+    spread = float(np.fmax.reduce(cells) - np.fmin.reduce(cells)) * np.nan_to_num(colors).any()
+    if trait.unit in (Unit.DATE, Unit.TIME_OF_DAY):
+        form = "%Y-%m-%d %H:%M" if 0 < spread < 1 else "%Y-%m-%d"
+        form = form if trait.unit is Unit.DATE else "%H:%M"
+        texts = [
+            "–" if np.isnan(days) else trait.moment(round(days * SECONDS_PER_DAY)).strftime(form)
+            for days in cells
+        ]
+        return Line(name, texts, colors)
+    unit = " (days)" * (trait.unit is Unit.DURATION)
+    return Line(name + unit, canvas.numbers_as_text(cells, spread), colors)
 
 
-def _levels(
-    frame: Frame, position: int, codes: Ints, count: int, weights: Floats | None
-) -> Iterator[Candidate]:
-    values, levels = frame.levels(position)
-    kind, name = frame.kinds[position], canvas.as_text(frame.names[position], 30)
-    sizes = np.bincount(values + 1, minlength=len(levels) + 1)[1:]
-    if not sizes.any() or (kind is Kind.TEXT and len(levels) > max(sizes.sum() / 2, count)):
-        return
-    kept = np.arange(len(levels))
-    if kind is not Kind.ORDERED:
-        kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LEVELS_COUNTED])
-    # After the levels that are kept come the other levels, and the gaps.
-    slots = np.append(np.full(len(levels), len(kept)), len(kept) + 1)
-    slots[kept] = np.arange(len(kept))
-    width = len(kept) + 2
-    table = np.bincount((codes + 1) * width + slots[values], weights, (count + 1) * width)
-    table = table.reshape(-1, width)[:, :-1]
-    table = np.vstack([table[1:], table.sum(axis=0)])
-    totals = table.sum(axis=1, keepdims=True)
-    shares = table[:, :-1] / np.where(totals, totals, np.nan)
-    answers = [canvas.as_text(levels[at], 24) for at in kept]
-    if kind in ARITHMETIC:
-        yield _share(position, name, shares @ np.array(levels, np.float64))
-    elif len(levels) == 2:  # the other level says the same
-        yield _share(position, f"{name}: {answers[1]}", shares[:, 1])
-    elif kind is Kind.ORDERED and len(levels) > 2:
-        yield _ordered(position, name, answers, shares)
+def _title(trait: Trait) -> str:
+    return canvas.as_text(trait.title, _LONGEST_COLUMN)
+
+
+def _levels(read: Described, trait: Trait, levels: Ints) -> Iterator[Candidate]:
+    is_ordered = trait.unit is Unit.ORDERED
+    counts = effects.count_levels(levels, read.codes, read.weights, read.group_count, is_ordered)
+    answers = [canvas.as_text(trait.levels[at], _LONGEST_LEVEL) for at in counts.levels]
+    found = effects.of_shares(counts.hits, counts.masses, counts.gaps)
+    if is_ordered and len(answers) > 2:
+        yield _ordered(trait, answers, counts)
     else:
-        for answer, own in zip(answers, shares.T, strict=True):
-            yield _share(position, f"{name}: {answer}", own)
+        # Of two levels, the first says the same as the second.
+        for row in [1] if len(answers) == 2 else range(len(answers)):
+            yield _share(trait, f"{_title(trait)}: {answers[row]}", found, row)
+    gaps = effects.of_gaps(counts.gaps[None], counts.masses + counts.gaps)
+    if gaps.effects[0, :-1].any():
+        yield _share(trait, f"{_title(trait)}: missing", gaps, 0)
 
 
-def _share(position: int, name: str, shares: Floats) -> Candidate:
-    """The last of `shares` is that of all rows."""
-    overall = shares[-1]
-    z_scores = (shares[:-1] - overall) / (np.sqrt(max(overall * (1 - overall), 0)) or np.inf)
-    return Candidate(position, name, z_scores, lambda: list(map(_share_as_text, shares)))
+def _share(trait: Trait, name: str, found: effects.Effects, row: int) -> Candidate:
+    def line() -> Line:
+        shares = np.append(found.values[row, :-1], found.overall[row])
+        return Line(name, list(map(_share_as_text, shares)), found.effects[row, :-1])
+
+    return Candidate(trait.name, found.effects[row, :-1], line)
 
 
 def _share_as_text(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
     if np.isnan(share):
         return "–"
-    if 1e-12 < share < 0.005:
+    if _ROUNDING < share <= 0.005:
         return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+    return ">99%" if 0.995 <= share < 1 - _ROUNDING else f"{share:z.0%}"
 
 
-def _ordered(position: int, name: str, answers: list[str], shares: Floats) -> Candidate:
+def _ordered(trait: Trait, answers: list[str], counts: effects.LevelCounts) -> Candidate:
     """Each cluster's median answer, coloured by its mean rank."""
-    reached = np.cumsum(shares, axis=1)
-    has_answers = ~np.isnan(reached[:, 0])
-    medians = (reached >= 0.5 - 1e-12).argmax(axis=1)
-    if len(set(medians[has_answers])) == 1 and len(shares) > 2:
+    hits = np.column_stack([counts.hits[:, :-1], counts.hits.sum(axis=1)])
+    has_answers = hits.any(axis=0)
+    shares = hits / np.where(has_answers, hits.sum(axis=0), np.nan)
+    medians = (np.cumsum(shares, axis=0) >= 0.5 - _ROUNDING).argmax(axis=0)
+    if len(set(medians[has_answers])) == 1 and len(medians) > 2:
         # The same word in every cell says nothing, so the share above the best split is shown.
-        splits = [
-            _share(position, f"{name} ≥ {answer}", 1 - below)
-            for answer, below in zip(answers[1:], reached.T, strict=False)
-        ]
-        return max(splits, key=lambda split: np.nansum(split.z_scores**2))
+        from_on = np.cumsum(counts.hits[::-1], axis=0)[::-1]
+        found = effects.of_shares(from_on[1:], counts.masses, counts.gaps)
+        row = int((found.effects**2 @ counts.masses).argmax())
+        return _share(trait, f"{_title(trait)} ≥ {answers[row + 1]}", found, row)
     ranks = np.arange(len(answers))
-    means = shares @ ranks
-    deviation = np.sqrt(shares[-1] @ (ranks - means[-1]) ** 2)
+    means = ranks @ shares
+    deviation = np.sqrt((ranks - means[-1]) ** 2 @ shares[:, -1])
+    z_scores = (means[:-1] - means[-1]) / (deviation or np.inf)
     texts = [
         canvas.as_text(answers[median], _LONGEST_ANSWER) if has else "–"
         for median, has in zip(medians, has_answers, strict=True)
     ]
-    return Candidate(
-        position, name, (means[:-1] - means[-1]) / (deviation or np.inf), lambda: texts
-    )
+    line = Line(canvas.as_text(trait.title), texts, z_scores)
+    return Candidate(trait.name, np.nan_to_num(z_scores), lambda: line)

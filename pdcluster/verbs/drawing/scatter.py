@@ -14,13 +14,14 @@ from pdcluster.frames.rows import Rows
 from pdcluster.messages import did_you_mean, named
 from pdcluster.plots.scatter.directions import Direction
 from pdcluster.plots.scatter.scene import Scene
-from pdcluster.prepare.columns.selection import ROW_NAMES, as_list, positions_of, require_kinds
+from pdcluster.prepare.columns.selection import as_list, positions_of, require_kinds
 from pdcluster.prepare.encodings import Codes, level_text
-from pdcluster.prepare.fitting import Prepared, finish
+from pdcluster.prepare.fitting import Prepared
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
 from pdcluster.prepare.options import Options
 from pdcluster.prepare.steps import Log
+from pdcluster.verbs.drawing.rows import fitted_row_names, with_unlabelled
 from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_weights, read_labelled
 
 _MOST_NAMED_UNASKED, _MOST_NAMED = 60, 500
@@ -95,16 +96,13 @@ def _column(frame: Frame, position: int, logged: Collection[Hashable]) -> tuple[
 
 def placed_features(frame: Frame, prepared: Prepared[HeldMatrix], weights: Floats | None) -> Placed:
     """One or two features as they are, and more by their principal components."""
-    recipe, matrix = prepared.recipe, prepared.matrix
+    recipe = prepared.recipe
     features = list(recipe.features)
     if len(features) <= 2 and all(_fits_an_axis(frame, name) for name in features):
         if prepared.metric.name == "haversine":
             features.reverse()  # a map has the latitude upward
         return _columns(frame, features, recipe.arguments().get("log", ()))
-    if matrix.count < frame.height:  # rows without a label have a place too
-        policy = "drop" if recipe.missing == "raise" else recipe.missing
-        matrix = recipe.read(frame, policy)
-        finish(recipe, prepared.metric, matrix, "drop")
+    matrix = with_unlabelled(frame, prepared).matrix
     placed = coordinates(matrix.points, prepared.metric, matrix.extremes.has_any_gap)
     if recipe.layout.width <= 2 and not prepared.metric.definition.mixed:
         scale: Any = "linear" if recipe.step(Log) is None else "log"
@@ -153,7 +151,7 @@ def _names_to_write(
         return {}
     if is_flag:
         rows = _named_rows(frame, given, options)
-        if names is None and rows.names is None and not _has_named_index(frame):
+        if names is None and not rows.have_names:
             return {}
         found = dict(enumerate(rows.labels(np.arange(frame.height))))
     elif isinstance(names, list | set | frozenset) and len(names) != frame.height:
@@ -177,10 +175,10 @@ def declared_names(frame: Frame, given: GivenLabels, options: Options) -> Rows |
     """The rows, if `row_names`, that of the fit, or the index names them."""
     if options.get("row_names") is not None:
         return Rows.of(frame, positions_of(frame, [options.get("row_names")], "row_names")[0])
-    left_out = {} if given.fitted is None else given.fitted.recipe.left_out
-    if fitted := [name for name, why in left_out.items() if why == ROW_NAMES and name in frame]:
-        return Rows.of(frame, frame.names.index(fitted[0]))
-    return Rows.of(frame) if _has_named_index(frame) else None
+    if (fitted := fitted_row_names(frame, given)) is not None:
+        return Rows.of(frame, frame.names.index(fitted))
+    rows = Rows.of(frame)
+    return rows if rows.have_names else None
 
 
 def _named_rows(frame: Frame, given: GivenLabels, options: Options) -> Rows:
@@ -192,12 +190,6 @@ def _named_rows(frame: Frame, given: GivenLabels, options: Options) -> Rows:
         if is_text and frame.codes(position).max() + 1 == frame.height:
             return Rows.of(frame, position)
     return Rows.of(frame)
-
-
-def _has_named_index(frame: Frame) -> bool:
-    """Whole numbers without a title only count the rows."""
-    index = frame.index
-    return index is not None and (index.name is not None or index.dtype.kind not in "iu")
 
 
 def _picked(rows: Rows, names: Collection[Hashable]) -> dict[int, object]:

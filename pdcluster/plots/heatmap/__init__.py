@@ -1,0 +1,1 @@
+"""A matrix between the trees of its rows and of its columns."""
