@@ -109,7 +109,7 @@ def _on_ranks(condition: "Condition", name: str, levels: Sequence[Any]) -> str:
     ranks = np.arange(len(levels), dtype=np.float64)[None]
     taken = np.flatnonzero(condition._replace(column=0).holds(ranks))
     if len(taken) <= 1 or not all(map(_has_literal, levels)):
-        return _among(name, "in", [levels[rank] for rank in taken])
+        return _among(name, "in", [levels[rank] for rank in taken.tolist()])
     if condition.is_lower_bound:
         return f"{name} >= {_literal(levels[taken[0]])}"
     return f"{name} <= {_literal(levels[taken[-1]])}"
