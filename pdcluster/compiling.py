@@ -119,7 +119,7 @@ def _merge_round_hubs() -> None:
     from pdcluster.core.linkage.matrix.agglomeration import agglomerate
 
     _, later = np.triu_indices(_LARGE, 1)
-    agglomerate(2 - later / _LARGE, "average")
+    agglomerate(2 - later / _LARGE, "complete")
 
 
 def _other_steps() -> Iterator[_Step]:
