@@ -68,7 +68,7 @@ def explain(
     most = arguments.whole_number("n", n)
     read = read_described(frame, labels, weights, options)
     parts = [*of_measured(read), *_of_categories(read)]
-    count = len(read.census.naming)
+    count = len(read.headcount.naming)
     effects = np.vstack([np.empty((0, count)), *(part.found.effects[:, :count] for part in parts)])
     starts = np.cumsum([0, *(len(part.found.effects) for part in parts)])
     rows, codes = strongest(effects, most)
@@ -80,7 +80,7 @@ def explain(
         figures = (found.values[cell], found.overall[own], found.effects[cell])
         remarks = (found.contrasts[cell], found.coverage[cell])
         findings.append(Finding(code, *subject(own), *map(float, (*figures, *remarks))))
-    return explanation_table(type(read.traits.frame), read.census, findings)
+    return explanation_table(type(read.traits.frame), read.headcount, findings)
 
 
 def _moments(

@@ -60,11 +60,11 @@ def rules(
         rows = np.flatnonzero(codes >= 0)
         columns, codes, row_weights = columns.take(rows, axis=1), codes[rows], row_weights[rows]
     is_unordered = np.array([trait.unit is Unit.UNORDERED for trait in traits])
-    ladders, count = list(map(_ladder, traits)), len(read.census.naming)
+    ladders, count = list(map(_ladder, traits)), len(read.headcount.naming)
     found = find_rules(columns, is_unordered, ladders, codes, count, row_weights, depth)
     used = {condition.column for each in found for clause in each.rule for condition in clause}
     worded = {column: Column.of(traits[column], whole_columns[column]) for column in used}
-    return rule_table(type(read.traits.frame), read.census, found, worded)
+    return rule_table(type(read.traits.frame), read.headcount, found, worded)
 
 
 def _ladder(trait: Trait) -> "Ladder":

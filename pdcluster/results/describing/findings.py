@@ -10,7 +10,12 @@ from pdcluster.prepare.encodings import level_text
 from pdcluster.prepare.traits import Trait, Unit
 from pdcluster.results.carriers.carrying import carrying
 from pdcluster.results.describing.amounts import percent, two_amounts
-from pdcluster.results.describing.tables import Census, Description, DescriptionTable, text_column
+from pdcluster.results.describing.tables import (
+    Description,
+    DescriptionTable,
+    Headcount,
+    text_column,
+)
 
 # Between a cluster and the other rows, in standard deviations. Cohen's medium is 0.5, and at 1.5
 # the cluster's mean lies beyond more than nine in ten of all rows.
@@ -71,9 +76,11 @@ class Finding(NamedTuple):
         return f"{subject} is {claim}, against {overall} overall{remark}."
 
 
-def explanation_table(library: type[Frame], census: Census, findings: Sequence[Finding]) -> Any:
+def explanation_table(
+    library: type[Frame], headcount: Headcount, findings: Sequence[Finding]
+) -> Any:
     """`findings` are in order."""
-    sentences: list[list[str]] = [[] for _ in census.sizes]
+    sentences: list[list[str]] = [[] for _ in headcount.sizes]
     for finding in findings:
         sentences[finding.code].append(finding.sentence())
     sentences = [own or ["No column sets it apart."] for own in sentences]
@@ -81,7 +88,9 @@ def explanation_table(library: type[Frame], census: Census, findings: Sequence[F
     if library.library != "pandas" or all(isinstance(title, str) for title in titles):
         titles = text_column(library, list(map(str, titles)))
     columns = {
-        "cluster": census.naming.values(library, np.array([each.code for each in findings], int)),
+        "cluster": headcount.naming.values(
+            library, np.array([each.code for each in findings], int)
+        ),
         "column": titles,
         "level": text_column(
             library, [None if each.level is None else each.level.text for each in findings]
@@ -89,11 +98,11 @@ def explanation_table(library: type[Frame], census: Census, findings: Sequence[F
     }
     for name in ("value", "overall", "effect"):
         columns[name] = np.array([getattr(finding, name) for finding in findings], np.float64)
-    return described(library, columns, census, sentences)
+    return described(library, columns, headcount, sentences)
 
 
 def described(
-    library: type[Frame], columns: dict[str, Any], census: Census, sentences: list[list[str]]
+    library: type[Frame], columns: dict[str, Any], headcount: Headcount, sentences: list[list[str]]
 ) -> Any:
-    description = Description(census, sentences, library.table(columns))
+    description = Description(headcount, sentences, library.table(columns))
     return carrying(library, DescriptionTable, library.table(columns), description)

@@ -13,7 +13,7 @@ from pdcluster.frames.base import Frame
 from pdcluster.prepare.traits import SECONDS_PER_DAY, Trait, Unit
 from pdcluster.results.describing.amounts import percent
 from pdcluster.results.describing.findings import described
-from pdcluster.results.describing.tables import Census, text_column
+from pdcluster.results.describing.tables import Headcount, text_column
 
 if TYPE_CHECKING:
     from pdcluster.core.describing.conditions import Clause, Condition, Rule
@@ -178,20 +178,20 @@ def _verdict(precision: float, recall: float, share: float) -> str:
 
 def rule_table(
     library: type[Frame],
-    census: Census,
+    headcount: Headcount,
     rules: Sequence["FoundRule"],
     columns: Mapping[int, Column],
 ) -> Any:
     """`columns` are those that the rules use, by their numbers."""
     texts, sentences = [], []
-    for (rule, precision, recall), share in zip(rules, census.shares, strict=True):
+    for (rule, precision, recall), share in zip(rules, headcount.shares, strict=True):
         lines = _lines(rule, columns)
         texts.append(" ".join(lines) or None)
         sentences.append([*lines, _verdict(precision, recall, share)] if rule else [_NO_RULE])
     table = {
-        "cluster": census.naming.keys(library),
+        "cluster": headcount.naming.keys(library),
         "rule": text_column(library, texts),
         "precision": np.array([each.precision for each in rules]),
         "recall": np.array([each.recall for each in rules]),
     }
-    return described(library, table, census, sentences)
+    return described(library, table, headcount, sentences)

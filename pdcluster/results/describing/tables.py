@@ -20,7 +20,7 @@ _MOST_CLUSTERS_PRINTED = 30  # several screens
 _WIDTH = 100
 
 
-class Census(NamedTuple):
+class Headcount(NamedTuple):
     """The rows behind a description."""
 
     naming: Naming
@@ -52,7 +52,7 @@ class Census(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    census: Census
+    headcount: Headcount
     sentences: list[list[str]]  # for each cluster
     unchanged: Any  # the table as it was made
 
@@ -80,19 +80,21 @@ class DescriptionTable(Carrier):
         """For each cluster's label, the lines that are printed under its heading."""
         description: Description = self._payload
         lines = map(list, description.sentences)
-        return dict(zip(description.census.naming.labels, lines, strict=True))
+        return dict(zip(description.headcount.naming.labels, lines, strict=True))
 
     @property
     def headings(self) -> dict[Any, str]:
         """For each cluster's label, its name, rows and share."""
-        census: Census = self._payload.census
-        return {label: census.heading(code) for code, label in enumerate(census.naming.labels)}
+        headcount: Headcount = self._payload.headcount
+        return {
+            label: headcount.heading(code) for code, label in enumerate(headcount.naming.labels)
+        }
 
     @property
     def notes(self) -> list[str]:
         """What is printed after the clusters: noise, and rows and columns that were left out."""
-        census: Census = self._payload.census
-        return census.notes()
+        headcount: Headcount = self._payload.headcount
+        return headcount.notes()
 
     def _printed(self) -> tuple[list[tuple[str, list[str]]], list[str]] | None:
         """Headings with their lines, and the notes; None if the table was edited in place."""

@@ -46,7 +46,7 @@ def read_table(
     options: Options,
 ) -> Table:
     read, complete = read_described(frame, labels, weights, options), None
-    naming, sizes, noise = read.census.naming, read.census.sizes, read.census.noise
+    naming, sizes, noise = read.headcount.naming, read.headcount.sizes, read.headcount.noise
     numeric = [at for at in read.traits.measured if frame.kinds[at] in ARITHMETIC]
     if missing is not None and numeric:
         complete = without_gaps(frame, numeric, Labelling(read.codes, naming), missing, options)
@@ -60,10 +60,10 @@ def read_table(
         raise ValueError("The frame has no column to draw. Name some in columns=.")
     place_of = {frame.names[at]: place for place, at in enumerate(read.traits.positions)}
     candidates.sort(key=lambda each: place_of[each.column])
-    shown, alike, weaker = _choose(candidates, read.census.shares, int(sizes.sum()), rank)
+    shown, alike, weaker = _choose(candidates, read.headcount.shares, int(sizes.sum()), rank)
     lines = [each.line() for each in shown]
     height = int(sizes.sum()) + noise
-    return Table(lines, naming, sizes, height, stat, alike, weaker, read.census.copies)
+    return Table(lines, naming, sizes, height, stat, alike, weaker, read.headcount.copies)
 
 
 def _choose(
@@ -119,7 +119,7 @@ def _summarised(read: Described, stat: str, complete: HeldMatrix | None) -> tupl
         own = layout.columns_of(complete.layout.features, "columns")
         rows = complete.rows.in_frame(np.arange(complete.count))
         columns[np.ix_(own, rows)] = complete.points.T
-    weights = read.weights if read.census.is_weighted else None
+    weights = read.weights if read.headcount.is_weighted else None
     # A cluster may have lost all its rows to `missing=`.
     occurs = np.bincount(read.codes + 1, minlength=read.group_count + 1)[1:] > 0
     codes = np.append(np.cumsum(occurs) - 1, -1)[read.codes]

@@ -22,7 +22,7 @@ from pdcluster.prepare.fitting import require_rows
 from pdcluster.prepare.options import Options
 from pdcluster.prepare.recipe import Recipe
 from pdcluster.prepare.traits import Traits
-from pdcluster.results.describing.tables import Census
+from pdcluster.results.describing.tables import Headcount
 from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_weights
 
 # An empty column may be named in columns=, and readers give it any type.
@@ -34,13 +34,13 @@ class Described(NamedTuple):
     # For every row of the frame: its cluster, one more for noise, or -1 if it does not count.
     codes: Ints
     weights: Floats
-    census: Census
+    headcount: Headcount
     recipe: Recipe | None
 
     @property
     def group_count(self) -> int:
         """The clusters, and the noise."""
-        return len(self.census.naming) + 1
+        return len(self.headcount.naming) + 1
 
 
 def noise_rows(frame: Frame, given: GivenLabels) -> Bools | None:
@@ -73,7 +73,7 @@ def read_described(frame: Any, labels: Any, weights: Any, options: Options) -> D
         codes = np.where(all_weights > 0, codes, -1)
         all_weights = np.where(codes >= 0, all_weights, 0)
         masses = np.bincount(codes + 1, all_weights, count + 2)
-    census = Census(
+    headcount = Headcount(
         given.labelling.naming,
         sizes=sizes[1:-1],
         shares=masses[1:-1] / masses[1:].sum(),
@@ -86,7 +86,7 @@ def read_described(frame: Any, labels: Any, weights: Any, options: Options) -> D
         traits,
         np.require(codes, np.int64, ["C", "W"]),
         np.ones(table.height) if all_weights is None else all_weights,
-        census,
+        headcount,
         None if given.fitted is None else given.fitted.recipe,
     )
 

@@ -60,8 +60,8 @@ def gather(
     findings = explain(frame, labels, weights=weights, **choice)
     found_rules = rules(frame, labels, weights=weights, **choice)
     profile = read_table(table, labels, "mean", True, weights, None, choice)
-    census = findings._payload.census
-    names = list(map(census.name, range(len(naming))))
+    headcount = findings._payload.headcount
+    names = list(map(headcount.name, range(len(naming))))
 
     sample = Sample.of(labelled)
     name_of = dict(zip(naming.labels, names, strict=True))
@@ -77,8 +77,8 @@ def gather(
         cluster = Cluster(
             names[code],
             to_hex(colors[code]),
-            int(census.sizes[code]),
-            float(census.shares[code]),
+            int(headcount.sizes[code]),
+            float(headcount.shares[code]),
             findings_of[label],
             rule,
             verdict,
@@ -91,7 +91,7 @@ def gather(
     return Content(
         title,
         table.height,
-        census.is_weighted,
+        headcount.is_weighted,
         clusters,
         findings.notes,
         None if width is None else Quality(width, sampled, _r2(labels)),
