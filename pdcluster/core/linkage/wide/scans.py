@@ -14,7 +14,7 @@ from pdcluster.core.distances.matrix import rectangle
 from pdcluster.core.distances.space import Space, to_panels
 from pdcluster.core.linkage.criterion import Criterion
 from pdcluster.core.linkage.edges import Edges, by_height, concatenate, no_edges
-from pdcluster.core.linkage.methods import AVERAGE, COMPLETE
+from pdcluster.core.linkage.methods import AVERAGE
 from pdcluster.core.linkage.subtrees.grouping import largest_first
 from pdcluster.core.linkage.subtrees.window import (
     MERGING_COST,
@@ -89,10 +89,9 @@ def would_stall(points: Floats, criterion: Criterion) -> bool:
     nearest = squares.argmin(axis=1)
     if np.mean(nearest[nearest] == rows) < _LEAST_SHARE_IN_PAIRS:
         return True
-    # Coarse bounds cannot settle a tie, and such clusters are slow to measure exactly.
+    # Coarse bounds cannot settle a tie, and only centres are quick to measure exactly.
     is_tied = np.count_nonzero(squares == squares.min(axis=1, keepdims=True), axis=1) > 1
-    is_costly = criterion.formula != COMPLETE and not criterion.by_centers
-    return is_costly and bool(is_tied.mean() > _MOST_SHARE_OF_TIES)
+    return not criterion.by_centers and bool(is_tied.mean() > _MOST_SHARE_OF_TIES)
 
 
 def _merge_by_lists(
