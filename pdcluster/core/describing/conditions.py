@@ -102,13 +102,16 @@ class Target(NamedTuple):
     is_member: Bools
     weights: Floats
     thrift: float = 1.0  # a factor on every price
+    is_unweighted: bool = False  # if every weight is 1, rows are counted, ten times as fast
 
     def tally(self, is_taken: Bools) -> Tally:
-        hits, taken, members = (
-            float((self.weights * chosen).sum())
-            for chosen in (is_taken & self.is_member, is_taken, self.is_member)
+        hits = self._weight_of(is_taken & self.is_member)
+        return Tally(hits, self._weight_of(is_taken), self._weight_of(self.is_member))
+
+    def _weight_of(self, chosen: Bools) -> float:
+        return float(
+            np.count_nonzero(chosen) if self.is_unweighted else (self.weights * chosen).sum()
         )
-        return Tally(hits, taken, members)
 
     def score(self, rule: Rule) -> float:
         """F1: the harmonic mean of precision and recall."""

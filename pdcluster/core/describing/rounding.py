@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,7 +24,8 @@ Ladder: TypeAlias = Callable[[float], Iterator[tuple[float, float]]]
 
 # Of the F1 score: what each rung of a ladder must add, and the most that a threshold gives up.
 _PRICE_OF_A_RUNG, _MOST_LOST = 0.004, 0.015
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+_Side: TypeAlias = Literal["left", "right"]
+_SIDES: tuple[_Side, ...] = ("left", "right")
 _DIGITS = 17  # of float64
 _SECONDS_PER_DAY = 86_400
 _STEPS_WITHIN_A_DAY = (21_600, 3600, 900, 300, 60, 15, 5)  # in seconds
@@ -101,16 +102,53 @@ def rounded(rule: Rule, target: Target, ladders: Sequence[Ladder], floor: float)
     return tuple(clauses)
 
 
-def _scores_of_cuts(
-    values: Floats, is_member: Bools, weights: Floats, tally: Tally, takes_upper: bool
-) -> tuple[Floats, Floats]:
-    """The distinct values, and the score of a cut before each of them and after the last."""
-    distinct, places = np.unique(values, return_inverse=True)
-    below = np.zeros((2, len(distinct) + 1))
-    below[0, 1:] = np.cumsum(np.bincount(places, weights * is_member))
-    below[1, 1:] = np.cumsum(np.bincount(places, weights))
-    hits, taken = below[:, -1:] - below if takes_upper else below
-    return distinct, tally.score(hits, taken)
+class _Sorted(NamedTuple):
+    """Some rows' values, ascending."""
+
+    values: Floats
+    reached: Floats | None  # the weight before each, and after the last; None if rows are counted
+
+    @classmethod
+    def of(cls, target: Target, column: int, chosen: Bools) -> "_Sorted":
+        values = target.columns[column].compress(chosen)
+        if target.is_unweighted:  # sorting the values themselves is far quicker than ranking them
+            values.sort()
+            return cls(values, None)
+        order = values.argsort(kind="stable")
+        return cls(values[order], np.append(0, target.weights[chosen][order].cumsum()))
+
+    def weight_taken(self, thresholds: Any, side: _Side, takes_upper: bool) -> Any:
+        """By cuts on that side of the thresholds."""
+        below, total = self.values.searchsorted(thresholds, side), len(self.values)
+        if self.reached is not None:
+            below, total = self.reached[below], self.reached[-1]
+        return total - below if takes_upper else below
+
+
+class _Cuts(NamedTuple):
+    """Of the rows whose fate a condition decides."""
+
+    rows: _Sorted
+    members: _Sorted
+    tally: Tally  # of the rows that are taken anyway
+    takes_upper: bool
+
+    def scores(self, thresholds: Any, side: _Side) -> Floats:
+        hits = self.members.weight_taken(thresholds, side, self.takes_upper)
+        taken = self.rows.weight_taken(thresholds, side, self.takes_upper)
+        return np.asarray(self.tally.score(hits, taken))
+
+    def best(self) -> tuple[int, float]:
+        """The number of rows before the best cut, and its score.
+
+        The outermost row that it takes is a member, unless it takes none.
+        """
+        side: _Side = "left" if self.takes_upper else "right"
+        members = self.members.values
+        thresholds = np.append(members, np.inf) if self.takes_upper else np.append(-np.inf, members)
+        scores = self.scores(thresholds, side)
+        best = scores.argmax()
+        return int(self.rows.values.searchsorted(thresholds[best], side)), float(scores[best])
 
 
 def _tuned(
@@ -125,27 +163,26 @@ def _tuned(
     values, is_lower_bound = target.columns[condition.column], condition.is_lower_bound
     is_gap = np.isnan(values)
     tally = target.tally(is_taken | (is_open & is_gap) if condition.takes_gaps else is_taken)
-    rows = np.flatnonzero(is_open & ~is_gap)
-    if not len(rows):
+    is_decided = is_open & ~is_gap
+    if not is_decided.any():
         return condition
-    distinct, scores = _scores_of_cuts(
-        values[rows], target.is_member[rows], target.weights[rows], tally, is_lower_bound
-    )
-    cut = int(scores.argmax())
-    before, after = distinct[max(cut - 1, 0)], distinct[min(cut, len(distinct) - 1)]
+    rows = _Sorted.of(target, condition.column, is_decided)
+    members = _Sorted.of(target, condition.column, is_decided & target.is_member)
+    cuts = _Cuts(rows, members, tally, is_lower_bound)
+    (cut, best), count = cuts.best(), len(rows.values)
+    before, after = rows.values[max(cut - 1, 0)], rows.values[min(cut, count - 1)]
     middle = float(before / 2 + after / 2)
     # The first operator cuts before its threshold, and the second after it.
     operators: tuple[Operator, Operator] = (">=", ">") if is_lower_bound else ("<", "<=")
-    least = max(scores[cut] - target.thrift * _MOST_LOST, min(floor, scores[cut]))
-    tuned = condition._replace(operator=operators[cut == len(distinct)], threshold=float(after))
+    least = max(best - target.thrift * _MOST_LOST, min(floor, best))
+    tuned = condition._replace(operator=operators[cut == count], threshold=float(after))
     merit = -np.inf
     for rung, pair in enumerate(ladder(middle)):
         price = rung * target.thrift * _PRICE_OF_A_RUNG
-        if merit >= scores[cut] - price:
+        if merit >= best - price:
             break
         nearest_first = sorted(pair, key=lambda threshold: abs(threshold - middle))
-        cuts = [distinct.searchsorted(nearest_first, side) for side in _SIDES]
-        reached = scores[np.array(cuts).T]
+        reached = np.array([cuts.scores(nearest_first, side) for side in _SIDES]).T
         if reached.max() >= least and reached.max() - price > merit:
             which, side = divmod(int(reached.argmax()), 2)
             tuned = condition._replace(operator=operators[side], threshold=nearest_first[which])

@@ -53,9 +53,10 @@ def find_rules(
     # Taking every row already scores well for a large cluster, which leaves less to pay with.
     shares = np.bincount(codes, weights, count) / weights.sum()
     thrifts = np.minimum((1 - shares) / (1 + shares) / _ROOM_FOR_FULL_PRICES, 1).tolist()
+    is_unweighted = bool((weights == 1).all())
 
     def target_of(code: int) -> Target:
-        return Target(columns, codes == code, weights, thrifts[code])
+        return Target(columns, codes == code, weights, thrifts[code], is_unweighted)
 
     def of_cluster(code: int) -> FoundRule:
         finder = _Finder(target_of(code), searched[code], is_unordered, ladders, depth)
@@ -128,7 +129,7 @@ class _Finder:
     def _by_exclusion(self, floor: float) -> Iterator[Rule]:
         """Rules that turn down a clause for the other rows. For a cluster of nearly all rows the
         search would not reach them, since each of their alternatives alone is worse than none."""
-        others = Target(self.target.columns, ~self.target.is_member, self.target.weights)
+        others = self.target._replace(is_member=~self.target.is_member, thrift=1.0)
         for clause in replace(self, target=others)._short_rule(0):
             yield self._finished(tuple((each.negated(),) for each in clause), floor)
 
