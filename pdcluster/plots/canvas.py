@@ -75,9 +75,9 @@ def shrink(ax: Axes, left: float, bottom: float, right: float, top: float) -> No
     if makes_room(ax):
         return
     box = ax.get_position(original=True)
-    page = ax.figure.bbox.size / ax.figure.dpi
+    page = np.divide(ax.figure.bbox.size, ax.figure.dpi)
     start, cut = np.array([left, bottom]) / page, np.array([left + right, bottom + top]) / page
-    allowed = np.minimum(_MOST_SHRINKING * box.size / np.where(cut, cut, 1), 1)
+    allowed = np.minimum(_MOST_SHRINKING * np.array(box.size) / np.where(cut, cut, 1), 1)
     ax.set_position((*(box.p0 + start * allowed), *(box.size - cut * allowed)))
     ax.set_in_layout(True)  # a later tight_layout() should still place it
 

@@ -17,6 +17,7 @@ from pdcluster.plots.logscale import log_ticks
 
 # In inches:
 _LINE, _TITLE, _SWATCH, _INDENT, _GAP = 0.165, 0.21, 0.125, 0.18, 0.18
+_TICK_ROOM = 0.14  # for a number along a bar
 _TICKS = 0.5  # beside a bar, with their numbers
 
 
@@ -106,10 +107,11 @@ def _draw_ramp(panel: Axes, key: Ramp) -> None:
     norm: Any = key.scale.norm
     ticks = MaxNLocator(max(int(key.length / 0.22), 2), steps=[1, 2, 5, 10])
     bar = panel.figure.colorbar(key.scale, cax=panel, extend=key.extend, ticks=ticks)
-    if isinstance(norm, FuncNorm) and (texts := log_ticks(norm.vmin, norm.vmax, 0.14 / key.length)):
+    low, high = norm.vmin, norm.vmax
+    if isinstance(norm, FuncNorm) and (texts := log_ticks(low, high, _TICK_ROOM / key.length)):
         bar.set_ticks(list(texts), labels=list(texts.values()))
     else:
-        values = [tick for tick in bar.get_ticks() if norm.vmin <= tick <= norm.vmax]
+        values = [tick for tick in bar.get_ticks() if low <= tick <= high]
         bar.set_ticks(values, labels=[f"{value:z,.10g}".replace("-", "−") for value in values])
     panel.tick_params(labelsize=canvas.SMALL_FONT, length=2, pad=2)
     panel.spines["outline"].set_visible(False)

@@ -83,7 +83,7 @@ def draw_lines(lines: Lines, target: canvas.Target) -> Axes:
 
 def as_axis(columns: Sequence[Hashable]) -> Any:
     """The columns' names as numbers or as dates, if they all are, even as text; else None."""
-    names = pd.Index(columns, tupleize_cols=False)
+    names: Any = pd.Index(list(columns), tupleize_cols=False)
     if isinstance(names, pd.PeriodIndex):
         names = names.to_timestamp()
     if all(isinstance(name, str | Real) for name in columns):

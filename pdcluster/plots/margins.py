@@ -5,7 +5,7 @@ from matplotlib.transforms import ScaledTranslation, Transform, blended_transfor
 
 
 def _inches_from(ax: Axes, x: float, y: float) -> Transform:
-    return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)
+    return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)  # type: ignore[arg-type]
 
 
 def _inset(ax: Axes, bounds: tuple[float, float, float, float], units: Transform, gid: str) -> Axes:

@@ -76,7 +76,7 @@ def _amounts(title: str, values: Floats, ramp: str) -> Painted:
     low, high = known.min(), known.max()
     scale = ScalarMappable(Normalize(low, high if high > low else low + 1), _ramp(ramp))
     codes = np.full(len(values), -1)
-    codes[is_known] = np.rint(scale.norm(values[is_known]) * (_SHADES - 1))
+    codes[is_known] = np.rint(np.asarray(scale.norm(values[is_known])) * (_SHADES - 1))
     palette = np.vstack([scale.cmap(np.linspace(0, 1, _SHADES)), to_rgba(MISSING)])
     return Painted(title, codes, palette, Ramp(title, scale))
 

@@ -1,7 +1,7 @@
 """What holds for all pictures: colours, users' text, small frames, and matplotlib's state."""
 
+import io
 import itertools
-import subprocess
 import sys
 from functools import partial
 
@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import pdcluster
@@ -47,19 +48,16 @@ def test_given_axes_are_used_and_their_figure_keeps_its_size(draw):
         draw(SMALL, [1, 1, 2, 2], ax=figure)
 
 
-def test_a_given_figure_keeps_its_width_and_needs_no_pyplot():
-    code = """
-import io, sys, pdcluster
-from matplotlib.figure import Figure
-arrests = pdcluster.datasets.usarrests()
-for verb in ("plot_scatter", "plot_profile", "plot_silhouette"):
+@every_picture
+def test_a_given_figure_keeps_its_width_and_needs_no_pyplot(draw, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     figure = Figure(figsize=(7, 1))
-    getattr(arrests.cluster, verb)(arrests.Assault > 150, ax=figure)
+    assert draw(SMALL, [1, 1, 2, 2], ax=figure).figure is figure
     figure.savefig(io.BytesIO(), format="svg")
-    assert figure.get_figwidth() == 7 and figure.get_figheight() > 1.5
-assert "matplotlib.pyplot" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
+    assert figure.get_figwidth() == 7
+    assert figure.get_figheight() > 1.5
+    ours = [module for name, module in sys.modules.items() if name.startswith("pdcluster.")]
+    assert not [module for module in ours if hasattr(module, "plt")]
 
 
 @every_picture

@@ -65,6 +65,13 @@ def test_gaps_are_skipped_or_filled(missing, cells):
     assert table(dropped)["y"] == ["1", "–", "1", "1"]
 
 
+def test_a_copy_of_the_labels_is_named_and_not_drawn():
+    labels = np.arange(30) % 3
+    frame = pd.DataFrame({"kind": np.array(list("abc"))[labels], "x": labels + np.arange(30) / 40})
+    ax = frame.cluster.plot_profile(labels)
+    assert (list(table(ax)), ax.get_xlabel()) == (["x"], "The same groups as the clusters: kind.")
+
+
 def test_text_constants_gaps_and_a_column_named_size(make):
     frame = make(
         {

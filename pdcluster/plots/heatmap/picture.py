@@ -1,6 +1,6 @@
 """Putting a heat map together. Lengths are in inches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -63,7 +63,7 @@ def draw_heatmap(
     ax = _axes_for_cells(target, plan)
 
     extent = (0, len(columns.order), len(rows.order), 0)
-    scale = ramp.scale
+    scale: Any = ramp.scale
     ax.imshow(shown, scale.cmap, scale.norm, aspect="auto", interpolation="nearest", extent=extent)
     ax.grid(False)
     canvas.open_frame(ax)

@@ -1,7 +1,7 @@
 """What stands along the rows or the columns of a heat map: trees, clusters, strips and names."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -89,7 +89,7 @@ def draw_strip(ax: Axes, strip: Painted, order: Ints, sideways: bool) -> None:
     ax.imshow(pixels, aspect="auto", interpolation="nearest", extent=extent)
     ax.set_axis_off()
     if strip.title:
-        place = {"xy": (1, 0.5), "xytext": (3.5, 0), "ha": "left", "va": "center_baseline"}
+        place: dict[str, Any] = {"xy": (1, 0.5), "xytext": (3.5, 0), "va": "center_baseline"}
         if sideways:
             place = {
                 "xy": (0.5, 0),
@@ -182,9 +182,9 @@ def names_along(side: Side, length: float, longest: float, is_across: bool) -> N
     shown = np.arange(first, count, step)
     texts = canvas.shortened(list(map(canvas.as_text, side.name(side.order[shown]))), longest, font)
     is_turned = is_across and canvas.inches(texts, font) + 0.05 > step * length / count
-    return Names(shown + 0.5, texts, font, is_turned)
+    return Names(np.add(shown, 0.5), texts, font, is_turned)
 
 
 def _round_step(least: float) -> int:
-    power = 10 ** int(np.log10(max(least, 1)))
+    power: int = 10 ** int(np.log10(max(least, 1)))
     return next(power * step for step in (1, 2, 5, 10) if power * step >= least)

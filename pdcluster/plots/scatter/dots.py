@@ -56,7 +56,8 @@ def dots_for(points: Floats, codes: Ints, view: Floats, size: Floats) -> Dots:
     if spots.max() + 1 == len(points):
         rows = np.argsort(codes >= 0, kind="stable")  # rows without a label lie beneath
         ones = np.ones(len(rows), np.int64)
-        return Dots(rows, ones, np.arange(len(rows)), area * ones, 0.8 * ones, "single")
+        areas, opacities = np.full(len(rows), area), np.full(len(rows), 0.8)
+        return Dots(rows, ones, np.arange(len(rows)), areas, opacities, "single")
     return _discs(points, codes, spots, size / _lengths(view))
 
 
@@ -122,7 +123,8 @@ def draw_dots(ax: Axes, dots: Dots, places: Floats, colors: Floats) -> None:
     faces = np.column_stack([colors[:, :3], dots.opacities])
     is_crowd = dots.kind == "crowd"
     areas = dots.areas[0] if np.ptp(dots.areas) == 0 else dots.areas
-    marks = ax.scatter(*places.T, s=areas, c=faces, linewidths=0, rasterized=is_crowd, gid="dots")
+    x, y = places.T
+    marks = ax.scatter(x, y, s=areas, c=faces, linewidths=0, rasterized=is_crowd, gid="dots")
     shares = dots.counts / dots.totals
     if (shares < 1).any():
         # Each spot's shares add up to a whole turn.

@@ -124,7 +124,9 @@ class Overlay(Artist):
         wishes, movable = [], []
         for tag, anchor, way in zip(self._tags, anchors, ways, strict=True):
             tag.text.set_visible(True)
-            extent = tag.text.get_window_extent(renderer).size * to_points + 2 * tag.padding
+            extent = (
+                np.array(tag.text.get_window_extent(renderer).size) * to_points + 2 * tag.padding
+            )
             if tag.kind == "count" and not way.any():
                 reach = np.full(2, 0.8 * tag.radius)
                 taken.append(np.array([anchor - reach, anchor + reach]))

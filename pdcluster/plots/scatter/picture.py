@@ -153,6 +153,7 @@ def _draw_hulls(ax: Axes, flat: Floats, scene: Scene, colors: Floats) -> None:
         if not len(rows):
             continue
         own = flat[rows] - flat[rows[0]]
+        corners: Any
         try:
             corners = ConvexHull(own / np.where(own.any(axis=0), np.ptp(own, axis=0), 1)).vertices
         except QhullError:  # the rows lie on a line

@@ -105,4 +105,5 @@ def _crosses(starts: Floats, ends: Floats, boxes: Floats) -> Bools:
     normals = (ends - starts)[:, ::-1] * (1, -1)
     middles, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
     offsets = normals @ middles.T - (normals * starts).sum(axis=1)[:, None]
-    return _overlap(spans, boxes) & (np.abs(offsets) < np.abs(normals) @ halves.T)
+    is_astride: Bools = np.abs(offsets) < np.abs(normals) @ halves.T
+    return _overlap(spans, boxes) & is_astride

@@ -25,7 +25,7 @@ class Scene(NamedTuple):
 def without_gaps(scene: Scene) -> tuple[Scene, int]:
     if not np.isnan(scene.points.sum()):
         return scene, 0
-    is_kept = ~np.isnan(scene.points).any(axis=1)
+    is_kept = np.asarray(~np.isnan(scene.points).any(axis=1))
     new_rows = np.cumsum(is_kept) - 1
     kept = scene._replace(
         points=scene.points[is_kept],

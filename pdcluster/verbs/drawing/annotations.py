@@ -32,7 +32,8 @@ def row_strips(frame: Frame, given: Any) -> tuple[list[Strip], Roles]:
         sources = {name: name for name in given}
     else:
         sources = titled(given, "row_colors")
-    strips, roles = [], {}
+    strips: list[Strip] = []
+    roles: Roles = {}
     for title, source in sources.items():
         column = column_for(frame, "row_colors", source)
         strips.append(strip_of(title, source, column, "row_colors"))

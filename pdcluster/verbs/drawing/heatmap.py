@@ -163,7 +163,8 @@ def _with_indicators(
     layout = prepared.recipe.layout
     if not layout.spans_of(Codes):
         return values, layout.titles
-    parts, titles, own_titles = [], [], layout.titles
+    parts, own_titles = [], layout.titles
+    titles: list[Hashable] = []
     for name, encoding, span in layout.spans():
         part = values[:, span]
         if isinstance(encoding, Codes):

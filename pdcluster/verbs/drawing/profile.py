@@ -188,7 +188,7 @@ def _share_as_text(share: float) -> str:
 def _ordered(trait: Trait, answers: list[str], counts: effects.LevelCounts) -> Candidate:
     """Each cluster's median answer, coloured by its mean rank."""
     hits = np.column_stack([counts.hits[:, :-1], counts.hits.sum(axis=1)])
-    has_answers = hits.any(axis=0)
+    has_answers = np.asarray(hits.any(axis=0))
     shares = hits / np.where(has_answers, hits.sum(axis=0), np.nan)
     medians = (np.cumsum(shares, axis=0) >= 0.5 - _ROUNDING).argmax(axis=0)
     if len(set(medians[has_answers])) == 1 and len(medians) > 2:

@@ -103,7 +103,7 @@ def placed_features(frame: Frame, prepared: Prepared[HeldMatrix], weights: Float
             features.reverse()  # a map has the latitude upward
         return _columns(frame, features, recipe.arguments().get("log", ()))
     matrix = with_unlabelled(frame, prepared).matrix
-    placed = coordinates(matrix.points, prepared.metric, matrix.extremes.has_any_gap)
+    placed = coordinates(matrix.points, prepared.metric, bool(matrix.extremes.has_any_gap))
     if recipe.layout.width <= 2 and not prepared.metric.definition.mixed:
         scale: Any = "linear" if recipe.step(Log) is None else "log"
         shown = recipe.undone(matrix.points)
@@ -132,13 +132,14 @@ def _fits_an_axis(frame: Frame, name: Hashable) -> bool:
 
 
 def _titles(layout: Layout, columns: list[int], levels: list[int]) -> list[Hashable]:
-    titles, shown = layout.titles, []
+    titles = layout.titles
+    shown: list[Hashable] = []
     for column, level in zip(columns, levels, strict=True):
         encoding = layout.encodings[layout.feature_of_column[column]]
-        is_level = isinstance(encoding, Codes)
-        shown.append(
-            f"{titles[column]}={level_text(encoding.levels[level])}" if is_level else titles[column]  # type: ignore[union-attr]
-        )
+        if isinstance(encoding, Codes):
+            shown.append(f"{titles[column]}={level_text(encoding.levels[level])}")
+        else:
+            shown.append(titles[column])
     return shown
 
 
