@@ -38,11 +38,15 @@ def _labels(model, new):
 
 
 def case_report():
-    for rows, columns in SHAPES:
-        frame = skewed(rows, columns)
+    tables = {
+        "10,000×6": skewed(10_000, 6),
+        "1M×20, distinct clusters": skewed(1_000_000, 20),
+        "1M×20, overlapping clusters": data.blobs(1_000_000, 20, 12),
+    }
+    for shape, frame in tables.items():
         for kind, table in {"pandas": frame, "polars": data.as_polars(frame)}.items():
             fit = measure(partial(pdcluster.kmeans, table, 7, scale=True))
             page = measure(lambda table=table, fit=fit: pdcluster.report(table, fit.result).html)
-            assert f"7 clusters of {rows:,} rows" in page.result
-            target = 1 / 3 if rows == 1_000_000 else None
-            report(f"report, {rows:,}×{columns}", {kind: page}, {"the fit": fit}, target=target)
+            assert f"7 clusters of {len(frame):,} rows" in page.result
+            target = 1 / 3 if len(frame) == 1_000_000 else None
+            report(f"report, {shape}", {kind: page}, {"the fit": fit}, target=target)
