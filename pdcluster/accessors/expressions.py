@@ -39,7 +39,12 @@ class ExpressionAccessor:
     """Cluster analysis inside a query. Each verb takes the arguments of its eager form.
 
     Clusters are numbered by their centres unless `numbering` says otherwise, because polars does
-    not fix the order of rows.
+    not fix the order of rows. Where the order could decide the clusters (ties in a tree, or the
+    random starts of R's algorithms), the rows are first put in one that follows from their values.
+
+    `weights` must name a field of the struct, and `cutree` takes one `k` or `h`. ``seed=None``
+    draws its seed when the expression is built. An error in a group gives that group's size and
+    first row, and counts rows from there.
 
     Examples
     --------

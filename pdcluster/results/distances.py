@@ -66,7 +66,9 @@ class Distances(Generic[Series, Table]):
         ----------
         frame
             A square, symmetric frame (or NumPy array) with a zero diagonal and the same labels on
-            both axes. One triangle is enough, if the other holds gaps or zeros.
+            both axes. One triangle is enough, if the other holds gaps or zeros. No value may be
+            negative. The checks allow 1e-9 of the largest value, or 1e-5 for float32. Columns are
+            matched to rows by label, also as R respells them (``s.1`` for ``s-1``).
         row_names
             The column that labels the rows. A first column of labels is recognised without it.
 

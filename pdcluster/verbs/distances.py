@@ -25,7 +25,8 @@ def dist(
         (``chebyshev``), ``minkowski``, ``canberra``, ``cosine``, ``correlation``, ``spearman``,
         ``jaccard`` (``binary``), ``braycurtis``, ``haversine`` (kilometres, from latitude and
         longitude in degrees), or ``gower``, which also uses the columns that are not numeric and
-        allows missing values, as R's ``daisy`` does.
+        allows missing values, as R's ``daisy`` does. Two rows of zeros are at distance 0 under
+        ``canberra``, ``jaccard`` and ``braycurtis``.
     p
         The power for ``minkowski``; 2 by default.
 

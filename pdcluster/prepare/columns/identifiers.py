@@ -1,4 +1,17 @@
-"""Telling identifiers, row counters and stored labels from measurements."""
+"""Telling identifiers, row counters and stored labels from measurements.
+
+All three are whole numbers.
+
+- An identifier has a name such as `ID#`, `CustomerID`, `store_id`, `index`, `InvoiceNo` or
+  `zip_code`. `paid`, `body_mass_index` and `id_count` are not, nor is a flag of 0 and 1, or an
+  `education_code` of up to 12 values.
+- Stored labels have a name such as `Cluster`, `segment` or `kmeans_cluster`; or `class`, `target`
+  or `group`, if they run from about 0 up to 100. `cluster_size` and flags like `segment_2` are not.
+- A row counter repeats far less often than measurements in its range would, from 20 rows on: 1 to
+  60 in any order or with gaps, or one row for each year. A sorted population is not one.
+
+Under Gower's distance, text with a value of its own for nearly every row is an identifier too.
+"""
 
 import math
 import re

@@ -149,6 +149,10 @@ class Model(Generic[Series, Table]):
         limits, k-means keeps the boundaries that they moved: see `kmeans`. Rows that seem to be in
         other units get a warning that names the columns.
 
+        For HDBSCAN a row is outside if the distance to its nearest fitted row, or its own core
+        distance, exceeds the cluster's ``separation`` in `summary`. Under ``precluster=``, the
+        means of the small groups stand in for the fitted rows, in ``unusual`` too.
+
         Parameters
         ----------
         new
@@ -190,6 +194,12 @@ class Model(Generic[Series, Table]):
         the fitted rows, so 1 is no change. ``column`` is the feature or level whose mean in this
         cluster moved most, by ``shift`` standard deviations of all the fitted rows (after `log`).
         If the method can leave rows in no cluster, a last row with a null label has their shares.
+
+        A category shifts by the share of one level, in standard deviations of the whole category.
+        A column that was constant shifts by infinity, and if nothing moved, ``column`` is null.
+        For k-means and ``precluster=``, distances are straight lines in the space where the means
+        were taken. A file of format version 1 holds no standard deviations, so those of the new
+        rows are used; if that fit had weights, fit it again.
 
         Examples
         --------
