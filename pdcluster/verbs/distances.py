@@ -26,7 +26,8 @@ def dist(
         ``jaccard`` (``binary``), ``braycurtis``, ``haversine`` (kilometres, from latitude and
         longitude in degrees), or ``gower``, which also uses the columns that are not numeric and
         allows missing values, as R's ``daisy`` does. Two rows of zeros are at distance 0 under
-        ``canberra``, ``jaccard`` and ``braycurtis``.
+        ``canberra``, ``jaccard`` and ``braycurtis``. With `column_weights`, ``maximum`` is the
+        largest weighted difference.
     p
         The power for ``minkowski``; 2 by default.
 

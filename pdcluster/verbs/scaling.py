@@ -28,7 +28,8 @@ def scale(
     """The same frame with its features standardised, and its other columns untouched.
 
     Missing values stay missing, and a constant column becomes 0. A polars LazyFrame or a Dask
-    DataFrame is read at once, in bounded memory, for its statistics; the result is lazy.
+    DataFrame is read at once, in bounded memory, for its statistics; the result is lazy. Up to
+    2,000 rows the values are those of R on x86-64 to the bit, on every platform.
 
     Parameters
     ----------

@@ -50,6 +50,8 @@ def hclust(
     precluster
         Make the tree approximate: reduce the rows to this many k-means centres, and join those,
         weighted by their sizes. Its cut still labels every row, lazily if the frame is lazy.
+        Eager and lazy frames give the same tree, to rounding. If there are no more distinct rows
+        than this, they are the leaves.
     seed
         As in `kmeans`. Only `precluster` uses it.
 

@@ -78,6 +78,7 @@ class Model(Generic[Series, Table]):
 
         Under ``log=`` it is the mean of the logarithms, turned back. A category gives the share
         of each level, or under Gower's distance the commonest level. k-medoids has its medoids.
+        Dates, durations and vectors come back as such, and ordered categories as mean ranks.
         """
         table: Table = self._centers_table(self._parts.library)
         return table
@@ -162,7 +163,7 @@ class Model(Generic[Series, Table]):
         details
             Return a frame of ``cluster``, ``distance`` to its centre (in scaled units), and
             ``unusual``: whether that is over 1.5 times the distance of the cluster's farthest
-            fitted row.
+            fitted row. If a LazyFrame has a ``distance`` of its own, ours is ``distance_``.
         missing
             As in `kmeans`; by default, what the fit did.
 
