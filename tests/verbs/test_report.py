@@ -48,6 +48,7 @@ def test_it_repeats_the_other_verbs(make, college):
 
 
 def test_the_file_is_self_contained(arrests, tmp_path):
+    open_figures = plt.get_fignums()  # other tests may have left some
     report = arrests.cluster.report(arrests.cluster.cutree(3, scale=True), title="États")
     report.save(tmp_path / "page.html")
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
@@ -60,7 +61,7 @@ def test_the_file_is_self_contained(arrests, tmp_path):
     pixels = plt.imread(io.BytesIO(base64.b64decode(source.removeprefix("data:image/png;base64,"))))
     assert (np.ptp(pixels[..., :3], axis=2) > 0.3).any()
     assert Page(report._repr_html_()).text.strip() in page.text
-    assert not plt.get_fignums()
+    assert plt.get_fignums() == open_figures
 
 
 def test_users_text_stays_text():
