@@ -14,6 +14,7 @@ from pdcluster.core.distances.space import Space
 from pdcluster.core.kdtree.closest import Closest, find_closest
 from pdcluster.core.kdtree.tree import KdTree
 from pdcluster.core.linkage.criterion import CLOSEST_ROWS
+from pdcluster.core.linkage.spanning.listed import LIST_LENGTH
 from pdcluster.core.linkage.wide.forest import unmerged
 from pdcluster.core.linkage.wide.shortlists import VACANT, Shortlists, offer, scan
 from pdcluster.core.runtime.jit import bare_kernel
@@ -77,19 +78,26 @@ def by_tree(
     return found
 
 
-def by_shortlists(points: Floats, min_samples: int, progress: Progress) -> Neighbors:
-    """In squared Euclidean distances, for wide rows."""
-    rows = np.arange(len(points))
-    if min_samples == 1:
-        return Neighbors(np.zeros(len(points)), rows[:, None], np.zeros((len(points), 1)))
-    forest = unmerged(points, np.ones(len(points)), CLOSEST_ROWS)
-    lists = scan(forest, rows, rows, min_samples - 1, True, progress)
-    others = np.column_stack([rows, lists.others])
-    distances = np.column_stack([np.zeros(len(points)), lists.bounds])
-    found = Neighbors.empty(len(points), min_samples)
-    found.record(0, others, distances, lists.floors[: len(points)])
-    progress.advance(len(points))
-    return found
+def by_shortlists(
+    points: Floats, min_samples: int, progress: Progress
+) -> tuple[Neighbors, Shortlists]:
+    """In squared Euclidean distances, for wide rows. The lists go on past the cores."""
+    count, rows = len(points), np.arange(len(points))
+    forest = unmerged(points, np.ones(count), CLOSEST_ROWS)
+    lists = scan(forest, rows, rows, min_samples - 1 + LIST_LENGTH, True, progress)
+    found = Neighbors.empty(count, min_samples)
+
+    def select(start: int, stop: int) -> None:
+        bounds = lists.bounds[start:stop]
+        nearest = bounds.argsort(axis=1, kind="stable")[:, : min_samples - 1]
+        others = np.take_along_axis(lists.others[start:stop], nearest, axis=1)
+        others = np.column_stack([rows[start:stop], others])
+        distances = np.pad(np.take_along_axis(bounds, nearest, axis=1), ((0, 0), (1, 0)))
+        found.record(start, others, distances, distances[:, -1])
+
+    run_blocks(select, count, VALUES_PER_TASK // lists.bounds.shape[1] + 1)
+    progress.advance(count)
+    return found, lists
 
 
 def by_scan(

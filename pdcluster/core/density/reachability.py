@@ -50,7 +50,7 @@ def peaks_of_points(points: Floats, metric: Metric, min_size: int, min_samples: 
     )
     memory.require(needed, work, "Use fewer rows or columns.")
     space, _ = space_and_others(points, points, metric)
-    with_shortlists = needed + _BYTES_PER_ENTRY * min_samples * count
+    with_shortlists = needed + _BYTES_PER_ENTRY * (min_samples + listed.LIST_LENGTH) * count
     with Progress("HDBSCAN", 2 * count - 1) as progress:
         if _suits_tree(space, space.points):
             return _by_tree(space, metric, min_size, min_samples, progress)
@@ -132,8 +132,9 @@ def _by_tree(
 def _by_shortlists(
     space: Space, metric: Metric, min_size: int, min_samples: int, progress: Progress
 ) -> Peaks:
-    found = neighbors.by_shortlists(space.points, min_samples, progress)
-    pairs, squares = listed.spanning_edges(space.points, progress, found.cores)
+    found, lists = neighbors.by_shortlists(space.points, min_samples, progress)
+    pairs, squares = listed.spanning_edges(space.points, progress, found.cores, lists)
+    del lists
     _, convert = _plain_form(space, metric)
     found = _converted(found, convert)
     return stable_peaks(Edges(pairs, convert(squares)), found.cores, anchors_of(found), min_size)

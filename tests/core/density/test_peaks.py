@@ -1,6 +1,7 @@
 """Every route to HDBSCAN's clusters, against the paper's definition and scikit-learn's answers."""
 
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from pdcluster.core.density.reachability import (
 )
 from pdcluster.core.distances.matrix import between, condensed
 from pdcluster.core.distances.metrics import METRICS, Metric
+from pdcluster.core.linkage.spanning import listed
 from tests.reference import r_answers
 from tests.reference.naive_hdbscan import naive_hdbscan
 
@@ -152,3 +154,17 @@ def test_memory_stays_within_the_estimate(name, min_samples):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < working_bytes(30_000, 2, min_samples)
+
+
+@pytest.mark.parametrize("min_samples", [1, 4])
+def test_groups_within_groups_take_further_scans_of_only_some_rows(monkeypatch, min_samples):
+    rng = np.random.default_rng(4)
+    centers = 4 * rng.normal(size=(3, 1, 20)) + rng.normal(size=(3, 5, 20))
+    spreads = rng.uniform(0.1, 1.2, (3, 5, 1, 1))
+    points = (centers[:, :, None] + spreads * rng.normal(size=(3, 5, 20, 20))).reshape(-1, 20)
+    monkeypatch.setattr(reachability, "_FEW_ROWS", 0)
+    monkeypatch.setattr(reachability, "prunes_well", lambda _: False)
+    with patch.object(listed, "scan", wraps=listed.scan) as scanning:
+        peaks = peaks_of_points(points, EUCLIDEAN, 5, min_samples)
+    assert min(len(call.args[1]) for call in scanning.call_args_list) < len(points)
+    assert_as_naive(peaks, squareform(pdist(points)), 5, min_samples)

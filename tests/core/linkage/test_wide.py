@@ -38,7 +38,7 @@ def scanning(length=4, window=10):
         patch.setattr(footprints, "largest_window", lambda *arguments: window)
         patch.setattr(scans, "_list_length", lambda *arguments: length)
         patch.setattr(scans, "_MOST_PAIRS", 50)
-        patch.setattr(listed, "_LIST_LENGTH", length)
+        patch.setattr(listed, "LIST_LENGTH", length)
         patch.setattr(shortlists, "_LEAST_LENGTH_TO_GUESS", 8)
         patch.setattr(shortlists, "_MOST_PLACES", 37)
         patch.setattr(member_matrix, "_MOST_LANES", 29)
