@@ -58,10 +58,10 @@ class ElbowCurve:
 
     @property
     def best_k(self) -> int | None:
-        count, is_found = self.separation.support
+        count, found_at = self.separation.support
         # As many as the last k may be only as many as it could show, unless nothing is left.
         is_settled = count < self.ks[-1] or self.columns["tot_withinss"][-1] == 0
-        return count if count > 1 and count in self.ks and is_found and is_settled else None
+        return count if count > 1 and count in self.ks and found_at and is_settled else None
 
     def finding(self, column: str) -> tuple[str, int | None, bool]:
         """What a picture of the column says, the k that it marks, and whether that is firm."""
@@ -70,7 +70,9 @@ class ElbowCurve:
                 return "No value to compare", None, False
             k = int(self.ks[np.nanargmax(self.columns[column])])
             return f"{_PEAKED[column]} at k = {k}", k, True
-        count, _ = self.separation.support
+        count, found_at = self.separation.support
+        if self.best_k is not None and found_at != count:
+            return f"{count} separate clusters, and stray rows: fit k = {found_at}", count, True
         if self.best_k is not None:
             return f"The data supports {count} separate clusters", count, True
         if count > 1 and count >= self.ks[-1]:
@@ -136,9 +138,10 @@ class ElbowTable(Carrier, Generic[Table]):
     def best_k(self) -> int | None:
         """The number of clusters that valleys in the rows' density separate, or None.
 
-        It is None if there is only one peak, if the method's own clusters at that k are others (as
-        those of k-means are on two concentric rings), and unless the table has that k and a
-        larger one. `plot` says which it was.
+        It is None if there is only one peak, if the method finds those clusters at no k (as
+        k-means on two concentric rings), and unless the table has that k and a larger one. `plot`
+        says which it was. Stray rows do not count, though the method may spend clusters on them:
+        then `plot` names the k to fit.
         """
         curve: ElbowCurve = self._payload
         return curve.best_k

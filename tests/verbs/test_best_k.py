@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import pdcluster
+from pdcluster.core.scores.valleys import cells_of
 from tests.reference import DATASETS, dataset
 from tests.shapes_with_known_k import CLUSTERS, CURVED, ENTWINED, NOISE, REPEATING, clusters
 
@@ -198,3 +199,22 @@ def test_later_edits_to_the_frame_do_not_reach_it():
     curve = pd.DataFrame(points, copy=False).cluster.elbow()
     points[:] = 0
     assert curve.best_k == 5
+
+
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids", "ward", "average", "single"])
+def test_far_rows_that_take_clusters_do_not_hide_the_others(method):
+    points = five_clusters().to_numpy()
+    frame = pd.DataFrame(np.vstack([points, 100_000 * np.eye(3)[:2]]))
+    curve = frame.cluster.elbow(method=method, scale=False)
+    assert curve.best_k == 5
+    assert curve._payload.finding("r2")[0] == "5 separate clusters, and stray rows: fit k = 7"
+
+
+def test_a_lone_row_between_two_clusters_does_not_join_them():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal(size=(100, 2)), rng.normal(size=(100, 2)) + [20, 0], [[10, 8]]])
+    codes = np.repeat([0, 1, 2], [100, 100, 1])
+    centers = np.array([points[codes == code].mean(axis=0) for code in range(3)])
+    (cells,) = cells_of(points, np.ones(len(points)), [centers])
+    assert cells.pairs.tolist() == [[0, 1]]
+    assert cells.evidence[0] > 3

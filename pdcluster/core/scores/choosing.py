@@ -22,7 +22,7 @@ class Support(NamedTuple):
     """What valleys separate in the rows."""
 
     size: int  # how many groups
-    is_found: bool  # whether they are the method's own clusters at that k
+    found_at: int | None  # the least k at which they are among the method's own clusters
 
 
 def _slopes(

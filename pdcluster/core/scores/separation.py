@@ -41,7 +41,7 @@ class _Grouping(NamedTuple):
     @property
     def is_valid(self) -> bool:
         """Weak evidence counts only if it is there at every border."""
-        return self.least_evidence >= _CLEAR_VALLEY or self.size == len(self.group_of_cell)
+        return self.least_evidence >= _CLEAR_VALLEY or self.size == self.cells.k
 
     def joining(self, first: int, second: int) -> "_Grouping":
         kept, gone = self.group_of_cell[first], self.group_of_cell[second]
@@ -58,7 +58,7 @@ def separate_groups(sample: PointSet, partitions: Sequence[CentersOrCodes], bend
     """
     values = np.nan_to_num(sample.points).astype(np.float64)
     if (masses := count_point_masses(values)) is not None:
-        return Support(masses, is_found=True)
+        return Support(masses, found_at=masses)
     if (originals := without_copies(values, sample.weights)) is not None:
         kept, summed = originals
         sample = PointSet(sample.points[kept], sample.metric, summed)
@@ -80,14 +80,16 @@ def separate_groups(sample: PointSet, partitions: Sequence[CentersOrCodes], bend
     def support_at(least: float) -> Support:
         best = _most_groups(points, relative, candidates, bends, least)
         if best is None:
-            return Support(1, is_found=True)
-        if best.size not in own:
-            return Support(best.size, is_found=False)
-        is_own = len(best.cells.centers) == best.size < len(finer)
-        return Support(best.size, is_own or _is_matched(best, own[best.size], points, weights))
+            return Support(1, found_at=1)
+        # A method that gives far rows clusters of their own finds the groups only at a larger k.
+        for k in (k for k in own if k >= best.size):
+            is_own = len(best.cells.centers) == best.size and best.cells.k == k < len(finer)
+            if is_own or _is_matched(best, own[k], points, weights):
+                return Support(best.size, found_at=k)
+        return Support(best.size, found_at=None)
 
     support = support_at(_CLEAR_VALLEY)
-    is_missed = support.size in own and not support.is_found
+    is_missed = support.size in own and support.found_at is None
     return support_at(_VALLEY_AGAINST_THE_METHOD) if is_missed else support
 
 
@@ -118,11 +120,11 @@ def _most_groups(
 ) -> _Grouping | None:
     """None for a single group. Detours cost time, and are sought only where they could matter."""
     hopes = [_across_flats(cells, least) for cells in candidates]
-    at_bends = (cells for cells in candidates if len(cells.centers) in bends)
+    at_bends = (cells for cells in candidates if cells.k in bends)
     hopes += [_across_flats(cells, _VALLEY_AT_A_BEND) for cells in at_bends]
     best, most = None, 1
     hopes = [hope for hope in hopes if hope.is_valid]
-    hopes.sort(key=lambda hope: (-hope.size, len(hope.group_of_cell)))
+    hopes.sort(key=lambda hope: (-hope.size, len(hope.group_of_cell), hope.cells.k))
     for hope in hopes:
         if hope.size <= most:
             break

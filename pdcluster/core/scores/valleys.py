@@ -18,6 +18,7 @@ from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.kmeans import nearest
 from pdcluster.core.runtime.jit import bare_kernel, light_kernel
 from pdcluster.core.runtime.threads import checkpoint, run_tasks
+from pdcluster.core.scores.choosing import LEAST_ROWS_PER_PEAK
 
 # A line has this many steps from one centre to the other, and goes on for a quarter beyond each.
 _STEPS = 64
@@ -48,6 +49,7 @@ _LEAST_VALUES_FOR_THREADS = 5000
 class Cells(NamedTuple):
     """The rows nearest to each of some distinct centres, and the borders between neighbours."""
 
+    k: int  # how many centres were given, with those of stray rows
     centers: Floats
     codes: Ints
     touching: Bools  # (k, k) above the diagonal: whether a row lies near the border of the two
@@ -56,30 +58,33 @@ class Cells(NamedTuple):
 
 
 class _Counts(NamedTuple):
-    codes: Ints
     touching: Bools
     bins: Floats  # (2, pairs, steps): along each line, the sums of weights and of their squares
 
 
 def cells_of(points: Floats, weights: Floats, partitions: Sequence[Floats]) -> list[Cells]:
-    """For each set of centres that has at least two distinct ones."""
+    """For each set of centres that has at least two with rows enough for a peak."""
     is_column = points.shape[1] == 1
     count = _column_counter(points, weights) if is_column else partial(_in_tubes, points, weights)
 
-    def survey(centers: Floats) -> tuple[Cells, Floats]:
-        centers, apart = _distinct(centers)
+    def survey(given: Floats) -> tuple[Cells, Floats] | None:
+        centers, codes = _without_strays(points, given)
+        if len(centers) < 2:
+            return None
+        apart = _squares_between(centers)
         pairs = _neighbors(apart)
-        codes, touching, bins = count(centers, apart, pairs)
+        touching, bins = count(centers, codes, apart, pairs)
         codes = codes.astype(np.min_scalar_type(len(centers)))
-        return Cells(centers, codes, touching, pairs, np.empty(len(pairs))), bins
+        return Cells(len(given), centers, codes, touching, pairs, np.empty(len(pairs))), bins
 
-    largest_first = [centers for centers in partitions[::-1] if (centers != centers[0]).any()]
-    if not largest_first:
-        return []
+    largest_first = [centers for centers in partitions[::-1] if len(centers) > 1]
     if points.size < _LEAST_VALUES_FOR_THREADS:
-        surveys = [survey(centers) for centers in largest_first]
+        outcomes = [survey(centers) for centers in largest_first]
     else:
-        surveys = run_tasks(survey, largest_first)
+        outcomes = run_tasks(survey, largest_first)
+    surveys = [outcome for outcome in outcomes if outcome is not None]
+    if not surveys:
+        return []
     # The lines of all partitions are judged together, which on few rows is several times quicker.
     bins = np.concatenate([each for _, each in surveys], axis=1)
     starts = range(0, bins.shape[1], _LINES_AT_ONCE)
@@ -89,16 +94,29 @@ def cells_of(points: Floats, weights: Floats, partitions: Sequence[Floats]) -> l
     return [cells for cells, _ in surveys]
 
 
-def _distinct(centers: Floats) -> tuple[Floats, Floats]:
-    """The centres without repeats, and the squared distances between those."""
+def _without_strays(points: Floats, centers: Floats) -> tuple[Floats, Ints]:
+    """The centres that are nearest to enough rows for a peak, and each row's nearest of them.
+
+    Any other has no valley on either side, and would join the clusters around it. A centre that
+    repeats an earlier one has no rows at all.
+    """
+    codes, _ = nearest(points, centers, with_squares=False)
+    has_peak = np.bincount(codes, minlength=len(centers)) >= LEAST_ROWS_PER_PEAK
+    kept = centers[has_peak]
+    if 1 < len(kept) < len(centers):
+        strays = np.flatnonzero(~has_peak[codes])
+        codes = (np.cumsum(has_peak) - 1)[codes]
+        if len(strays):
+            codes[strays], _ = nearest(points[strays], kept, with_squares=False)
+    return kept, codes
+
+
+def _squares_between(centers: Floats) -> Floats:
     apart = np.zeros((len(centers), len(centers)))
     step = _DIFFERENCES_AT_ONCE // centers.size + 1
     for start in range(0, len(centers), step):
         apart[start : start + step] = ((centers[start : start + step, None] - centers) ** 2).sum(2)
-    if np.count_nonzero(apart) == apart.size - len(apart):
-        return centers, apart
-    kept = np.flatnonzero(~np.tril(apart == 0, -1).any(axis=1))
-    return centers[kept], apart[np.ix_(kept, kept)]
+    return apart
 
 
 def _neighbors(apart: Floats) -> Ints:
@@ -141,26 +159,24 @@ def _mark_neighbors(
         joined, sources[joining] = joining, -1
 
 
-def _column_counter(points: Floats, weights: Floats) -> Callable[[Floats, Floats, Ints], _Counts]:
+def _column_counter(points: Floats, weights: Floats) -> Callable[..., _Counts]:
     """In one column a tube holds every row, so one sort serves all lines. None has a way round."""
     order = np.argsort(points[:, 0])
     column, totals = points[order, 0], np.zeros((2, len(points) + 1))
     np.cumsum([weights[order], weights[order] ** 2], axis=1, out=totals[:, 1:])
     places = np.arange(-_MARGIN, _STEPS + _MARGIN + 1) / _STEPS
 
-    def count(centers: Floats, apart: Floats, pairs: Ints) -> _Counts:
+    def count(centers: Floats, codes: Ints, apart: Floats, pairs: Ints) -> _Counts:
         starts, stops = centers[pairs.T]
         edges = column.searchsorted(starts + (stops - starts) * places)
-        codes, _ = nearest(points, centers, with_squares=False)
-        return _Counts(codes, np.zeros(apart.shape, np.bool_), abs(np.diff(totals[:, edges])))
+        return _Counts(np.zeros(apart.shape, np.bool_), abs(np.diff(totals[:, edges])))
 
     return count
 
 
 def _in_tubes(
-    points: Floats, weights: Floats, centers: Floats, apart: Floats, pairs: Ints
+    points: Floats, weights: Floats, centers: Floats, codes: Ints, apart: Floats, pairs: Ints
 ) -> _Counts:
-    codes, _ = nearest(points, centers, with_squares=False)
     shares = weights / np.bincount(codes, weights)[codes]
     touching = np.zeros(apart.shape, np.bool_)
     bins = np.zeros((2, len(pairs), _STEPS + 2 * _MARGIN))
@@ -171,7 +187,7 @@ def _in_tubes(
         rows = slice(start, start + block_size)
         block = points[rows], weights[rows], codes[rows], shares[rows]
         _count_along(*block, columns, apart, pairs, squares, touching, bins)
-    return _Counts(codes, touching, bins)
+    return _Counts(touching, bins)
 
 
 @bare_kernel

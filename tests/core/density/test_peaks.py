@@ -159,7 +159,7 @@ def test_memory_stays_within_the_estimate(name, min_samples):
 @pytest.mark.parametrize("min_samples", [1, 4])
 def test_groups_within_groups_take_further_scans_of_only_some_rows(monkeypatch, min_samples):
     rng = np.random.default_rng(4)
-    centers = 4 * rng.normal(size=(3, 1, 20)) + rng.normal(size=(3, 5, 20))
+    centers = rng.normal(size=(3, 1, 20)) + rng.normal(size=(3, 5, 20)) / 2
     spreads = rng.uniform(0.1, 1.2, (3, 5, 1, 1))
     points = (centers[:, :, None] + spreads * rng.normal(size=(3, 5, 20, 20))).reshape(-1, 20)
     monkeypatch.setattr(reachability, "_FEW_ROWS", 0)
