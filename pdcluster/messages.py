@@ -46,3 +46,8 @@ def warn(message: str) -> None:
         level += 1
         frame = frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def may_be_years(values: Iterable[float]) -> bool:
+    """Those are written without a comma."""
+    return all(1800 <= value <= 2200 for value in values)

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pdcluster.arguments import whole_number
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.errors import TooFewRowsError
 from pdcluster.frames.libraries import is_frame
@@ -108,7 +109,7 @@ class _CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Clust
         """Too few distinct rows are only a warning in scikit-learn, so that a search goes on."""
         fit_with = partial(self._fit_with, verb, X, weights=_weights(sample_weight), **own)
         try:
-            return fit_with(k=self.n_clusters)
+            return fit_with(k=whole_number("n_clusters", self.n_clusters))
         except TooFewRowsError as error:
             found = f"There are only {error.distinct} distinct rows, and so as many clusters."
             warnings.warn(found, ConvergenceWarning, stacklevel=3)
@@ -183,11 +184,11 @@ class KMeans(_CenterClusterer):
             kmeans,
             X,
             sample_weight,
-            nstart=self.n_init,
+            nstart=whole_number("n_init", self.n_init),
             init=self.init,
             size=self.size,
             algorithm=self.algorithm,
-            iter_max=self.max_iter,
+            iter_max=whole_number("max_iter", self.max_iter),
             tol=self.tol,
             seed=self.random_state,
         )
@@ -235,7 +236,7 @@ class KMedoids(_CenterClusterer):
             X,
             sample_weight,
             p=self.p,
-            nstart=self.n_init,
+            nstart=whole_number("n_init", self.n_init),
             seed=self.random_state,
         )
         self.inertia_, self.medoid_indices_ = fit.total_distance, fit.medoids.index.to_numpy()
@@ -285,11 +286,11 @@ class Agglomerative(_Clusterer):
             cutree,
             X,
             least_rows=2,
-            k=self.n_clusters,
+            k=None if self.n_clusters is None else whole_number("n_clusters", self.n_clusters),
             h=self.distance_threshold,
             method=self.linkage,
             p=self.p,
-            min_size=self.min_cluster_size,
+            min_size=whole_number("min_cluster_size", self.min_cluster_size),
         )
         return self
 
@@ -325,6 +326,6 @@ class HDBSCAN(_Clusterer):
         self.column_weights = column_weights
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        size = self.min_cluster_size
+        size = whole_number("min_cluster_size", self.min_cluster_size, least=2)
         self._fit_with(hdbscan, X, min_size=size, min_samples=self.min_samples, p=self.p)
         return self

@@ -101,3 +101,17 @@ def test_mixed_columns_and_gaps_reach_the_verb():
 def test_too_few_distinct_rows_give_fewer_clusters(kind):
     with pytest.warns(ConvergenceWarning, match="only 2 distinct rows"):
         assert kind(3).fit_predict([[1.0], [5.0], [1.0]]).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "argument"),
+    [
+        *((KMeans, argument) for argument in ("n_clusters", "n_init", "max_iter")),
+        *((KMedoids, argument) for argument in ("n_clusters", "n_init")),
+        *((Agglomerative, argument) for argument in ("n_clusters", "min_cluster_size")),
+        (HDBSCAN, "min_cluster_size"),
+    ],
+)
+def test_errors_name_the_estimators_own_argument(points, kind, argument):
+    with pytest.raises(ValueError, match=f"^{argument} must be at least"):
+        kind(**{argument: 0}).fit(points)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.frames.base import (
+    CATEGORICAL,
     TICKS_PER_DAY,
     Frame,
     Kind,
@@ -242,6 +243,9 @@ class PandasFrame(Frame):
         return bool(self._series(position).isna().all())
 
     def codes(self, position: int) -> Ints:
+        # pandas would count the unused entries of an Arrow dictionary.
+        if self.kinds[position] in CATEGORICAL and (arrow := self._as_arrow(position)) is not None:
+            return arrow.codes(0)
         column = self._series(position)
         try:
             codes, _ = pd.factorize(column, sort=True)

@@ -20,6 +20,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.messages import may_be_years
 from pdcluster.plots.fonts import literal
 
 FONT, SMALL_FONT, SMALLEST_FONT = 9.0, 8.0, 4.5
@@ -213,8 +214,7 @@ def numbers_as_text(values: Any, spread: float) -> list[str]:
         form = f".{power - last_digit}e"
     else:
         decimals = 0 if np.all(np.nan_to_num(values) % 1 == 0) else max(-last_digit, 0)
-        may_be_years = np.all(np.abs(values - 2000) <= 200)
-        form = f"{'' if may_be_years else ','}.{decimals}f"
+        form = f"{'' if may_be_years(values) else ','}.{decimals}f"
     return ["–" if math.isnan(v) else format(v, "z" + form).replace("-", "−") for v in values]
 
 

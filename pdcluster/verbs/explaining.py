@@ -13,7 +13,7 @@ from pdcluster.prepare.options import ColumnChoice
 from pdcluster.prepare.slabs import map_slabs
 from pdcluster.prepare.steps import signed_logarithms
 from pdcluster.prepare.traits import Trait, Traits, Unit
-from pdcluster.results.describing.findings import MISSING, Finding, Level, explanation_table
+from pdcluster.results.describing.findings import MISSING, Finding, Level, Middle, explanation_table
 from pdcluster.verbs.reading.described import Described, read_described
 from pdcluster.verbs.reading.signatures import returns_description
 
@@ -48,7 +48,8 @@ def explain(
     labels, weights
         As in `silhouette`. Noise is part of the whole; other rows without a label are left out.
     n
-        The most findings for each cluster. Negligible ones are never listed.
+        The most findings for each cluster. Those that are negligible, or within chance, are left
+        out.
 
     Returns
     -------
@@ -63,13 +64,16 @@ def explain(
     >>> arrests.cluster.explain(arrests.cluster.cutree(3), n=1).sentences[1]
     ['Assault is much higher: 273 on average, against 171 overall.']
     """
-    from pdcluster.core.describing.effects import strongest
+    from pdcluster.core.describing.effects import beyond_chance, strongest
 
     most = arguments.whole_number("n", n)
     read = read_described(frame, labels, weights, options)
-    parts = [*of_measured(read), *_of_categories(read)]
+    sizes = _sample_sizes(read)
+    measured = list(of_measured(read))
+    parts = [*measured, *_of_categories(read, sizes)]
     count = len(read.headcount.naming)
-    effects = np.vstack([np.empty((0, count)), *(part.found.effects[:, :count] for part in parts)])
+    clear = [beyond_chance(part.found, sizes).effects[:, :count] for part in parts]
+    effects = np.vstack([np.empty((0, count)), *clear])
     starts = np.cumsum([0, *(len(part.found.effects) for part in parts)])
     rows, codes = strongest(effects, most)
     findings = []
@@ -80,7 +84,30 @@ def explain(
         figures = (found.values[cell], found.overall[own], found.effects[cell])
         remarks = (found.contrasts[cell], found.coverage[cell])
         findings.append(Finding(code, *subject(own), *map(float, (*figures, *remarks))))
-    return explanation_table(type(read.traits.frame), read.headcount, findings)
+    undescribed = set(range(count)).difference(codes.tolist()) if measured else ()
+    middles = {code: _middle(measured[0], clear[0], code) for code in undescribed}
+    return explanation_table(type(read.traits.frame), read.headcount, findings, middles)
+
+
+def _middle(means: _Candidates, effects: Floats, code: int) -> Middle | None:
+    """Of a low, a medium and a high cluster, the medium one is just like the whole."""
+    from pdcluster.core.describing.effects import straddling
+
+    for row in straddling(effects).tolist():
+        (trait, level), values = means.subject(row), means.found.values[row, :-1]
+        if level is None and np.nanmin(values) < values[code] < np.nanmax(values):
+            return Middle(trait, *map(float, (values[code], np.nanmin(values), np.nanmax(values))))
+    return None
+
+
+def _sample_sizes(read: Described) -> Floats:
+    """Of each group. Whole weights are repeated rows, and any others say nothing of the size."""
+    headcount = read.headcount
+    if headcount.is_weighted and (read.weights == np.rint(read.weights)).all():
+        return np.asarray(
+            np.bincount(read.codes + 1, read.weights, read.group_count + 1)[1:], float
+        )
+    return np.append(headcount.sizes, headcount.noise).astype(np.float64)
 
 
 def _moments(
@@ -148,12 +175,12 @@ def _logged_columns(read: Described, is_skewed: Bools, is_flag: Bools) -> Ints:
     return columns[np.array([kind in (*NUMERIC, Kind.DURATION) for kind in kinds], np.bool_)]
 
 
-def _of_categories(read: Described) -> Iterator[_Candidates]:
+def _of_categories(read: Described, sizes: Floats) -> Iterator[_Candidates]:
     for position in read.traits.categorical:
-        yield from _of_levels(read, *read.traits.categories(position))
+        yield from _of_levels(read, sizes, *read.traits.categories(position))
 
 
-def _of_levels(read: Described, trait: Trait, levels: Ints) -> Iterator[_Candidates]:
+def _of_levels(read: Described, sizes: Floats, trait: Trait, levels: Ints) -> Iterator[_Candidates]:
     from pdcluster.core.describing import effects
 
     is_ordered = trait.unit is Unit.ORDERED
@@ -166,7 +193,7 @@ def _of_levels(read: Described, trait: Trait, levels: Ints) -> Iterator[_Candida
 
     if len(counts.levels):
         found = effects.of_ordered(counts) if is_ordered else effects.of_unordered(counts)
-        yield _Candidates(found, subject)
+        yield _Candidates(effects.beyond_single_rows(found, sizes), subject)
     if counts.gaps.any():
         of_gaps = effects.of_gaps(counts.gaps[None], counts.masses + counts.gaps)
         yield _Candidates(of_gaps, lambda _: (trait, MISSING))

@@ -8,12 +8,13 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Bools, Floats, Ints, read_only
-from pdcluster.frames.base import ARITHMETIC, TIMES, Frame
+from pdcluster.frames.base import ARITHMETIC, TIMES, Frame, Kind, example_rows
 from pdcluster.frames.libraries import wrap
 from pdcluster.frames.per_row import Labelling, Roles, checked_weights, selected_weights
 from pdcluster.frames.rows import Rows
 from pdcluster.prepare.columns.selection import described_columns
 from pdcluster.prepare.columns.telling import codes_unless_mostly_unique
+from pdcluster.prepare.encodings import level_text
 from pdcluster.prepare.fitting import prepare_held, require_rows
 from pdcluster.prepare.held import HeldMatrix
 from pdcluster.prepare.layout import Layout
@@ -41,6 +42,7 @@ class Profile(NamedTuple):
     statistics: Floats  # (numeric, clusters)
     typical_rows: dict[int, Ints]  # for each other column, a row of each cluster or -1
     shares: dict[int, Floats]  # for text and categories, that of the typical row's value
+    rates: dict[int, tuple[str, Floats]]  # for those with two values, the later one and its share
 
 
 @returns_frame
@@ -64,7 +66,8 @@ def profile(
     stat
         ``"mean"``, ``"median"``, ``"min"``, ``"max"``, ``"std"``, ``"sum"`` or ``"share"`` (of the
         column's total), for numbers and booleans. Times give their middle value. Text and
-        categories give their commonest, and its share of the cluster in ``<name>_share``.
+        categories give their commonest, and its share of the cluster in ``<name>_share``. If
+        there are two values, ``<name>=<value>`` has the share of the later one, such as "yes".
     missing
         By default missing values are skipped; otherwise as in `kmeans`, for the numeric columns.
 
@@ -95,6 +98,9 @@ def profile(
         results[name] = by_position[position]
         if position in found.shares:
             results[table.unused_name(f"{name}_share")] = found.shares[position]
+        if position in found.rates:
+            level, rates = found.rates[position]
+            results[table.unused_name(f"{name}={level}")] = rates
     return table.keyed_table("cluster", keys, results)
 
 
@@ -127,13 +133,32 @@ def describe_clusters(
     if stat == "share":
         totals = statistics.sum(axis=1, keepdims=True) + numbers.sums_of(is_noise)
         statistics /= np.where(totals == 0, np.nan, totals)
-    typical, shares = {}, {}
+    typical, shares, rates = {}, {}, {}
     for position, values in levels.items():
         is_time = frame.kinds[position] in TIMES
         typical[position] = typical_rows(values, codes, count, is_time, all_weights)
-        if not is_time:
-            shares[position] = shares_like(values, typical[position], codes, all_weights)
-    return Profile(labelling, all_weights, sizes, positions, numeric, statistics, typical, shares)
+        if is_time:
+            continue
+        shares[position] = shares_like(values, typical[position], codes, all_weights)
+        # A rare "yes" is no cluster's commonest value, however much its rate differs.
+        if (row := _later_of_two(frame, position, values)) is not None:
+            (level,) = frame.values(position, np.array([row]))
+            rate = shares_like(values, np.full(count, row), codes, all_weights)
+            rates[position] = level_text(level), rate
+    return Profile(
+        labelling, all_weights, sizes, positions, numeric, statistics, typical, shares, rates
+    )
+
+
+def _later_of_two(frame: Frame, position: int, values: Ints) -> int | None:
+    """A row that has it, or None unless there are two. Only ordered categories keep their order."""
+    if values.max() != 1:
+        return None
+    rows = example_rows(values)
+    if frame.kinds[position] is Kind.ORDERED:
+        return int(rows[1])
+    first, second = map(str, frame.values(position, rows))
+    return int(rows[int(second >= first)])
 
 
 def _columns(

@@ -15,9 +15,9 @@ from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import is_frame, library_named, wrap, wrap_column
 from pdcluster.frames.naming import Naming
 from pdcluster.frames.typed import PandasData, PolarsColumn, PolarsTable
-from pdcluster.messages import listed
+from pdcluster.messages import joined, listed, warn
 from pdcluster.results.base import Table
-from pdcluster.results.labels import Labels
+from pdcluster.results.labels import Labels, fit_of
 from pdcluster.verbs.reading.labelled import given_labels
 from pdcluster.verbs.reading.pairs import Pair, matched_naming, read_pair
 
@@ -27,19 +27,21 @@ if TYPE_CHECKING:
 
 @overload
 def transitions(
-    before: Labels[Any, Table], after: Any, *, on: Hashable = ..., match: bool = ...
+    before: Labels[Any, Table], after: Any, *, on: Hashable = ..., match: bool | None = ...
 ) -> Table: ...
 @overload
 def transitions(
-    before: PolarsColumn | PolarsTable, after: Any, *, on: Hashable = ..., match: bool = ...
+    before: PolarsColumn | PolarsTable, after: Any, *, on: Hashable = ..., match: bool | None = ...
 ) -> "pl.DataFrame": ...
 @overload
 def transitions(
-    before: PandasData, after: Any, *, on: Hashable = ..., match: bool = ...
+    before: PandasData, after: Any, *, on: Hashable = ..., match: bool | None = ...
 ) -> pd.DataFrame: ...
 @overload
-def transitions(before: Any, after: Any, *, on: Hashable = ..., match: bool = ...) -> Any: ...
-def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool = True) -> Any:
+def transitions(
+    before: Any, after: Any, *, on: Hashable = ..., match: bool | None = ...
+) -> Any: ...
+def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool | None = None) -> Any:
     """Who moved? Count the rows by their cluster `before` (rows) and `after` (columns).
 
     Parameters
@@ -52,7 +54,8 @@ def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool = T
     match
         First renumber `after` to agree with `before` as far as it can, as `match` does, because
         two fits number their clusters independently. Pass ``False`` if one model gave both.
-        Names are never changed.
+        Names and booleans are never changed. Left unset it is true, with a warning if it renumbers
+        labels that may come from the `predict` of `before`.
 
     Returns
     -------
@@ -70,7 +73,8 @@ def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool = T
     2       0  2     0
     new     0  1     0
     """
-    match, library = arguments.flag("match", match), None
+    may_renumber = match is None or arguments.flag("match", match)
+    library = None
     if on is not None:
         library = type(wrap(before))
         before, after = _labels_by_key("before", before, on), _labels_by_key("after", after, on)
@@ -82,7 +86,9 @@ def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool = T
     else:
         _require_paired(wrap_column("before", before), wrap_column("after", after))
     pair = read_pair("before", before, "after", after)
-    order, after_naming = _columns(pair, match)
+    order, after_naming = _columns(pair, may_renumber)
+    if match is None and fit_of(before) is not None and fit_of(after) is None:
+        _warn_if_renumbered(pair, order, after_naming)
     counts = _cross_table(pair)[:, np.append(order, -1)]
     return _table(library or type(pair.frame), pair.first.naming, after_naming, counts)
 
@@ -118,12 +124,29 @@ def _labels_by_key(argument: str, native: Any, key: Hashable) -> "pd.Series[Any]
 def _columns(pair: Pair, match: bool) -> tuple[Ints, Naming]:
     """The order of the later clusters, and their labels."""
     before, after = pair.first.naming, pair.second.naming
-    if match and all(isinstance(label, Real) for label in after.labels):
+    are_numbers = all(
+        isinstance(each, Real) and not isinstance(each, bool) for each in after.labels
+    )
+    if match and are_numbers:
         earlier, later = pair.shared
         return matched_naming(before, best_partners(later, earlier, len(after), len(before)))
     place_of = {label: place for place, label in enumerate(before.labels)}
     order = np.argsort([place_of.get(label, len(before)) for label in after.labels], kind="stable")
     return order, after.subset(order)
+
+
+def _warn_if_renumbered(pair: Pair, order: Ints, naming: Naming) -> None:
+    """Under one model, that would show a cluster which moved as a whole as one that stayed."""
+    given = pair.second.naming.subset(order).labels
+    changes = [
+        f"{old} as {new}" for old, new in zip(given, naming.labels, strict=True) if old != new
+    ]
+    if changes and set(given) <= set(pair.first.naming.labels):
+        warn(
+            f"The clusters of after were renumbered to agree with before: {joined(changes, 5)}. If "
+            "they come from its predict, that hides rows that moved: pass match=False. If they "
+            "come from another fit, pass match=True."
+        )
 
 
 def _cross_table(pair: Pair) -> Ints:

@@ -39,11 +39,35 @@ VERBS = {
         pdcluster.exemplars(frame, LABELS[: len(frame)], **options)["distance"]
     ),
 }
-READERS = VERBS | {
-    "scale": pdcluster.scale,
-    "profile": lambda frame, **options: pdcluster.profile(frame, LABELS[: len(frame)], **options),
+# These read columns of every kind as they are, so only some of the rules are theirs.
+DESCRIBERS = {
+    "explain": lambda frame, **options: values(
+        pdcluster.explain(frame, LABELS[: len(frame)], **options)["effect"]
+    ),
+    "rules": lambda frame, **options: values(
+        pdcluster.rules(frame, LABELS[: len(frame)], **options)["recall"]
+    ),
+    "report": lambda frame, **options: [
+        cluster.separation.width
+        for cluster in pdcluster.report(frame, LABELS[: len(frame)], **options)._content.clusters
+    ],
 }
+READERS = (
+    VERBS
+    | DESCRIBERS
+    | {
+        "scale": pdcluster.scale,
+        "profile": lambda frame, **options: pdcluster.profile(
+            frame, LABELS[: len(frame)], **options
+        ),
+    }
+)
 every_verb = pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
+every_verb_and_describer = pytest.mark.parametrize(
+    "verb", (VERBS | DESCRIBERS).values(), ids=VERBS | DESCRIBERS
+)
+QUICK = VERBS | {name: DESCRIBERS[name] for name in ("explain", "rules")}  # a report draws
+every_quick_verb = pytest.mark.parametrize("verb", QUICK.values(), ids=QUICK)
 every_reader = pytest.mark.parametrize("verb", READERS.values(), ids=READERS)
 
 
@@ -68,13 +92,13 @@ def test_only_numeric_columns_count(make, verb):
     assert frame.equals(before)
 
 
-@every_verb
+@every_quick_verb
 @pytest.mark.parametrize("options", [{"columns": "x"}, {"exclude": ["y"]}, {"row_names": "y"}])
 def test_columns_can_be_chosen(make, verb, options):
     assert list(verb(make({"y": [9, 0, 9, 0, 9, 0], "x": X}), **options)) == clean(verb)
 
 
-@every_verb
+@every_quick_verb
 def test_a_large_offset_changes_nothing(make, verb):
     assert list(verb(make(np.add(X, 1.7e9)))) == clean(verb)
 
@@ -110,7 +134,8 @@ def test_missing_values_can_be_filled(make, verb):
 
 @every_reader
 def test_infinity_is_always_an_error(make, verb):
-    options = {} if verb is pdcluster.scale else {"missing": "drop"}
+    has_no_policy = verb in (pdcluster.scale, DESCRIBERS["explain"], DESCRIBERS["rules"])
+    options = {} if has_no_policy else {"missing": "drop"}
     with pytest.raises(ValueError, match="infinite values in column 'y', at row 2"):
         verb(make({"x": X, "y": [1, 2, -np.inf, 4, 5, 6]}), **options)
 
@@ -140,7 +165,7 @@ def test_text_is_no_feature_unasked(make, verb):
         verb(frame)
 
 
-@every_verb
+@every_verb_and_describer
 @pytest.mark.parametrize(
     "frame",
     [

@@ -36,6 +36,7 @@ def test_profile_of_every_kind_of_column(make):
         "size": [2, 3],
         "pet": [None, "dog"],
         "pet_share": [None, 2 / 3],
+        "pet=dog": [None, 2 / 3],
         "size_": [4, 3],
         "flag": [0, 2 / 3],
         "day": [days[3], days[1]],
@@ -48,7 +49,14 @@ def test_profile_of_every_kind_of_column(make):
 def test_profile_of_a_fit_has_its_features_and_the_text(college):
     fit = college.cluster.scale().cluster.kmeans(3, columns=["Apps", "PhD"])
     table = college.cluster.profile(fit)
-    assert table.columns.tolist() == ["size", "Private", "Private_share", "Apps", "PhD"]
+    assert table.columns.tolist() == [
+        "size",
+        "Private",
+        "Private_share",
+        "Private=Yes",
+        "Apps",
+        "PhD",
+    ]
     assert table["Apps"].tolist() == pytest.approx(college["Apps"].groupby(fit).mean().tolist())
 
 
@@ -112,10 +120,19 @@ def test_a_commonest_value_shows_how_common_it_is(make):
     frame = make({"ill": ill, "ill_share": np.zeros(200), "w": [3.0] * 49 + [1.0] * 151})
     labels = np.repeat([1, 2], 100)
     table = columns(pdcluster.profile(frame, labels))
-    assert list(table) == ["cluster", "size", "ill", "ill_share_", "ill_share", "w"]
+    assert list(table) == ["cluster", "size", "ill", "ill_share_", "ill=yes", "ill_share", "w"]
     assert (table["ill"], table["ill_share_"]) == (["no", "no"], [0.51, 0.99])
     table = columns(pdcluster.profile(frame, labels, weights="w"))
     assert (table["ill"], table["ill_share_"]) == (["yes", "no"], [147 / 198, 0.99])
+    assert table["ill=yes"] == [147 / 198, 0.01]
+
+
+@pytest.mark.parametrize("kind", ["str", pd.CategoricalDtype(["yes", "unsure", "no"])])
+def test_two_values_get_the_rate_of_one(make, kind):
+    answers = np.where(np.arange(300) % 100 < np.repeat([49, 1, 3], 100), "yes", "no")
+    frame = make({"cough": pd.Series(answers, dtype=kind)})
+    table = columns(pdcluster.profile(frame, np.repeat([1, 2, 3], 100)))
+    assert (table["cough"], table["cough=yes"]) == (["no"] * 3, [0.49, 0.01, 0.03])
 
 
 @pytest.mark.parametrize("rows", [30, 6000])

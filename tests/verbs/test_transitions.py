@@ -90,3 +90,19 @@ def test_errors_name_the_cause(after, on, message):
 def test_polars_labels_of_other_rows_need_a_key():
     with pytest.raises(ValueError, match="on="):
         pdcluster.transitions(pl.Series([1, 2]), pl.Series([1, 2, 2]))
+
+
+def test_renumbering_what_may_be_predictions_gets_a_warning():
+    frame = pd.DataFrame({"x": [0.0, 1, 10, 11, 12, 20]})
+    fit = frame.cluster.kmeans(3)
+    later = fit.predict(frame + 10)
+    with pytest.warns(UserWarning, match="2 as 1, 3 as 2.*match=False"):
+        pdcluster.transitions(fit, later)
+    assert pdcluster.transitions(fit, later, match=False).loc[1, 2] == 2
+    assert pdcluster.transitions(fit, later, match=True).loc[1, 1] == 2
+    assert pdcluster.transitions(fit, fit.predict(frame)).loc[1, 1] == 2
+
+
+def test_booleans_are_not_renumbered():
+    table = pdcluster.transitions(pd.Series([True, True, False]), pd.Series([False, False, True]))
+    assert table.to_numpy().tolist() == [[0, 1, 0], [2, 0, 0], [0, 0, 0]]

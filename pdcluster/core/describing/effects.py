@@ -17,6 +17,9 @@ from pdcluster.core.describing.moments import Moments
 _LEAST_DEVIATION_OF_A_SHARE = 0.3
 # Between a group and the other rows, in standard deviations: half of what Cohen calls small.
 _LEAST_CONTRAST = 0.1
+# Cohen's medium is 0.5, and at 1.5 a group's mean lies beyond more than nine in ten of all rows.
+_SLIGHT_CONTRAST, _GREAT_CONTRAST = 0.5, 1.5
+_LEAST_STANDARD_ERRORS = 2  # one random group in twenty differs by so many
 _LEAST_COVERAGE = 0.1  # a mean of fewer of a group's rows says nothing about the group
 # Beyond this ratio of deviation to mean, not even a group of zeros has an effect of -0.5.
 _MOST_VARIATION = 2
@@ -80,7 +83,29 @@ def of_logarithms(plain: Moments, logarithms: Moments) -> Effects:
     found = of_numbers(logarithms)._replace(values=plain.means, overall=plain.overall)
     steps = (found.values - found.overall[:, None]) * np.sign(found.effects)
     least = np.minimum(np.abs(found.overall), plain.deviations) * _LEAST_STEP_OF_SKEWED_MEANS
-    return found.keeping(steps > least[:, None])
+    # A reader judges amounts by the ratio of the means that are shown, and twice is great.
+    masses = plain.masses
+    with np.errstate(all="ignore"):
+        shares = masses / masses.sum(axis=1, keepdims=True)
+        of_others = (found.overall[:, None] - shares * found.values) / (1 - shares)
+        doublings = np.log2(found.values / of_others)
+    contrasts = np.where(np.isnan(doublings), found.contrasts, _GREAT_CONTRAST * doublings)
+    return found._replace(contrasts=contrasts).keeping(steps > least[:, None])
+
+
+def beyond_chance(found: Effects, sizes: Floats) -> Effects:
+    """Without the slight effects that a random group of as many rows would often show."""
+    others = 1 - sizes / sizes.sum()
+    with np.errstate(all="ignore"):
+        errors = np.sqrt(others / (sizes * found.coverage))
+    least = np.minimum(_LEAST_STANDARD_ERRORS * errors, _SLIGHT_CONTRAST * others)
+    return found.keeping(np.abs(found.effects) >= least)
+
+
+def beyond_single_rows(found: Effects, sizes: Floats) -> Effects:
+    """Without the levels that only one row of a group has, unless it has no other."""
+    rows = np.rint(found.values * found.coverage * sizes)
+    return found.keeping((found.effects < 0) | (rows > 1) | (found.values == 1))
 
 
 def of_shares(hits: Floats, masses: Floats, gaps: Floats | float = 0) -> Effects:
@@ -154,6 +179,14 @@ def _strengths(effects: Floats) -> Floats:
 def _is_strongest(effects: Floats) -> Bools:
     is_strongest: Bools = np.arange(len(effects))[:, None] == _strengths(effects).argmax(axis=0)
     return is_strongest
+
+
+def straddling(effects: Floats) -> Ints:
+    """The traits in which some groups lie clearly above the whole and others clearly below it,
+    the widest apart first."""
+    margins = np.minimum(effects.max(axis=1), -effects.min(axis=1))
+    order = np.argsort(-_strengths(margins), kind="stable")
+    return order[margins[order] >= _SLIGHT_CONTRAST]
 
 
 def strongest(effects: Floats, most: int) -> tuple[Ints, Ints]:

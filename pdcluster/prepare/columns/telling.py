@@ -21,6 +21,8 @@ _MOST_LEVELS_ALWAYS_KEPT = 4  # in a frame of a few rows, any category is mostly
 # Of n values that each occur twice, so many times the root of n rows show 200 repeats.
 _ROWS_SAMPLED_PER_ROOT, _FEW_REPEATS = 20, 100
 _MOST_ROWS_UNSAMPLED = 5000
+# Many values that each have a few rows name people or things, which say nothing of a cluster.
+_MOST_RARE_LEVELS, _LEAST_ROWS_OF_A_LEVEL = 20, 5
 _LEAST_ROWS_OF_A_COPY = 20  # among fewer, a real category may well follow the clusters exactly
 _WORDS_FOR_LABELS = ("cluster", "kmeans")
 _WORDS_FOR_COPIES = (*_WORDS_FOR_LABELS, "segment", "label")
@@ -68,11 +70,20 @@ def untelling_columns(
             reasons[position] = MOSTLY_UNIQUE
         elif _is_copy(frame, position, own, labelling):
             reasons[position] = SAME_GROUPS
+        elif frame.kinds[position] in _NOMINAL and _are_mostly_rare(own):
+            reasons[position] = MOSTLY_UNIQUE
         else:
             codes[position] = own
     if numeric := [position for position in unnamed if frame.kinds[position] in NUMERIC]:
         reasons |= _counters_and_copies(frame, numeric, labelling)
     return reasons, codes
+
+
+def _are_mostly_rare(codes: Ints) -> bool:
+    if codes.max() < _MOST_RARE_LEVELS:
+        return False
+    counts = np.bincount(codes + 1)[1:]
+    return bool(2 * counts[counts < _LEAST_ROWS_OF_A_LEVEL].sum() > counts.sum())
 
 
 def _is_named(name: Hashable, words: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pdcluster.messages import may_be_years
 from pdcluster.prepare.traits import SECONDS_PER_DAY, Trait, Unit
 
 _DIGITS, _MOST_DIGITS = 3, 15
@@ -34,6 +35,10 @@ def _number(value: float, digits: int) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def _without_commas(texts: tuple[str, str]) -> tuple[str, str]:
+    return texts[0].replace(",", ""), texts[1].replace(",", "")
+
+
 def _numbers(value: float, overall: float) -> tuple[str, str]:
     """With enough digits to show two of their difference."""
     step, size = abs(value - overall), max(abs(value), abs(overall))
@@ -47,7 +52,8 @@ def _numbers(value: float, overall: float) -> tuple[str, str]:
 def two_amounts(value: float, overall: float, trait: Trait) -> tuple[str, str]:
     """Two means that are to be compared. Times are given in days."""
     if trait.unit is Unit.NUMBER:
-        return _numbers(value, overall)
+        texts = _numbers(value, overall)
+        return _without_commas(texts) if may_be_years([value, overall]) else texts
     seconds = np.array([value, overall]) * SECONDS_PER_DAY
     if trait.unit is Unit.DURATION:
         size = np.abs(seconds).max()

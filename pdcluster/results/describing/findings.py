@@ -1,6 +1,6 @@
 """The rows of `explain`, and the sentence for each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -71,18 +71,41 @@ class Finding(NamedTuple):
         remark = ""
         if self.coverage < _COVERAGE_WORTH_A_REMARK:
             remark = f" (known for {percent(self.coverage)} of the cluster)"
-        title = self.trait.title
-        subject = title if isinstance(title, str) else f"Column {title}"
-        return f"{subject} is {claim}, against {overall} overall{remark}."
+        return f"{_subject(self.trait)} is {claim}, against {overall} overall{remark}."
+
+
+class Middle(NamedTuple):
+    """A cluster's mean that is like the whole's, between the lowest cluster's and the highest's."""
+
+    trait: Trait
+    value: float
+    low: float
+    high: float
+
+    def sentence(self) -> str:
+        value, low = two_amounts(self.value, self.low, self.trait)
+        _, high = two_amounts(self.value, self.high, self.trait)
+        claim = f"in the middle: {value} on average"
+        return f"{_subject(self.trait)} is {claim}, where clusters range from {low} to {high}."
+
+
+def _subject(trait: Trait) -> str:
+    return trait.title if isinstance(trait.title, str) else f"Column {trait.title}"
 
 
 def explanation_table(
-    library: type[Frame], headcount: Headcount, findings: Sequence[Finding]
+    library: type[Frame],
+    headcount: Headcount,
+    findings: Sequence[Finding],
+    middles: Mapping[int, Middle | None],
 ) -> Any:
-    """`findings` are in order."""
+    """`findings` are in order, and `middles` are for the clusters that have none."""
     sentences: list[list[str]] = [[] for _ in headcount.sizes]
     for finding in findings:
         sentences[finding.code].append(finding.sentence())
+    for code, middle in middles.items():
+        if middle is not None:
+            sentences[code].append(middle.sentence())
     sentences = [own or ["No column sets it apart."] for own in sentences]
     titles: Any = [finding.trait.title for finding in findings]
     if library.library != "pandas" or all(isinstance(title, str) for title in titles):

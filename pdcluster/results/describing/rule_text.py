@@ -104,22 +104,22 @@ def _threshold(condition: "Condition", trait: Trait) -> str:
     return repr(_moment(condition.threshold, trait))
 
 
-def _on_ranks(condition: "Condition", name: str, levels: Sequence[Any]) -> str:
-    """A comparison of ranks, by the last level that it takes."""
+def _on_ranks(bounds: Sequence["Condition"], name: str, levels: Sequence[Any]) -> str:
+    """One bound or two on ranks, by the outermost levels that they take."""
     ranks = np.arange(len(levels), dtype=np.float64)[None]
-    taken = np.flatnonzero(condition._replace(column=0).holds(ranks))
-    if len(taken) <= 1 or not all(map(_has_literal, levels)):
-        return _among(name, "in", [levels[rank] for rank in taken.tolist()])
-    if condition.is_lower_bound:
-        return f"{name} >= {_literal(levels[taken[0]])}"
-    return f"{name} <= {_literal(levels[taken[-1]])}"
+    holds = [bound._replace(column=0).holds(ranks) for bound in bounds]
+    taken = [levels[rank] for rank in np.flatnonzero(np.all(holds, axis=0)).tolist()]
+    if len(taken) <= len(bounds) or not all(map(_has_literal, levels)):
+        return _among(name, "in", taken)
+    lower, upper = f"{name} >= {_literal(taken[0])}", f"{name} <= {_literal(taken[-1])}"
+    return " and ".join(lower if bound.is_lower_bound else upper for bound in bounds)
 
 
 def _comparison(condition: "Condition", column: Column) -> str:
     trait, name = column.trait, _name(column.trait)
     if trait.unit in (Unit.BOOLEAN, Unit.ORDERED) or column.is_flag:
         flags = (False, True) if trait.unit is Unit.BOOLEAN else (0, 1)
-        return _on_ranks(condition, name, trait.levels or flags)
+        return _on_ranks([condition], name, trait.levels or flags)
     # "At most 0" would make a reader wonder about negative counts.
     is_zero = condition.operator == "<=" and condition.threshold == 0 == column.low
     return f"{name} {'==' if is_zero else condition.operator} {_threshold(condition, trait)}"
@@ -140,18 +140,34 @@ def _condition(condition: "Condition", column: Column) -> str:
     return _among(name, operator, [all_levels[level] for level in levels], may_be_equality)
 
 
+def _range(lower: "Condition", upper: "Condition", column: Column) -> str:
+    """The two bounds treat gaps alike."""
+    trait, name = column.trait, _name(column.trait)
+    if trait.unit is Unit.ORDERED:
+        text = _on_ranks([lower, upper], name, trait.levels)
+    elif trait.unit is Unit.NUMBER:
+        start = f"{_threshold(lower, trait)} {_MIRRORED[lower.operator]}"
+        text = f"{start} {name} {upper.operator} {_threshold(upper, trait)}"
+    else:
+        text = f"{_comparison(lower, column)} and {_comparison(upper, column)}"
+    if not lower.takes_gaps:
+        return text
+    return f"(({text}) or {name}.isna())" if " and " in text else f"({text} or {name}.isna())"
+
+
 def _clause(clause: "Clause", columns: Mapping[int, Column]) -> list[str]:
     """The text of each condition, with both bounds of a range as one."""
     texts = []
     for number in dict.fromkeys(condition.column for condition in clause):
         own = [condition for condition in clause if condition.column == number]
         own.sort(key=lambda condition: not condition.is_lower_bound)
-        words, trait = [_condition(each, columns[number]) for each in own], columns[number].trait
-        are_bounds = all(each.is_comparison and not each.takes_gaps for each in own)
-        is_range = are_bounds and [each.is_lower_bound for each in own] == [True, False]
-        if is_range and trait.unit is Unit.NUMBER:
-            words = [f"{_threshold(own[0], trait)} {_MIRRORED[own[0].operator]} {words[1]}"]
-        texts += words
+        are_bounds = all(each.is_comparison for each in own)
+        if are_bounds and [each.is_lower_bound for each in own] == [True, False]:
+            takes_gaps = all(each.takes_gaps for each in own)
+            lower, upper = (each._replace(takes_gaps=takes_gaps) for each in own)
+            texts.append(_range(lower, upper, columns[number]))
+        else:
+            texts += [_condition(each, columns[number]) for each in own]
     return texts
 
 
@@ -159,9 +175,8 @@ def _lines(rule: "Rule", columns: Mapping[int, Column]) -> list[str]:
     """One for each clause. Joined by spaces, they are the rule."""
     lines: list[str] = []
     for clause in rule:
-        words = _clause(clause, columns)
-        line = " and ".join(words)
-        if len(rule) > 1 and len(words) > 1:
+        line = " and ".join(_clause(clause, columns))
+        if len(rule) > 1 and " and " in line:
             line = f"({line})"
         lines.append(f"or {line}" if lines else line)
     return lines

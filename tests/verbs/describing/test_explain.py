@@ -24,7 +24,9 @@ def test_effects_are_those_of_catdes(college):
     sizes = np.bincount(labels)[theirs.index.get_level_values("cluster")]
     theirs["effect"] = theirs["v.test"] / np.sqrt(sizes * 776 / (777 - sizes))
     numbers = ours[ours["level"].isna()]
-    assert set(theirs.index[theirs["effect"].abs() > 0.1]) <= set(numbers.index)
+    is_clear = theirs["v.test"].abs() >= 2
+    assert set(theirs.index[is_clear & (theirs["effect"].abs() > 0.1)]) <= set(numbers.index)
+    assert set(numbers.index) <= set(theirs.index[is_clear])
     expected = theirs.loc[numbers.index, ["Mean.in.category", "Overall.mean", "effect"]]
     np.testing.assert_allclose(numbers[["value", "overall", "effect"]], expected)
     levels = ours.dropna(subset="level")
@@ -139,3 +141,50 @@ def test_slabs_with_gaps_add_up():
 def test_a_mean_of_few_rows_says_so():
     frame = pd.DataFrame({"x": [9.0] * 30 + [None] * 70 + [2.0] * 100})
     assert "(known for 30% of the cluster)" in pdcluster.explain(frame, HALVES).sentences[1][0]
+
+
+def test_random_groups_have_little_to_tell():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 100))).mask(rng.random((200, 100)) < 0.2)
+    assert len(explained(frame)) < 0.06 * 2 * 2 * 100  # of means and gaps, in both clusters
+
+
+def test_the_words_for_skewed_amounts_follow_the_means():
+    rng = np.random.default_rng(0)
+    spend = np.repeat([60.0, 30, 150], 100) * rng.lognormal(0, 0.5, 300)
+    spend[-1] = 1e5
+    table = pdcluster.explain(pd.DataFrame({"spend": spend}), np.repeat([1, 2, 3], 100))
+    assert table.sentences[2][0].startswith("spend is much lower")
+    frame = pd.DataFrame({"pay": [*np.linspace(99, 103, 100), *[5, 157] * 50], "x": HALVES * 9.5})
+    fit = frame.cluster.kmeans(2, log=["pay"])
+    assert "pay is slightly higher: 101 on average, against 91" in str(frame.cluster.explain(fit))
+
+
+def test_years_have_no_comma():
+    table = pdcluster.explain(pd.DataFrame({"built": 1950 + 20 * HALVES}), HALVES)
+    assert table.sentences[1] == ["built is much lower: 1970 on average, against 1980 overall."]
+
+
+@pytest.mark.parametrize("verb", [pdcluster.explain, pdcluster.rules])
+def test_text_that_names_a_few_rows_each_describes_nothing(make, verb):
+    orders = make({"email": [f"{row // 3}@example.org" for row in range(90)], "x": np.ones(90)})
+    labels = np.arange(90) // 9
+    assert "example.org" not in str(verb(orders, labels))
+    assert "example.org" in str(verb(orders, labels, columns="email"))
+
+
+def test_one_rows_level_does_not_describe_its_cluster():
+    frame = pd.DataFrame(
+        {"illness": ["rare", "none", "none", "flu", "flu"] + ["none", "cold"] * 20}
+    )
+    printed = str(pdcluster.explain(frame, [1] * 5 + [2] * 40))
+    assert "flu" in printed
+    assert "rare" not in printed
+
+
+def test_a_medium_cluster_is_in_the_middle():
+    table = pdcluster.explain(pd.DataFrame({"age": [19, 21, 39, 41, 59, 61]}), list("aabbcc"))
+    assert table["cluster"].tolist() == ["a", "c"]
+    assert table.sentences["b"] == [
+        "age is in the middle: 40 on average, where clusters range from 20 to 60."
+    ]

@@ -163,3 +163,20 @@ def test_rules_on_intervals_run_too(is_ordered):
     frame = pd.DataFrame({"age": bands if is_ordered else bands.as_unordered()})
     labels = [1, 2, 2, 3, 3, 3]
     assert_figures_are_those_of_the_text(frame.cluster.rules(labels), frame, labels)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1, 2, 3, None, 4], "(1 < x <= 3 or x.isna())"),
+        (pd.Categorical([*"abbcd"], ordered=True), "x in ['b', 'c']"),
+        (pd.Categorical([*"abcde"], ordered=True), "x >= 'b' and x <= 'd'"),
+        (pd.cut([1, 2, 2, 2, 3], range(4)), "x.astype('object').astype('str') == '(1, 2]'"),
+    ],
+)
+def test_a_range_is_said_once(values, expected):
+    frame = pd.concat([pd.DataFrame({"x": values})] * 20, ignore_index=True)
+    labels = [1, 2, 2, 2, 3] * 20
+    table = pdcluster.rules(frame, labels, columns="x")
+    assert table["rule"][1] == expected
+    assert_figures_are_those_of_the_text(table, frame, labels)
