@@ -64,6 +64,11 @@ class ExpressionAccessor:
             raise TypeError(f"An expression takes no {unfit[0]}=. Choose its columns in pl.col().")
 
         def scaled(column: pl.Series, sizes: Ints) -> pl.Series:
+            if column.dtype.is_nested():
+                raise TypeError(
+                    f"An expression scales columns of single numbers, but {column.name!r} is "
+                    f"{column.dtype}. Use pl.col() on such columns, or df.cluster.scale()."
+                )
             table = _as_frame(column)
             groups = Grouped(PolarsFrame(table), sizes)
             parts: list[pl.DataFrame] = scaling.scale(groups, columns=table.columns, **options)

@@ -51,9 +51,22 @@ def on_groups(expression: pl.Expr, work: Work, dtype: pl.DataType) -> pl.Expr:
             values = _work_on(lists.filter(sizes > 0), sizes[sizes > 0], work)
         return _as_lists(values, sizes)
 
+    # polars cannot always tell `self_dtype` of computed values, which are hardly ever objects.
+    if expression.meta.is_column_selection(allow_aliasing=True):
+        expression = expression.map_batches(_refuse_objects, pl.self_dtype(), is_elementwise=True)
     # A list holds a whole group, so polars may pass as many of them at a time as it likes.
     lists = expression.implode().map_batches(on_lists, pl.List(dtype), is_elementwise=True)
     return lists.explode(empty_as_null=False)
+
+
+def _refuse_objects(column: pl.Series) -> pl.Series:
+    """A list of them makes polars 1.36 abort the process. Newer ones refuse them sooner."""
+    if column.dtype == pl.Object:
+        raise TypeError(
+            f"Column {column.name!r} has the type Object, which an expression cannot take. Make a "
+            f"column of numbers first: pl.Series(df[{column.name!r}].to_list(), dtype=pl.Float64)."
+        )
+    return column
 
 
 def _work_on(groups: pl.Series, sizes: Ints, work: Work) -> pl.Series:

@@ -250,3 +250,16 @@ def test_a_failing_group_is_pointed_out(labels, fault):
         frame.select(labels.over("group"))
     with pytest.raises(ValueError, match=r"^k=9 is too large"):
         frame.select(pl.col("a").cluster.kmeans(9))
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_types_that_an_expression_cannot_take_are_named(engine):
+    objects = pl.Series([0.0, 1, 9], dtype=pl.Object)
+    rows = pl.LazyFrame({"g": [1, 1, 1], "x": objects, "v": np.eye(3)})
+    labels = pl.col("x").cluster.kmeans(2)
+    refusals = TypeError, pl.exceptions.InvalidOperationError
+    for query in labels, labels.over("g"), pl.col("x").cluster.scale():
+        with pytest.raises(refusals, match=r"'x' has the type Object|'object' dtype"):
+            rows.select(query).collect(engine=engine)
+    with pytest.raises(TypeError, match="single numbers, but 'v' is Array"):
+        rows.select(pl.col("v").cluster.scale()).collect(engine=engine)
