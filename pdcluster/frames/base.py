@@ -99,7 +99,9 @@ class Frame(ABC):
         try:
             return "\0" + "\0".join(self.names) + "\0"  # type: ignore[arg-type]
         except TypeError:
-            return "\0" + "\0".join(map(str, self.names)) + "\0"
+            # `str` would spell the member of an enum of strings by its class.
+            texts = [name if isinstance(name, str) else str(name) for name in self.names]
+            return "\0" + "\0".join(texts) + "\0"
 
     @cached_property
     def every_position(self) -> list[int]:

@@ -1,5 +1,6 @@
 """No identifier becomes a feature, and no measurement drops out without a word."""
 
+import enum
 import warnings
 
 import numpy as np
@@ -265,3 +266,11 @@ def test_dates_as_text(make, form):
         assert pdcluster.cutree(frame, 2, metric="gower").model.columns == ["a", "b"]
     waves = make(BASE.assign(day=days[GROUPS * 5].strftime(form)))
     assert features(waves, columns=["a", "day"]) == ["a", "day"]
+
+
+@pytest.mark.parametrize("other", ["z", 3])
+def test_members_of_an_enum_of_strings_name_columns(other):
+    x, y = enum.Enum("Column", {"X": "x", "Y": "y"}, type=str)
+    frame = pd.DataFrame([[0, 0, 5], [1, 1, 0], [9, 9, 5]], columns=[x, y, other])
+    for names in [x, y], ["x", "y"]:
+        assert frame.cluster.kmeans(2, columns=names).tolist() == [1, 1, 2]
