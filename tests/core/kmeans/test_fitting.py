@@ -162,6 +162,15 @@ def test_a_sampled_search_is_as_good_as_a_full_one_under_heavy_tails(seed, monke
     assert sampled.withinss.sum() < 1.001 * fit(points, 30, seed=seed).withinss.sum()
 
 
+def test_chains_that_agree_are_spared_further_rounds():
+    def survivors(*totals):
+        rivals = [search.Found(total, np.zeros((2, 1))) for total in totals]
+        return [rival.total for rival in search._survivors(rivals)]
+
+    assert survivors(1.00002, 1, 1.00001, 1, 1, 1) == [1]
+    assert survivors(1.00002, 1, 1.00001, 1.1, 1.1, 1.1) == [1, 1.00001]
+
+
 def test_a_sample_may_lack_the_distinct_rows():
     points = np.zeros(200_000)
     points[::40_000] = [1, 2, 3, 4, 5]

@@ -59,7 +59,7 @@ def search(
         rivals = run(partial(_refit, sample, Effort(slack=SAMPLE_SLACK), own), rivals)
         if sample is dataset:
             break
-        rivals = _best_few(rivals, len(rivals) // _RIVALS_PER_SURVIVOR)
+        rivals = _survivors(rivals)
         if len(efforts) > _RIVALS_PER_SURVIVOR:  # a budget for few chains has none to spare
             effort = breathing(k, 1, _BREATHS_IN_A_ROUND)
             rivals = run(partial(_refit, sample, effort, own), rivals)
@@ -81,8 +81,12 @@ def _refit(sample: Dataset, effort: Effort, stream: int, found: Found) -> Found:
     return improve(sample, len(found.centers), found.centers, effort, stream)
 
 
-def _best_few(rivals: list[Found], wanted: int) -> list[Found]:
+def _survivors(rivals: list[Found]) -> list[Found]:
+    """The best few. If every chain has come to the same end, no round need choose between them."""
     kept = [best_of(*rivals)]
+    if all(rival.total <= kept[0].total * (1 + SAMPLE_SLACK) for rival in rivals):
+        return kept
+    wanted = len(rivals) // _RIVALS_PER_SURVIVOR
     while len(kept) < wanted:
         rivals = [rival for rival in rivals if rival is not kept[-1]]
         kept.append(best_of(*rivals))
@@ -125,6 +129,8 @@ def _sample(dataset: Dataset, size: int, importance: Singles | None, stream: int
 def _merge_equal_rows(rows: WorkingRows, chosen: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """As one heavy row, equal rows can move together. The canonical order has them side by side."""
     points = rows.points.take(rows.places[chosen], axis=0)
+    if (points[1:, 0] != points[:-1, 0]).all():  # far quicker than to compare whole rows
+        return chosen, weights
     is_first = np.ones(len(chosen), np.bool_)
     is_first[1:] = (points[1:] != points[:-1]).any(axis=1)
     firsts = np.flatnonzero(is_first)
