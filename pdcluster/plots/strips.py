@@ -17,6 +17,7 @@ from pdcluster.plots.colors import GREY, MISSING, STRIP_PALETTE, colors_of
 from pdcluster.plots.keys import Key, Ramp, Swatches
 
 _MOST_LEVELS = 30  # beyond that the rarest share one colour
+_MILESTONES = 5  # of many ordered levels, enough to read the others between them
 _SHADES = 64  # of an amount
 _RAMPS = ("Greens", "Purples", "Oranges", "PuRd", "YlOrBr", "GnBu")
 _PALEST = 0.15  # of a ramp, so that its low end shows on white paper
@@ -53,6 +54,9 @@ def painted(strips: Sequence[Strip], has_clusters: bool) -> list[Painted]:
             continue
         if strip.kind == "ordered":
             colors = _ramp(next(ramps))(np.linspace(0, 1, len(labels)))
+            if len(labels) > _MOST_LEVELS:
+                found.append(_many_in_order(title, codes, labels, colors))
+                continue
         elif strip.kind == "clusters" or not has_clusters:
             colors, has_clusters = colors_of(strip.naming.color_keys), True
         else:
@@ -79,6 +83,16 @@ def _amounts(title: str, values: Floats, ramp: str) -> Painted:
     codes[is_known] = np.rint(np.asarray(scale.norm(values[is_known])) * (_SHADES - 1))
     palette = np.vstack([scale.cmap(np.linspace(0, 1, _SHADES)), to_rgba(MISSING)])
     return Painted(title, codes, palette, Ramp(title, scale))
+
+
+def _many_in_order(title: str, codes: Ints, labels: Sequence[Hashable], colors: Floats) -> Painted:
+    """Such as dates. All keep their shade, and the key names a few."""
+    listed = np.linspace(0, len(labels) - 1, _MILESTONES).round().astype(np.int64)
+    palette = np.vstack([colors, to_rgba(MISSING)])
+    names = [canvas.label_as_text(labels[code]) for code in listed]
+    gaps = codes[codes < 0][:1]
+    key = Swatches(title, names + ["missing"] * len(gaps), palette[np.append(listed, gaps)])
+    return Painted(title, codes, palette, key)
 
 
 def _levels(title: str, codes: Ints, labels: Sequence[Hashable], colors: Floats) -> Painted:

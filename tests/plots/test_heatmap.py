@@ -279,3 +279,13 @@ def test_a_bad_argument_leaves_no_figure(options, error, message):
     with pytest.raises(error, match=message):
         FEW.cluster.plot_heatmap(**options)
     assert not plt.get_fignums()
+
+
+def test_a_strip_of_many_dates_shades_them_all():
+    days = pd.date_range("2020", periods=41)
+    frame = pd.DataFrame({"x": np.arange(41.0) % 7, "y": np.arange(41.0) % 5, "day": days})
+    figure = frame.cluster.plot_heatmap(row_colors="day")
+    texts = [text.get_text() for ax in figure.axes for text in ax.texts]
+    dates = [text for text in texts if text.startswith("2020")]
+    assert dates == days[::10].strftime("%Y-%m-%d").tolist()
+    assert not any(text.endswith("more") for text in texts)

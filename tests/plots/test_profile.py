@@ -225,3 +225,11 @@ def test_years_and_days_read_as_such():
         "year": ["1999", "2011", "2005"],
         "day": ["2020-01-01", "2020-01-03", "2020-01-02"],
     }
+
+
+def test_the_answers_of_a_survey_are_written_in_full():
+    answers = ["Moderately inaccurate", "Neither agree nor disagree", "Moderately accurate"]
+    frame = pd.DataFrame({"item": pd.Categorical(answers * 9, answers, ordered=True)})
+    ax = pdcluster.plot_profile(frame, [1, 2, 3] * 9, columns="item")
+    assert table(ax)["item"][:3] == answers
+    assert_legible(ax.figure)

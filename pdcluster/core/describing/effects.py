@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.describing.bands import GREAT_CONTRAST, SLIGHT_CONTRAST
 from pdcluster.core.describing.moments import Moments
 
 # That of a level which one row in ten has. The deviation of a rarer level is so small that a
@@ -17,8 +18,6 @@ from pdcluster.core.describing.moments import Moments
 _LEAST_DEVIATION_OF_A_SHARE = 0.3
 # Between a group and the other rows, in standard deviations: half of what Cohen calls small.
 _LEAST_CONTRAST = 0.1
-# Cohen's medium is 0.5, and at 1.5 a group's mean lies beyond more than nine in ten of all rows.
-_SLIGHT_CONTRAST, _GREAT_CONTRAST = 0.5, 1.5
 _LEAST_STANDARD_ERRORS = 2  # one random group in twenty differs by so many
 _LEAST_COVERAGE = 0.1  # a mean of fewer of a group's rows says nothing about the group
 # Beyond this ratio of deviation to mean, not even a group of zeros has an effect of -0.5.
@@ -89,7 +88,7 @@ def of_logarithms(plain: Moments, logarithms: Moments) -> Effects:
         shares = masses / masses.sum(axis=1, keepdims=True)
         of_others = (found.overall[:, None] - shares * found.values) / (1 - shares)
         doublings = np.log2(found.values / of_others)
-    contrasts = np.where(np.isnan(doublings), found.contrasts, _GREAT_CONTRAST * doublings)
+    contrasts = np.where(np.isnan(doublings), found.contrasts, GREAT_CONTRAST * doublings)
     return found._replace(contrasts=contrasts).keeping(steps > least[:, None])
 
 
@@ -98,7 +97,7 @@ def beyond_chance(found: Effects, sizes: Floats) -> Effects:
     others = 1 - sizes / sizes.sum()
     with np.errstate(all="ignore"):
         errors = np.sqrt(others / (sizes * found.coverage))
-    least = np.minimum(_LEAST_STANDARD_ERRORS * errors, _SLIGHT_CONTRAST * others)
+    least = np.minimum(_LEAST_STANDARD_ERRORS * errors, SLIGHT_CONTRAST * others)
     return found.keeping(np.abs(found.effects) >= least)
 
 
@@ -126,6 +125,11 @@ class LevelCounts(NamedTuple):
     hits: Floats  # (levels, groups)
     masses: Floats  # (groups,): the weight of the rows that have any level
     gaps: Floats
+
+    @property
+    def from_each_on(self) -> Floats:
+        """For ordered levels, the `hits` of each and all above it."""
+        return np.cumsum(self.hits[::-1], axis=0)[::-1]
 
 
 def count_levels(
@@ -160,8 +164,8 @@ def of_unordered(counts: LevelCounts) -> Effects:
 def of_ordered(counts: LevelCounts) -> Effects:
     """For each level, and then up to each, and then from each on: a group's strongest."""
     hits = counts.hits
-    up_to, from_on = np.cumsum(hits, axis=0), np.cumsum(hits[::-1], axis=0)[::-1]
-    found = of_shares(np.vstack([hits, up_to, from_on]), counts.masses, counts.gaps)
+    up_to = np.cumsum(hits, axis=0)
+    found = of_shares(np.vstack([hits, up_to, counts.from_each_on]), counts.masses, counts.gaps)
     occurs = hits.any(axis=1)
     is_kept = found.effects > 0
     if np.count_nonzero(occurs) > 2:  # lacking the top level is plainer than having all others
@@ -186,7 +190,7 @@ def straddling(effects: Floats) -> Ints:
     the widest apart first."""
     margins = np.minimum(effects.max(axis=1), -effects.min(axis=1))
     order = np.argsort(-_strengths(margins), kind="stable")
-    return order[margins[order] >= _SLIGHT_CONTRAST]
+    return np.asarray(order[margins[order] >= SLIGHT_CONTRAST])
 
 
 def strongest(effects: Floats, most: int) -> tuple[Ints, Ints]:

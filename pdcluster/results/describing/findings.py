@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pdcluster.core.describing.bands import GREAT_CONTRAST, SLIGHT_CONTRAST
 from pdcluster.frames.base import Frame
 from pdcluster.prepare.encodings import level_text
 from pdcluster.prepare.traits import Trait, Unit
@@ -17,9 +18,6 @@ from pdcluster.results.describing.tables import (
     text_column,
 )
 
-# Between a cluster and the other rows, in standard deviations. Cohen's medium is 0.5, and at 1.5
-# the cluster's mean lies beyond more than nine in ten of all rows.
-_SLIGHT, _GREAT = 0.5, 1.5
 _COVERAGE_WORTH_A_REMARK = 0.5
 _HIGHER_AND_LOWER = {
     Unit.NUMBER: ("higher", "lower"),
@@ -57,7 +55,9 @@ class Finding(NamedTuple):
     def sentence(self) -> str:
         if self.level is None:
             size = abs(self.contrast)
-            degree = "slightly " if size < _SLIGHT else "much " if size >= _GREAT else ""
+            degree = (
+                "slightly " if size < SLIGHT_CONTRAST else "much " if size >= GREAT_CONTRAST else ""
+            )
             direction = _HIGHER_AND_LOWER[self.trait.unit][self.effect < 0]
             value, overall = two_amounts(self.value, self.overall, self.trait)
             claim = f"{degree}{direction}: {value} on average"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.describing import effects
 from pdcluster.core.statistics.groups import summarise
 from pdcluster.frames.base import ARITHMETIC, Frame
@@ -26,7 +26,7 @@ _MOST_LINES = 40
 _MOST_LEVELS_SHOWN = 6  # of one column, or one for each cluster
 _LEAST_EFFECT = 0.2  # by convention a small one
 _PLAIN_SHARE_OF_VARIANCE = 0.3  # shown however few rows there are
-_LONGEST_COLUMN, _LONGEST_LEVEL, _LONGEST_ANSWER = 30, 24, 18  # letters
+_LONGEST_COLUMN, _LONGEST_LEVEL = 30, 28  # letters; "Neither agree nor disagree" must fit
 _ROUNDING = 1e-12
 
 
@@ -44,7 +44,9 @@ def read_table(
     weights: Any,
     missing: object,
     options: Options,
+    withheld: Callable[[Hashable], Bools] | None = None,
 ) -> Table:
+    """`withheld` gives the clusters whose cells in a column are to stay blank."""
     read, complete = read_described(frame, labels, weights, options), None
     naming, sizes, noise = read.headcount.naming, read.headcount.sizes, read.headcount.noise
     numeric = [at for at in read.traits.measured if frame.kinds[at] in ARITHMETIC]
@@ -58,12 +60,25 @@ def read_table(
         candidates += _levels(read, *read.traits.categories(position))
     if not candidates:
         raise ValueError("The frame has no column to draw. Name some in columns=.")
+    if withheld is not None:
+        candidates = [_blanked(each, withheld(each.column)) for each in candidates]
     place_of = {frame.names[at]: place for place, at in enumerate(read.traits.positions)}
     candidates.sort(key=lambda each: place_of[each.column])
     shown, alike, weaker = _choose(candidates, read.headcount.shares, int(sizes.sum()), rank)
     lines = [each.line() for each in shown]
     height = int(sizes.sum()) + noise
     return Table(lines, naming, sizes, height, stat, alike, weaker, read.headcount.copies)
+
+
+def _blanked(candidate: Candidate, is_blank: Bools) -> Candidate:
+    """Those clusters do not count toward its rank either, or its mere name would tell."""
+
+    def line() -> Line:
+        name, (*texts, overall), z_scores = candidate.line()
+        texts = ["–" if blank else text for text, blank in zip(texts, is_blank, strict=True)]
+        return Line(name, [*texts, overall], np.where(is_blank, np.nan, z_scores))
+
+    return Candidate(candidate.column, np.where(is_blank, 0, candidate.effects), line)
 
 
 def _choose(
@@ -193,8 +208,7 @@ def _ordered(trait: Trait, answers: list[str], counts: effects.LevelCounts) -> C
     medians = (np.cumsum(shares, axis=0) >= 0.5 - _ROUNDING).argmax(axis=0)
     if len(set(medians[has_answers])) == 1 and len(medians) > 2:
         # The same word in every cell says nothing, so the share above the best split is shown.
-        from_on = np.cumsum(counts.hits[::-1], axis=0)[::-1]
-        found = effects.of_shares(from_on[1:], counts.masses, counts.gaps)
+        found = effects.of_shares(counts.from_each_on[1:], counts.masses, counts.gaps)
         row = int((found.effects**2 @ counts.masses).argmax())
         return _share(trait, f"{_title(trait)} ≥ {answers[row + 1]}", found, row)
     ranks = np.arange(len(answers))
@@ -202,8 +216,7 @@ def _ordered(trait: Trait, answers: list[str], counts: effects.LevelCounts) -> C
     deviation = np.sqrt((ranks - means[-1]) ** 2 @ shares[:, -1])
     z_scores = (means[:-1] - means[-1]) / (deviation or np.inf)
     texts = [
-        canvas.as_text(answers[median], _LONGEST_ANSWER) if has else "–"
-        for median, has in zip(medians, has_answers, strict=True)
+        answers[median] if has else "–" for median, has in zip(medians, has_answers, strict=True)
     ]
     line = Line(canvas.as_text(trait.title), texts, z_scores)
     return Candidate(trait.name, np.nan_to_num(z_scores), lambda: line)
