@@ -1,5 +1,6 @@
 """k-means, elbow and gap beside scikit-learn, scikit-learn-intelex, faiss, bkmeans and R."""
 
+import os
 import time
 import warnings
 from functools import partial
@@ -24,6 +25,9 @@ from tests.benchmarks.harness import (
 from tests.reference import LOWEST_SUMS_FOR_COUNTRIES
 
 warnings.filterwarnings("ignore", "X does not have valid feature names")  # sklearnex, on its init
+# Builds that choose their kernels at run time ignore this variable.
+if os.environ.get("FAISS_OPT_LEVEL") == "avx2":
+    faiss.SIMDConfig.set_level(faiss.SIMDLevel_AVX2)
 
 # Each is the data and k.
 LLOYD_SHAPES = {
@@ -113,7 +117,8 @@ def lloyd_by_peers(frame, start, iterations, weights):
         model = faiss.Kmeans(frame.shape[1], k, niter=count, **limits)
         return model.train(frame, weights=weights, init_centroids=start.astype(np.float32))
 
-    peers["faiss"] = measure_warm(partial(train, iterations), partial(train, 1))
+    name = f"faiss {faiss.SIMDConfig.get_level_name()}"
+    peers[name] = measure_warm(partial(train, iterations), partial(train, 1))
     return peers
 
 
