@@ -285,7 +285,6 @@ def test_a_strip_of_many_dates_shades_them_all():
     days = pd.date_range("2020", periods=41)
     frame = pd.DataFrame({"x": np.arange(41.0) % 7, "y": np.arange(41.0) % 5, "day": days})
     figure = frame.cluster.plot_heatmap(row_colors="day")
-    texts = [text.get_text() for ax in figure.axes for text in ax.texts]
-    dates = [text for text in texts if text.startswith("2020")]
-    assert dates == days[::10].strftime("%Y-%m-%d").tolist()
-    assert not any(text.endswith("more") for text in texts)
+    assert list(legend_of(figure)) == days[::10].strftime("%Y-%m-%d").tolist()
+    (strip,) = parts(figure, "row strip")
+    assert len(set(hexes(strip.images[0].get_array()[:, 0]))) == 41
