@@ -69,19 +69,27 @@ class Search(ABC):
 
         def chain(number: int) -> Solution:
             rng = np.random.default_rng([self._seed, k, number])
-            return reduce(self._merged, (start(rng) for start in starters[number::chains]))
+            solutions = (start(rng) for start in starters[number::chains])
+            return reduce(partial(self._merged, pools=set()), solutions)
 
         return reduce(self._merged, run_tasks(chain, range(chains)))
 
     def _from_smaller(self, smaller: Solution, k: int, rng: np.random.Generator) -> Solution:
         return self._polished(Solution(self.problem, starts.grown(smaller, k, rng)))
 
-    def _merged(self, first: Solution, second: Solution) -> Solution:
+    def _merged(
+        self, first: Solution, second: Solution, pools: set[bytes] | None = None
+    ) -> Solution:
+        """`pools` are those that led to `first`, and so have nothing better to give."""
         best = second if second.beats(first) else first
         pool = np.array(sorted({*first.medoids.tolist(), *second.medoids.tolist()}))
         # With a single medoid apart, the pool offers nothing but a swap.
         if len(pool) <= len(best.medoids) + 1:
             return best
+        if pools is not None:
+            if pool.tobytes() in pools:
+                return best
+            pools.add(pool.tobytes())
         merged = starts.thinned(self.problem, pool, len(best.medoids))
         merged.descend(pool)
         return merged if self._polished(merged).beats(best) else best
@@ -94,6 +102,7 @@ class SmallSearch(Search):
         super().__init__(problem, seed)
         self._everyone = np.arange(problem.size)
         self._building = starts.built(problem)
+        self._optima: set[frozenset[int]] = set()  # they save time, and change no result
 
     def _best(self, k: int, random_starts: int, smaller: Solution | None) -> Solution:
         pam = next(built for built in self._building if len(built.medoids) == k)
@@ -102,13 +111,14 @@ class SmallSearch(Search):
         pam.descend(self._everyone, is_eager=False)
         if not random_starts:
             return pam
+        self._optima.add(frozenset(pam.medoids.tolist()))
         return self._merged(pam, self._from_starts(k, random_starts, smaller))
 
     def _from_random(self, k: int, rng: np.random.Generator) -> Solution:
         return self._polished(Solution(self.problem, starts.drawn(self.problem.weights, k, rng)))
 
     def _polished(self, solution: Solution) -> Solution:
-        solution.descend(self._everyone)
+        solution.descend_to_optimum(self._everyone, self._optima)
         return solution
 
 

@@ -15,6 +15,8 @@ from pdcluster.core.runtime.threads import checkpoint, run_blocks
 
 # In units of `pair_cost`: some hundredths of a second, after which Ctrl-C is heard.
 _WORK_AT_ONCE = 200_000_000
+# Some ten times the cost of a call.
+_WORK_BETWEEN_LOOKS = 1_000_000
 # Less is not worth a thread.
 _LEAST_WORK = 10_000_000
 # Pruning makes the tasks of a survey unequal, so the threads need several to come out level.
@@ -87,6 +89,22 @@ class Solution:
             checkpoint()
             panel, fruitless = swapping.descend(*arguments, *pace, panel, fruitless)
         return self.total < before
+
+    def descend_to_optimum(self, everyone: Ints, optima: set[frozenset[int]]) -> None:
+        """As an eager `descend`, without its last, fruitless round if it ends at known `optima`.
+
+        Its own end is added to them.
+        """
+        panel_count = math.ceil(len(everyone) / LANES)
+        arguments = (self._source, self.problem.cells, self.state, self._scratch, everyone)
+        most_panels = self.problem.panels_for(_WORK_BETWEEN_LOOKS)
+        panel = fruitless = 0
+        while (medoids := frozenset(self.medoids.tolist())) not in optima:
+            if fruitless >= panel_count:
+                optima.add(medoids)
+                return
+            checkpoint()
+            panel, fruitless = swapping.descend(*arguments, 1, most_panels, panel, fruitless)
 
     def try_once(self, candidates: Ints) -> bool:
         """One eager round of `descend`."""

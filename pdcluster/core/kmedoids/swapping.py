@@ -80,10 +80,11 @@ def _price_panel(
 ) -> tuple[Vector, Vector, Vector]:
     """For each chosen row: the change from its best swap, that swap's slot, and from adding it."""
     if_added = zero = simd.splat(0.0)
+    count = list_rows_in_reach(source, cells, state, scratch)
+    is_every_row = count == len(state.weights)  # then the stakes' sums are known already
     for slot in range(len(state.medoids)):
         simd.store(scratch.losses, slot * LANES, zero)
-        scratch.visited_stakes[slot] = 0.0
-    count = list_rows_in_reach(source, cells, state, scratch)
+        scratch.visited_stakes[slot] = state.removal_costs[slot] if is_every_row else 0.0
     for start in range(0, count, ROWS_AT_ONCE):
         stop = min(start + ROWS_AT_ONCE, count)
         measure(source, scratch.chosen, scratch.rows, start, stop, scratch.distances)
@@ -98,7 +99,8 @@ def _price_panel(
             slot = state.slots[row, 0]
             losses = simd.load(scratch.losses, slot * LANES) + simd.maximum(zero, changes)
             simd.store(scratch.losses, slot * LANES, losses)
-            scratch.visited_stakes[slot] += state.stakes[row]
+            if not is_every_row:
+                scratch.visited_stakes[slot] += state.stakes[row]
     least_losses, slots = _cheapest_removals(state, scratch)
     return if_added + least_losses, slots, if_added
 
