@@ -73,6 +73,13 @@ class RowSet(ABC):
         batches = common_refinements(labellings, most_groups)
         return np.concatenate([self._squares_in_one_pass(*batch) for batch in batches])
 
+    def squares_and_centers(
+        self, labellings: Sequence[Ints]
+    ) -> tuple[Floats, Sequence[Floats | None]]:
+        """`sums_of_squares`, and each labelling's `centers`."""
+        centers = [self.centers(codes, int(codes.max()) + 1) for codes in labellings]
+        return self.sums_of_squares(labellings), centers
+
     def _squares_in_one_pass(self, labellings: Sequence[Ints], finest: Ints) -> Floats:
         """For labellings whose clusters are all made of the groups of `finest`."""
         everyone = np.arange(len(self))
@@ -223,11 +230,24 @@ class PointSet(RowSet):
         return coordinates(replace(self, points=points).between, np.arange(len(self)))
 
     def sums_of_squares(self, labellings: Sequence[Ints]) -> Floats:
-        from pdcluster.core.statistics.squares import squares_about_means
+        from pdcluster.core.statistics.squares import squares_and_means
 
         if not self.has_means:
             return super().sums_of_squares(labellings)
-        return squares_about_means(self.metric.embed(self.points), self.weights, labellings)
+        return squares_and_means(self.metric.embed(self.points), self.weights, labellings)[0]
+
+    def squares_and_centers(
+        self, labellings: Sequence[Ints]
+    ) -> tuple[Floats, Sequence[Floats | None]]:
+        from pdcluster.core.statistics.squares import squares_and_means
+
+        if (
+            not self.has_means
+            or self.metric.definition.on_sphere
+            or self.metric.weights is not None
+        ):
+            return super().squares_and_centers(labellings)
+        return squares_and_means(self.points, self.weights, labellings)
 
     def remoteness(self, codes: Ints, count: int) -> Floats:
         """The distance to the cluster's centre, where a mean is like a row."""

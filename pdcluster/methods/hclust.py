@@ -69,9 +69,8 @@ class Linkage(Method):
 
     def sweep(self, rows: RowSet, ks: Sequence[int], seed: int, keep_codes: bool = False) -> Sweep:
         cuts = self._cuts(rows, [1, *ks])
-        total, *within = rows.sums_of_squares(cuts)
-        centers = [rows.centers(codes, k) for codes, k in zip(cuts[1:], ks, strict=True)]
-        return Sweep(np.array(within), total, centers, cuts[1:])
+        squares, centers = rows.squares_and_centers(cuts)
+        return Sweep(squares[1:], squares[0], centers[1:], cuts[1:])
 
     def within(self, rows: RowSet, ks: Sequence[int], seed: int) -> Floats:
         return rows.sums_of_squares(self._cuts(rows, ks))

@@ -11,20 +11,24 @@ from pdcluster.core.runtime.threads import run_tasks
 _LEAST_VALUES_FOR_THREADS = 50_000  # a pass over fewer is done before a thread has started
 
 
-def squares_about_means(
+def squares_and_means(
     points: Floats, weights: Floats | None, labellings: Sequence[Ints]
-) -> Floats:
-    """The total for each labelling, of which the last has the most groups. Weights are positive."""
+) -> tuple[Floats, list[Floats]]:
+    """The total for each labelling, and its groups' means. Weights are positive."""
     points = np.require(points, np.float64, ["C", "W"])
     weights = np.ones(len(points)) if weights is None else np.require(weights, None, ["C", "W"])
-    most = int(labellings[-1].max()) + 1
 
-    def total(codes: Ints) -> float:
-        return _total(points, weights, codes, np.zeros((most, points.shape[1])), np.zeros(most))
+    def summarise(codes: Ints) -> tuple[float, Floats]:
+        count = int(codes.max()) + 1
+        means = np.zeros((count, points.shape[1]))
+        total = _total(points, weights, codes, means, np.zeros(count))
+        return total, points[0] + means
 
     if points.size < _LEAST_VALUES_FOR_THREADS:
-        return np.array([total(codes) for codes in labellings])
-    return np.array(run_tasks(total, labellings))
+        summaries = [summarise(codes) for codes in labellings]
+    else:
+        summaries = run_tasks(summarise, labellings)
+    return np.array([total for total, _ in summaries]), [means for _, means in summaries]
 
 
 @light_kernel
