@@ -44,7 +44,10 @@ def plot_scatter(
     """Draw the rows in their clusters' colours, with a cross on the mean of each cluster.
 
     Rows on one spot become a disc that counts them. Above 20,000 spots, dots that would cover each
-    other become one, the darker the more it holds.
+    other become one, the darker the more it holds. Above 100,000 rows, a sample of that many gives
+    the directions of the components. Under Gower's distance they are those of the columns scaled
+    by their ranges, with an indicator for each level. A note counts the rows with missing values,
+    and the names that had no room.
 
     Parameters
     ----------
@@ -57,7 +60,8 @@ def plot_scatter(
     names
         Write the rows' names beside their dots: by default, if there are up to 60 rows and they
         have names. It takes ``True``, ``False``, a list of the rows to name, or the names
-        themselves, as a column's name or a Series in which a missing value names nothing.
+        themselves, as a column's name or a Series in which a missing value names nothing. At most
+        500 rows can be named.
     hulls
         Outline each cluster by its convex hull.
     zoom
@@ -108,7 +112,9 @@ def plot_profile(
 
     The table has a row for each column, or for each level of a category with its share. Ordered
     categories show their median. The columns are those of `explain`, and a cell's colour is its
-    effect there: its distance from the value for all rows, in standard deviations.
+    effect there: its distance from the value for all rows, in standard deviations. If all clusters
+    have one median answer, the share from some level up is shown. Missing values get a row of
+    their own where a cluster has more of them.
 
     Parameters
     ----------
@@ -236,7 +242,10 @@ def plot_heatmap(
     """Draw every value, with the rows and the columns in the order of their trees.
 
     The rows' tree is that of `hclust`. The columns' tree has the same method and metric, on the
-    values as they are coloured. Beyond 500 rows or columns, neighbours are averaged.
+    values as they are coloured. Beyond 500 rows or columns, neighbours are averaged. Under Gower's
+    distance each level of a category gets a column, and the columns' metric is Manhattan. The
+    colour bar ends in a point where values lie beyond it: z-scores beyond 3, or the outer 1% where
+    those would take half the scale.
 
     Parameters
     ----------
@@ -254,7 +263,9 @@ def plot_heatmap(
         named by rising years or dates keep their order.
     row_colors
         What is known about the rows, as strips with legends: the names of columns, which are then
-        no features; labels, a Series or an array; or a frame or a dict of several.
+        no features; labels, a Series or an array; or a frame or a dict of several. Whole numbers
+        with up to 12 values are levels, other numbers and dates get a ramp, and codes such as
+        ``"#1b9e77"`` are the colours themselves.
     column_colors
         The same for the columns, matched by their names: a Series, a dict, a frame whose index or
         one of whose columns holds the names, or a level of the columns. A list goes by position.

@@ -282,10 +282,12 @@ class Tree(Generic[Series, Table]):
         Parameters
         ----------
         k, h, numbering
-            Mark this cut, and colour and number its clusters as `cutree` does.
+            Mark this cut, and colour and number its clusters as `cutree` does. There is no line
+            for k=1, or where an inversion leaves no height that gives the k clusters.
         branches
             Fold the tree into this many branches, each drawn as a triangle beside its number of
-            rows. By default a tree folds above 100 rows, or above 300 if it is horizontal.
+            rows. By default a tree folds above 100 rows, or above 300 if it is horizontal: into 50
+            branches, or 1.5 k up to 1,000.
         horizontal
             Put the root on the left and the names on the right. By default, a new figure does so
             for 61 to 200 rows that have names.
