@@ -8,6 +8,7 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Bools, Floats, Ints
+from pdcluster.core.describing.bands import SLIGHT_CONTRAST
 from pdcluster.frames.base import NUMERIC, Kind
 from pdcluster.prepare.options import ColumnChoice
 from pdcluster.prepare.slabs import map_slabs
@@ -84,7 +85,8 @@ def explain(
         figures = (found.values[cell], found.overall[own], found.effects[cell])
         remarks = (found.contrasts[cell], found.coverage[cell])
         findings.append(Finding(code, *subject(own), *map(float, (*figures, *remarks))))
-    undescribed = set(range(count)).difference(codes.tolist()) if measured else ()
+    described = {each.code for each in findings if abs(each.contrast) >= SLIGHT_CONTRAST}
+    undescribed = set(range(count)) - described if measured else ()
     middles = {code: _middle(measured[0], clear[0], code) for code in undescribed}
     return explanation_table(type(read.traits.frame), read.headcount, findings, middles)
 
@@ -96,7 +98,8 @@ def _middle(means: _Candidates, effects: Floats, code: int) -> Middle | None:
     for row in straddling(effects).tolist():
         (trait, level), values = means.subject(row), means.found.values[row, :-1]
         if level is None and np.nanmin(values) < values[code] < np.nanmax(values):
-            return Middle(trait, *map(float, (values[code], np.nanmin(values), np.nanmax(values))))
+            middle = Middle(trait, float(values[code]), float(np.nanmin(values)))
+            return None if effects[row, code] else middle  # a finding has said it
     return None
 
 

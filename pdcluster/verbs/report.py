@@ -30,12 +30,13 @@ def report(
     Parameters
     ----------
     labels, metric, p, weights
-        As in `silhouette`.
+        As in `silhouette`. For plain labels, gaps are filled with medians to measure the rows, and
+        a frame without numbers is measured by Gower's distance.
     title
         The page's heading.
     exemplars
         The number of typical rows to show for each cluster, with their features and their names
-        from `row_names` or a named index. At 0 the page shows no single row's name or values.
+        from `row_names` or a named index. At 0 the page has single rows only as unnamed dots.
 
     Returns
     -------

@@ -131,3 +131,36 @@ def test_errors(arrests, college):
         arrests.cluster.report(arrests.cluster.cutree(2), title=3)
     with pytest.raises(TypeError, match="collect"):
         pdcluster.report(pl.from_pandas(arrests).lazy(), "Murder")
+
+
+def test_a_cluster_of_one_row_does_not_give_it_away():
+    frame = pd.DataFrame({"x": [*range(10), *range(30, 40), 777.0], "illness": "none"})
+    frame["salary"] = [*range(200, 220), 987_654.5]
+    frame.loc[20, "illness"] = "rare"
+    fit = frame.cluster.kmeans(3, columns="x")
+    text = page_of(frame, fit).text
+    assert "x is much higher: 777" in text
+    assert not re.search("987|rare", text)
+    assert not re.search("987|rare|777", page_of(frame, fit, exemplars=0).text)
+    assert "salary is much higher: 987" in page_of(frame, fit, columns=["x", "salary"]).text
+
+
+def test_plain_labels_need_neither_numbers_nor_complete_rows(make):
+    labels = [1] * 6 + [2] * 6
+    answers = {
+        "pet": ["cat"] * 7 + ["dog"] * 5,
+        "name": [f"{row}@example.org" for row in range(12)],
+    }
+    text = page_of(make(answers), labels).text
+    assert "gower" in text
+    assert "example.org" not in text
+    gappy = make({"x": [1, 2, 1, 2, 1, 2, 8, 9, 8, 9, 8, 9], "y": [3.0, 4] * 3 + [None] * 6})
+    text = page_of(gappy, labels).text
+    assert "filled with medians" in text
+    assert "y is always missing" in text
+
+
+def test_grey_rows_are_mentioned_only_if_they_are_drawn():
+    frame = pd.DataFrame({"x": [0, 1, 2, 10, 11, 12, None], "y": [1, 2, 1, 2, 1, 2, 1]})
+    assert "Grey" not in page_of(frame, frame.cluster.kmeans(2, missing="drop", scale=True)).text
+    assert "Grey" in page_of(frame.fillna(5), [1, 1, 1, 2, 2, 2, None]).text

@@ -75,18 +75,16 @@ class Finding(NamedTuple):
 
 
 class Middle(NamedTuple):
-    """A cluster's mean that is like the whole's, between the lowest cluster's and the highest's."""
+    """A cluster's mean that is like the whole's, while others are not."""
 
     trait: Trait
     value: float
-    low: float
-    high: float
+    lowest: float  # of any cluster, which sets the digits that are shown
 
     def sentence(self) -> str:
-        value, low = two_amounts(self.value, self.low, self.trait)
-        _, high = two_amounts(self.value, self.high, self.trait)
+        value, _ = two_amounts(self.value, self.lowest, self.trait)
         claim = f"in the middle: {value} on average"
-        return f"{_subject(self.trait)} is {claim}, where clusters range from {low} to {high}."
+        return f"{_subject(self.trait)} is {claim}, above some clusters and below others."
 
 
 def _subject(trait: Trait) -> str:
@@ -99,13 +97,13 @@ def explanation_table(
     findings: Sequence[Finding],
     middles: Mapping[int, Middle | None],
 ) -> Any:
-    """`findings` are in order, and `middles` are for the clusters that have none."""
+    """`findings` are in order, and `middles` are for the clusters with none but slight ones."""
     sentences: list[list[str]] = [[] for _ in headcount.sizes]
     for finding in findings:
         sentences[finding.code].append(finding.sentence())
     for code, middle in middles.items():
         if middle is not None:
-            sentences[code].append(middle.sentence())
+            sentences[code].insert(0, middle.sentence())
     sentences = [own or ["No column sets it apart."] for own in sentences]
     titles: Any = [finding.trait.title for finding in findings]
     if library.library != "pandas" or all(isinstance(title, str) for title in titles):

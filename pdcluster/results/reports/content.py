@@ -57,6 +57,7 @@ class Content(NamedTuple):
     quality: Quality | None
     scatter: bytes  # a PNG file
     is_projected: bool  # whether its axes are principal components
+    has_grey_rows: bool  # whether it shows any that are in no cluster
     comparison: Grid
     comparison_notes: list[str]
     set_up: dict[str, str]

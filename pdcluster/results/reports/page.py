@@ -156,7 +156,7 @@ def _scatter(content: Content) -> Iterator[Element]:
     picture = _tag("img", src=source, alt="A scatter plot of the rows, coloured by cluster")
     yield picture
     caption = ["Rows that are alike lie close together."]
-    if sum(cluster.size for cluster in content.clusters) < content.height:
+    if content.has_grey_rows:
         caption.append("Grey rows are in no cluster.")
     if content.is_projected:
         caption.append(

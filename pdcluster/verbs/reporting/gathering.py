@@ -22,16 +22,17 @@ from pdcluster.results.reports.content import Cell, Cluster, Content, Finding, G
 from pdcluster.verbs.drawing.profile import read_table
 from pdcluster.verbs.drawing.scatter import declared_names, placed_features
 from pdcluster.verbs.explaining import explain
-from pdcluster.verbs.reading.labelled import Labelled, given_labels, given_weights, read_labelled
+from pdcluster.verbs.reading.labelled import Labelled, given_labels, given_weights
+from pdcluster.verbs.reporting.discretion import NO_RULE, Discretion
+from pdcluster.verbs.reporting.measuring import COLUMN_CHOICE, measured_rows
 from pdcluster.verbs.reporting.separation import Sample, separations
-from pdcluster.verbs.reporting.typical import shown_columns, typical_rows
+from pdcluster.verbs.reporting.typical import showable_columns, shown_columns, typical_rows
 from pdcluster.verbs.rules import rules
 
 _MOST_CLUSTERS = 100  # each has a section, and nobody reads more
 _MOST_COLUMNS_NAMED = 30
 _PICTURE_INCHES, _DOTS_PER_INCH = 6, 180  # sharp on a dense screen at the width of the page
 _SAID_IN_WORDS = ("Explained", "Within")  # lines of a summary, for which the page has R²
-_COLUMN_CHOICE = ("columns", "exclude", "row_names")
 
 
 def gather(
@@ -52,15 +53,14 @@ def gather(
             f"A report has a section for each cluster, and takes at most {_MOST_CLUSTERS}; these "
             f"labels have {len(naming):,}. Report on some of them, or use explain and rules."
         )
-    choice: Any = {name: options[name] for name in _COLUMN_CHOICE if name in options}
-    measuring = dict(options)
-    if given.fitted is not None:  # what describes the clusters need not be what made them
-        measuring = {name: value for name, value in options.items() if name not in choice}
-    labelled = read_labelled(frame, labels, measuring, metric, p, weights)
+    choice: Any = {name: options[name] for name in COLUMN_CHOICE if name in options}
+    labelled = measured_rows(frame, labels, given, options, metric, p, weights)
     findings = explain(frame, labels, weights=weights, **choice)
     found_rules = rules(frame, labels, weights=weights, **choice)
-    profile = read_table(table, labels, "mean", True, weights, None, choice)
     headcount = findings._payload.headcount
+    showable = showable_columns(table, labelled, choice) if most_typical else []
+    discretion = Discretion.of(headcount.sizes, [table.names[at] for at in showable])
+    profile = read_table(table, labels, "mean", True, weights, None, choice, discretion.withheld)
     names = list(map(headcount.name, range(len(naming))))
 
     sample = Sample.of(labelled)
@@ -68,18 +68,18 @@ def gather(
     width, separation_of = separations(labelled, sample, name_of)
     findings_of = _findings(findings)
     mentioned = {finding.column for own in findings_of.values() for finding in own[:2]}
-    positions = shown_columns(table, labelled, choice, mentioned)
+    positions = shown_columns(table, showable, mentioned)
     named_rows = declared_names(table, given, choice)
     typical_of = typical_rows(table, positions, named_rows, labelled, sample, most_typical)
     colors, clusters = colors_of(naming.color_keys), []
     for code, label in enumerate(naming.labels):
-        *rule, verdict = found_rules.sentences[label]
+        *rule, verdict = [NO_RULE] if discretion.is_small[code] else found_rules.sentences[label]
         cluster = Cluster(
             names[code],
             to_hex(colors[code]),
             int(headcount.sizes[code]),
             float(headcount.shares[code]),
-            findings_of[label],
+            discretion.findings(code, findings_of[label]),
             rule,
             verdict,
             separation_of.get(label),
@@ -97,8 +97,9 @@ def gather(
         None if width is None else Quality(width, sampled, _r2(labels)),
         _as_png(scene),
         any(direction.loadings for direction in scene.directions),
+        bool(np.isfinite(scene.points[scene.codes < 0]).all(axis=1).any()),
         _comparison(profile, names),
-        notes_on(profile),
+        [*notes_on(profile), *discretion.notes()],
         _set_up(labels, labelled),
     )
 

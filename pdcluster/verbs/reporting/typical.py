@@ -57,17 +57,18 @@ def _chosen(labelled: Labelled, sample: Sample, most: int) -> Ints:
     return sample.rows[most_typical(sample.rowset, sample.codes, len(naming), None, most)[0]]
 
 
-def shown_columns(
-    frame: Frame, labelled: Labelled, choice: Options, telling: Collection[str]
-) -> list[int]:
-    """If there is no room for all, those that are `telling` come first."""
+def showable_columns(frame: Frame, labelled: Labelled, choice: Options) -> list[int]:
     assert labelled.prepared is not None
     names = choice.get("columns")
     names = list(labelled.prepared.recipe.features) if names is None else names
     excluded = set(positions_of(frame, choice.get("exclude"), "exclude"))
     positions = positions_of(frame, names, "columns")
-    shown = [at for at in positions if at not in excluded and frame.kinds[at] is not Kind.VECTOR]
-    shown.sort(key=lambda at: str(frame.names[at]) not in telling)
+    return [at for at in positions if at not in excluded and frame.kinds[at] is not Kind.VECTOR]
+
+
+def shown_columns(frame: Frame, showable: list[int], telling: Collection[str]) -> list[int]:
+    """If there is no room for all, those that are `telling` come first."""
+    shown = sorted(showable, key=lambda at: str(frame.names[at]) not in telling)
     return sorted(shown[:_MOST_COLUMNS])
 
 

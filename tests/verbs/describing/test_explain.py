@@ -186,5 +186,13 @@ def test_a_medium_cluster_is_in_the_middle():
     table = pdcluster.explain(pd.DataFrame({"age": [19, 21, 39, 41, 59, 61]}), list("aabbcc"))
     assert table["cluster"].tolist() == ["a", "c"]
     assert table.sentences["b"] == [
-        "age is in the middle: 40 on average, where clusters range from 20 to 60."
+        "age is in the middle: 40 on average, above some clusters and below others."
     ]
+
+
+def test_being_in_the_middle_comes_before_slight_differences():
+    labels = np.repeat([1, 2, 3], 1000)
+    frame = pd.DataFrame({"age": 20.0 * labels, "luck": np.arange(3000) % 10 + (labels == 2)})
+    first, second = pdcluster.explain(frame, labels, columns=["age", "luck"]).sentences[2]
+    assert first.startswith("age is in the middle")
+    assert second.startswith("luck is slightly higher")
