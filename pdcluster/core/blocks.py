@@ -93,6 +93,11 @@ def sample_size(width: int, k: int) -> int:
     return max(min(_ROWS_PER_SAMPLE, rows_per_batch(width)), least)
 
 
+def sampling_bytes(size: int, width: int) -> int:
+    """A sample is copied to join its blocks, to sort it, and to turn it over for k-means."""
+    return 4 * size * (8 * width + 8)
+
+
 def hashed(numbers: Ints, seed: int = 0) -> NDArray[np.uint64]:
     """The outputs of SplitMix64 at those positions: Steele, Lea and Flood (2014), OOPSLA."""
     state = numbers.astype(np.uint64)

@@ -23,9 +23,12 @@ if TYPE_CHECKING:
     from pdcluster.core.linkage import Dendrogram
 
 _PAIRS_AT_ONCE = 1 << 21  # 16 MB of distances
+_BYTES_PER_PAIR = 80  # looking one up takes five numbers, and that may fill half of what is left
 _VALUES_PER_BLOCK = 1 << 16  # the differences to the centres stay in a core's cache
 _MOST_GROUPS_IN_A_PASS = 1000  # a sum of squared distances for every two of them takes 8 MB
 _MOST_ROWS_TO_PLACE = 1 << 14  # their distances to the landmarks take 16 MB
+_BYTES_PER_PLACED_ROW = 128 * 40  # its distances to the landmarks, while they are looked up
+_BYTES_PER_CHOSEN_ROW = 16  # its number and its weight
 # These see only differences between values, and so are not upset when rounding is undone.
 _OF_DIFFERENCES = (formulas.MANHATTAN, formulas.MAXIMUM, formulas.MINKOWSKI)
 
@@ -41,6 +44,10 @@ class RowSet(ABC):
     @abstractmethod
     def subset(self, rows: Ints) -> Self:
         """`rows` are ascending and distinct."""
+
+    @abstractmethod
+    def subset_bytes(self, count: int) -> int:
+        """What a `subset` of so many rows takes."""
 
     @abstractmethod
     def between(self, rows: Ints, others: Ints) -> Floats: ...
@@ -62,6 +69,10 @@ class RowSet(ABC):
     @abstractmethod
     def sample(self, k: int) -> tuple[Ints, "PointSet"]:
         """Enough rows to show `k` clusters: which they are, and a copy of them as points."""
+
+    def sample_bytes(self, k: int) -> int:
+        """What taking that `sample` allocates."""
+        return 0
 
     def sums_of_squares(self, labellings: Sequence[Ints]) -> Floats:
         """The total within the clusters of each labelling, of which the last has the most.
@@ -122,7 +133,8 @@ class RowSet(ABC):
         return distances
 
     def _bands(self, rows: Ints, others: Ints) -> Iterator[tuple[Ints, Floats]]:
-        step = _PAIRS_AT_ONCE // len(others) + 1
+        pairs = min(_PAIRS_AT_ONCE, max(memory.room(), 0) // _BYTES_PER_PAIR)
+        step = pairs // len(others) + 1
         for start in range(0, len(rows), step):
             band = rows[start : start + step]
             yield band, self.between(band, others)
@@ -149,6 +161,9 @@ class PointSet(RowSet):
     def subset(self, rows: Ints) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, points=self.points.take(rows, axis=0), weights=weights)
+
+    def subset_bytes(self, count: int) -> int:
+        return count * (self.points[:1].nbytes + _BYTES_PER_CHOSEN_ROW)
 
     def between(self, rows: Ints, others: Ints) -> Floats:
         from pdcluster.core.distances.matrix import between
@@ -215,9 +230,14 @@ class PointSet(RowSet):
         return np.concatenate([np.empty(0), *run_blocks(measure, len(self), step)])
 
     def sample(self, k: int) -> tuple[Ints, "PointSet"]:
-        most = sample_size(self.points.shape[1], k) if self.has_means else _MOST_ROWS_TO_PLACE
-        rows = sampled_rows(len(self), most)
+        rows = sampled_rows(len(self), self._most_sampled(k))
         return rows, self.subset(rows)
+
+    def sample_bytes(self, k: int) -> int:
+        return self.subset_bytes(min(len(self), self._most_sampled(k)))
+
+    def _most_sampled(self, k: int) -> int:
+        return sample_size(self.points.shape[1], k) if self.has_means else _MOST_ROWS_TO_PLACE
 
     def cloud(self) -> Floats:
         """The rows as Euclidean points, without the gaps that rounding leaves between values."""
@@ -271,6 +291,9 @@ class DistanceSet(RowSet):
     def __len__(self) -> int:
         return self.count
 
+    def subset_bytes(self, count: int) -> int:
+        return count * (4 * count + _BYTES_PER_CHOSEN_ROW)
+
     def subset(self, rows: Ints) -> Self:
         from pdcluster.core.distances.matrix import row_origins
 
@@ -301,6 +324,9 @@ class DistanceSet(RowSet):
         rows = sampled_rows(self.count, _MOST_ROWS_TO_PLACE)
         weights = None if self.weights is None else self.weights[rows]
         return rows, PointSet(coordinates(self.between, rows), Metric("euclidean"), weights)
+
+    def sample_bytes(self, k: int) -> int:
+        return min(self.count, _MOST_ROWS_TO_PLACE) * _BYTES_PER_PLACED_ROW
 
     def widths(self, codes: Ints, count: int) -> tuple[Ints, Floats]:
         from pdcluster.core.scores.silhouette import widths_from_condensed
@@ -343,4 +369,4 @@ class BlockSet(RowSet):
     def _refuse(self, *arguments: object) -> NoReturn:
         raise TypeError("This compares every two rows, and so needs all of them in memory.")
 
-    subset = between = tree = widths = _refuse  # type: ignore[assignment]
+    subset = subset_bytes = between = tree = widths = _refuse  # type: ignore[assignment]

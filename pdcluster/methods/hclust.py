@@ -10,9 +10,18 @@ from typing import Any, Self
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.blocks import BlockedRows, fold_of, joined, sample_size, sampled, sampling_share
+from pdcluster.core.blocks import (
+    BlockedRows,
+    fold_of,
+    joined,
+    sample_size,
+    sampled,
+    sampling_bytes,
+    sampling_share,
+)
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import PointSet, RowSet
+from pdcluster.core.runtime import memory
 from pdcluster.frames.rows import Rows
 from pdcluster.methods.base import Method, Sweep
 from pdcluster.prepare.fitting import Prepared
@@ -125,6 +134,11 @@ def preclustered_tree(
 def _as_blocks(matrix: HeldMatrix, metric: Metric, most: int, seed: int) -> tuple[BlockedRows, Any]:
     """Rows in memory as a stream would bring them, so that both give the same tree."""
     points = metric.embed(matrix.points)
+    size = min(sample_size(points.shape[1], most), matrix.count)
+    needed = (
+        sampling_bytes(size, points.shape[1]) + 16 * matrix.count
+    )  # and each row's number and leaf
+    memory.reserve(needed, "Preclustering", matrix.count)
     fold = fold_of(points, np.sort(matrix.rows.in_frame(np.arange(matrix.count))))
     share = sampling_share(sample_size(points.shape[1], most), matrix.height, matrix.count)
     sample = joined(fold(partial(sampled, share, seed), add))

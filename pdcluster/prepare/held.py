@@ -25,6 +25,8 @@ from pdcluster.prepare.slabs import (
 
 # Turning a wide slab over a few columns at a time keeps the lines that are read in the cache.
 _LEAST_COLUMNS_TO_SPLIT, _COLUMNS_AT_ONCE = 1024, 64
+_BYTES_PER_ROW = 16  # whatever is done with a row gives it a code, and then a label
+_INSTEAD = "Use fewer rows or columns, or a polars LazyFrame, which k-means reads in batches."
 
 
 def _copy(source: Floats, target: Floats) -> None:
@@ -65,9 +67,12 @@ class HeldMatrix(Matrix):
             memory.require(
                 needed,
                 f"Copying {counted(frame.height, 'row')} of {counted(layout.width, 'column')}",
-                "Use fewer rows or columns, or a polars LazyFrame, which k-means reads in batches.",
+                _INSTEAD,
             )
+        held = needed + _BYTES_PER_ROW * frame.height
+        memory.expect(held + memory.buffer_bytes(needed), "Copying", frame.height, _INSTEAD)
         self.points: Floats = np.empty((frame.height, layout.width), dtype, order)
+        memory.hold(self.points, _BYTES_PER_ROW * frame.height)
 
         def copy_slab(start: int, slab: Floats) -> Extremes:
             block = self.points[start : start + len(slab)]
@@ -122,18 +127,21 @@ class HeldMatrix(Matrix):
     def keep(self, chosen: Bools) -> None:
         if not chosen.all():
             self._before_change()
+            self._expect_copies(1)
             self.rows = self.rows.keeping(chosen)
             points = self.points[chosen]
             self._replace(points, Extremes.of(points))
 
     def sort(self, weights: Floats | None) -> None:
         """Into an order that follows from the rows' values alone, and their weights."""
+        self._expect_copies(2)
         values = self.points.astype(np.float64, copy=False)
         if weights is not None:
             values = np.column_stack([values, self.rows.select(weights)])
         self.reorder(order_by_hash(values))
 
     def reorder(self, order: Ints) -> None:
+        self._expect_copies(1)
         self.rows = self.rows.subset(order)
         self._replace(self.points.take(order, axis=0), self.extremes)
 
@@ -142,6 +150,7 @@ class HeldMatrix(Matrix):
 
         It gets the groups of one size side by side, under a plain layout, and may drop no row.
         """
+        self._expect_copies(2)  # the groups side by side, and a step's statistics of them
         starts, width = np.cumsum(sizes) - sizes, self.layout.width
         for size in np.unique(sizes[sizes > 0]).tolist():
             rows = starts[sizes == size] + np.arange(size)[:, None]
@@ -161,17 +170,26 @@ class HeldMatrix(Matrix):
         chosen = self.layout.columns_of(layout.features, "columns")
         low, high, has_gaps = self.extremes
         self.layout = layout
+        self._expect_copies(1)
         points = self.points.compress(chosen, axis=1)
         self._replace(points, Extremes(low[chosen], high[chosen], has_gaps[chosen]))
 
     def _transform(self, transform: Transform, extremes: Extremes) -> None:
         self._before_change()
+        if self.points.dtype != np.float64:
+            self._expect_copies(2)
         points = self.points.astype(np.float64, copy=False)
         transform(points)
         self.has_steps = True
         self._replace(points, extremes)
 
+    def _expect_copies(self, copies: int) -> None:
+        needed = copies * self.points.nbytes + _BYTES_PER_ROW * self.count
+        memory.expect(needed, "Preparing", self.count)
+
     def _replace(self, points: Floats, extremes: Extremes) -> None:
+        if points is not self.points:
+            memory.hold(points, _BYTES_PER_ROW * len(points))
         self.points, self._extremes = points, extremes
         vars(self).pop("fingerprint", None)
 

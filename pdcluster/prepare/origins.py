@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pdcluster.arguments import is_several
 from pdcluster.core.arrays import Bools, Floats
-from pdcluster.core.blocks import sample_size
+from pdcluster.core.blocks import sample_size, sampling_bytes
 from pdcluster.core.runtime import memory
 from pdcluster.frames.base import Frame, Kind
 from pdcluster.frames.lazy.source import GivenWeights, Source
@@ -35,6 +35,8 @@ _ROWS_PREVIEWED = 2000
 _ADDED_WEIGHTS = "__pdcluster_weights"
 # Beside the collected columns and their matrix, k-means keeps this much for each row.
 _WORKING_BYTES_PER_ROW = 48
+# At worst it holds the matrix, a copy on the sphere, tiles, and a sample of half of the rows.
+_MOST_BYTES_PER_VALUE, _MOST_BYTES_PER_ROW = 26, 80
 
 
 class Origin(ABC):
@@ -73,6 +75,7 @@ class EagerOrigin(Origin):
         if weights is not None:
             column = column_for(frame, "weights", weights)
             self.weights = weights_in(column)
+            memory.set_aside(2 * self.weights.nbytes)  # with those of the rows that are kept
             self._note_weights(column)
 
     def read(self, selection: Selection, mixed: bool) -> HeldMatrix:
@@ -134,6 +137,7 @@ class LazyOrigin(Origin):
         layout = Layout.of(self.preview, selection.positions, mixed, self._levels)
         reading = Reading(source, layout, weights, names_position)
         size = sample_size(layout.width, self._k)
+        memory.reserve(sampling_bytes(size, layout.width), "A sample of", size)
         return StreamedMatrix(reading, self.preview, selection.positions, size, self._seed)
 
     def _is_collected(self, source: Source, layout: Layout) -> bool:
@@ -148,7 +152,11 @@ class LazyOrigin(Origin):
             return True
         if self.height <= sample_size(layout.width, self._k):
             return True
-        return self._collects == "if it fits" and source.is_local and memory.fits(needed)
+        if self._collects != "if it fits" or not source.is_local:
+            return False
+        # Rows that are collected must not be refused later, when they could have been streamed.
+        most = self.height * (_MOST_BYTES_PER_VALUE * (layout.width + others) + _MOST_BYTES_PER_ROW)
+        return most + memory.buffer_bytes(most) <= memory.room() and memory.fits(needed)
 
     def _levels(self, position: int) -> list[Any]:
         """By a pass, since the preview may have missed the rare ones."""

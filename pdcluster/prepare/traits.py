@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime import memory
 from pdcluster.frames.base import CATEGORICAL, TICKS_PER_DAY, TIMES, Frame, Kind, example_rows
 from pdcluster.prepare.encodings import Dates, Encoding, encoding_for
 from pdcluster.prepare.held import HeldMatrix
@@ -133,7 +134,14 @@ class Traits:
                 else:
                     seconds = counts / (per_day // SECONDS_PER_DAY)
                 parts[0][column] = np.where(is_missing, np.nan, seconds)
+        height = self.frame.height
+        memory.reserve(8 * height * len(self.categorical), "Reading the categories of", height)
         for trait, codes in map(self.categories, self.categorical):
             traits.append(trait)
             parts.append(np.where(codes < 0, np.nan, codes)[None])
-        return traits, parts[0] if len(parts) == 1 else np.vstack(parts)
+        if len(parts) == 1:
+            return traits, parts[0]
+        memory.expect(8 * height * len(traits), "Joining the columns of", height)
+        columns = np.vstack(parts)
+        memory.hold(columns)
+        return traits, columns

@@ -63,7 +63,9 @@ def _ks_to_try(k: int | list[int], data: Input, rows: RowSet, spare: int = 0) ->
 def _with_weight(rows: RowSet) -> RowSet:
     if rows.weights is None or rows.weights.all():
         return rows
-    return rows.subset(np.flatnonzero(rows.weights))
+    counting = np.flatnonzero(rows.weights)
+    memory.reserve(rows.subset_bytes(len(counting)), "Copying the weighted ones of", len(rows))
+    return rows.subset(counting)
 
 
 @returns_elbow
@@ -132,8 +134,11 @@ def elbow(
             "where they are. Leave it out, or collect a sample and call elbow on that."
         )
     ks = _ks_to_try(wanted, data, rows)
+    keeps_codes = silhouette or chosen is not kmeans
+    memory.set_aside(8 * len(rows) * len(ks) * keeps_codes)
+    memory.expect(rows.sample_bytes(ks[-1]), "Telling how separate the clusters are in", len(rows))
     with data.naming_faults():
-        sweep = chosen.sweep(rows, ks, seed, keep_codes=silhouette or chosen is not kmeans)
+        sweep = chosen.sweep(rows, ks, seed, keep_codes=keeps_codes)
     if sweep.unconverged:
         warn(
             f"k-means for k = {listed(sweep.unconverged)} did not converge in "

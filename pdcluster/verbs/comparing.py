@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
+from pdcluster.core.runtime import memory
 from pdcluster.core.scores.agreement import adjusted_rand, best_partners
 from pdcluster.frames.libraries import is_series
 from pdcluster.frames.typed import PandasData, PolarsColumn
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Fitted = TypeVar("Fitted", bound=Labels[Any, Any])
 
 
+@memory.accounted
 def agreement(a: Any, b: Any) -> float:
     """The adjusted Rand index of two labellings: 1 for equal partitions, about 0 for unrelated.
 
@@ -41,6 +43,7 @@ def match(labels: PolarsColumn, reference: Any) -> "pl.Series": ...
 def match(labels: PandasData, reference: Any) -> "pd.Series[Any]": ...
 @overload
 def match(labels: Any, reference: Any) -> Any: ...
+@memory.accounted
 def match(labels: Any, reference: Any) -> Any:
     """Rename the clusters of `labels` so that as many rows as possible agree with `reference`.
 

@@ -22,7 +22,7 @@ from pdcluster.prepare.measuring import EUCLIDEAN
 from pdcluster.prepare.options import ColumnChoice, Missing, Options
 from pdcluster.prepare.origins import EagerOrigin
 from pdcluster.prepare.slabs import map_slabs
-from pdcluster.verbs.reading.described import noise_rows
+from pdcluster.verbs.reading.described import noise_rows, set_aside_for_describing
 from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_weights
 from pdcluster.verbs.reading.signatures import returns_frame
 
@@ -115,6 +115,7 @@ def describe_clusters(
 
     given = given_labels(frame, labels)
     require_rows(frame.height)
+    set_aside_for_describing(frame)
     is_noise = noise_rows(frame, given)
     all_weights, weight_roles = given_weights(frame, given, weights)
     positions, names_position, levels = _columns(frame, given, given.roles | weight_roles, options)

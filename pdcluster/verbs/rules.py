@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from pdcluster import arguments
+from pdcluster.core.runtime import memory
 from pdcluster.prepare.options import ColumnChoice
 from pdcluster.prepare.traits import Trait, Unit
 from pdcluster.results.describing.rule_text import Column, rule_table
@@ -58,6 +59,8 @@ def rules(
     columns, codes, row_weights = whole_columns, read.codes, read.weights
     if codes.min() < 0:
         rows = np.flatnonzero(codes >= 0)
+        width = len(columns) + 3  # with each row's number, code and weight
+        memory.reserve(8 * len(rows) * width, "Finding rules for", len(rows))
         columns, codes, row_weights = columns.take(rows, axis=1), codes[rows], row_weights[rows]
     is_unordered = np.array([trait.unit is Unit.UNORDERED for trait in traits])
     ladders, count = list(map(_ladder, traits)), len(read.headcount.naming)

@@ -6,7 +6,8 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
-from pdcluster.core.rowsets import RowSet
+from pdcluster.core.rowsets import PointSet, RowSet
+from pdcluster.core.runtime import memory
 from pdcluster.core.scores.stability import mean_jaccard
 from pdcluster.frames.naming import Naming
 from pdcluster.frames.per_row import Labelling
@@ -22,6 +23,9 @@ from pdcluster.results.models.partition import Numbering, checked_numbering
 from pdcluster.verbs.reading.inputs import read_for
 from pdcluster.verbs.reading.labelled import read_as_fitted
 from pdcluster.verbs.reading.signatures import returns_frame
+
+_SHARE_DRAWN = 0.65  # a bootstrap sample has about 1 - 1/e of the rows
+_BYTES_PER_ROW = 16  # the draws, and how often each row was drawn
 
 
 class _Clustered(NamedTuple):
@@ -90,6 +94,7 @@ def stability(
         ordering = checked_numbering("appearance" if numbering is None else numbering)
         data = read_for(chosen, frame, options, metric, p, weights=weights)
         data.require_two_rows("stability")
+        _set_aside_sample(data.rowset)
         clustered = _fitted_here(chosen, data.held_rows, data.rowset, count, ordering, seed)
     library, naming = clustered.rows.library, clustered.labelling.naming
     jaccard = _resampled(clustered, resamples, seed)
@@ -116,7 +121,20 @@ def _of_fit(frame: Any, labels: Any, weights: Any, others: dict[str, object]) ->
     rows, rowset, labelling = read_as_fitted(frame, labels, weights)
     if rowset.weights is not None and not method.takes_weights:
         raise ValueError("This fit's method takes no weights. Leave out weights=.")
+    _set_aside_sample(rowset)
     return _Clustered(method, rows, rowset, labelling)
+
+
+def _set_aside_sample(rowset: RowSet) -> None:
+    """Before any fit, so that the first is refused if a later one would be."""
+    needed = _sample_bytes(rowset)
+    if rowset.weights is not None and not rowset.weights.all():
+        needed += rowset.subset_bytes(int(np.count_nonzero(rowset.weights)))
+    memory.reserve(needed, "Resampling", len(rowset))
+
+
+def _sample_bytes(rowset: RowSet) -> int:
+    return rowset.subset_bytes(int(_SHARE_DRAWN * len(rowset))) + _BYTES_PER_ROW * len(rowset)
 
 
 def _fitted_here(
@@ -143,4 +161,6 @@ def _resampled(clustered: _Clustered, resamples: int, seed: int) -> Floats:
         return scaled.fit(sample, scaled.most_clusters(sample, len(naming)), seed).codes
 
     weights, least_rows = everyone.weights, method.least_rows_for_threads
-    return mean_jaccard(cluster, codes, len(naming), weights, resamples, seed, least_rows)
+    width = everyone.points.shape[1] if isinstance(everyone, PointSet) else 0
+    each = _sample_bytes(everyone) + method.working_bytes(len(everyone), width)
+    return mean_jaccard(cluster, codes, len(naming), weights, resamples, seed, least_rows, each)

@@ -41,6 +41,7 @@ def transitions(
 def transitions(
     before: Any, after: Any, *, on: Hashable = ..., match: bool | None = ...
 ) -> Any: ...
+@memory.accounted
 def transitions(before: Any, after: Any, *, on: Hashable = None, match: bool | None = None) -> Any:
     """Who moved? Count the rows by their cluster `before` (rows) and `after` (columns).
 

@@ -7,13 +7,14 @@ from typing import Any, Unpack
 from pdcluster import arguments
 from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.methods.hclust import Linkage, check_preclustering, preclustered_tree
-from pdcluster.prepare.fitting import prepare
+from pdcluster.prepare.fitting import Prepared, prepare
+from pdcluster.prepare.matrix import Matrix
 from pdcluster.prepare.options import Options, Preparation, missing_policy
 from pdcluster.prepare.origins import EagerOrigin, LazyOrigin
 from pdcluster.results.distances import Distances
 from pdcluster.results.models.facts import CutFacts
 from pdcluster.results.models.partition import Numbering, Partition, checked_numbering, cut_of
-from pdcluster.results.trees.cuts import Cut, check_cuts
+from pdcluster.results.trees.cuts import Cut, check_cuts, expect_cuts
 from pdcluster.results.trees.linkages import linkage_method
 from pdcluster.results.trees.tree import Tree
 from pdcluster.verbs.reading.grouped import Grouped
@@ -61,11 +62,30 @@ def hclust(
     >>> tree.order[:2].tolist()
     ['Florida', 'North Carolina']
     """
+    return _tree(frame, method, metric, p, precluster, seed, options)
+
+
+def _tree(
+    frame: Any,
+    method: str,
+    metric: object,
+    p: object,
+    precluster: int | None,
+    seed: arguments.Seed,
+    options: Options,
+    cut_count: int = 0,
+) -> Tree[Any, Any]:
+    """It is refused if there would be no room for that many cuts of it."""
     linkage, seed = linkage_method(method), arguments.seed_or_entropy(seed)
     if precluster is not None:
         most = arguments.whole_number("precluster", precluster, least=2)
-        return _approximate_tree(frame, linkage, metric, p, most, seed, options)
+        prepared = _read_for_preclusters(frame, metric, p, most, seed, options)
+        lazy_frame = None if lazy_source(frame) is None else frame
+        if lazy_frame is None:
+            expect_cuts(cut_count, prepared.matrix.height, prepared.matrix.library.library)
+        return preclustered_tree(prepared, linkage, most, seed, lazy_frame)
     data = read_for(Linkage(linkage), frame, options, metric, p, k=1, advice=_PRECLUSTER)
+    expect_cuts(cut_count, data.held_rows.height, data.library.library)
     title = frame.metric if isinstance(frame, Distances) else metric_or_default(metric, p).title
     return exact_tree(data, linkage, title)
 
@@ -77,16 +97,14 @@ def exact_tree(data: Input, linkage: str, metric_title: str) -> Tree[Any, Any]:
     return Tree(dendrogram, data.held_rows, linkage, metric_title, data.fitted)
 
 
-def _approximate_tree(
-    frame: Any, linkage: str, metric: object, p: object, most: int, seed: int, options: Options
-) -> Tree[Any, Any]:
+def _read_for_preclusters(
+    frame: Any, metric: object, p: object, most: int, seed: int, options: Options
+) -> Prepared[Matrix]:
     measure, source = metric_or_default(metric, p), lazy_source(frame)
     check_preclustering(measure, missing_policy(options.get("missing")))
     if source is None:
-        prepared = prepare(EagerOrigin(wrap(frame)), options, measure)
-        return preclustered_tree(prepared, linkage, most, seed, None)
-    prepared = prepare(LazyOrigin(source, options, "never", k=most, seed=seed), options, measure)
-    return preclustered_tree(prepared, linkage, most, seed, frame)
+        return prepare(EagerOrigin(wrap(frame)), options, measure)
+    return prepare(LazyOrigin(source, options, "never", k=most, seed=seed), options, measure)
 
 
 @returns_cut
@@ -126,7 +144,7 @@ def cutree(
         linkage = Linkage(linkage_method(method))
         fit = partial(_cut_group, linkage.name, cuts["cluster"])
         return frame.labels(linkage, fit, frame.read_for(linkage, options, metric, p), ordering)
-    tree = hclust(frame, method, metric, p=p, precluster=precluster, seed=seed, **options)
+    tree = _tree(frame, method, metric, p, precluster, seed, options, len(cuts))
     return tree._labels(cuts, ordering)
 
 

@@ -6,9 +6,12 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime import memory
 from pdcluster.prepare.options import Preparation
 from pdcluster.verbs.reading.labelled import Labelled, read_labelled
 from pdcluster.verbs.reading.signatures import returns_frame
+
+_BYTES_PER_ROW = 56
 
 
 @returns_frame
@@ -78,6 +81,8 @@ def measure_widths(labelled: Labelled, sample: object, seed: object) -> tuple[In
             "A silhouette needs at least 2 clusters, but every row has the label "
             f"{naming.labels[0]!r}. Cluster with k of 2 or more."
         )
+    # Drawing a sample takes about as much as the three columns of the result and their frame.
+    memory.expect(_BYTES_PER_ROW * rows.height, "The silhouette of", rows.height)
     chosen, seed = np.arange(len(rows)), arguments.seed_or_entropy(seed)
     if sample is not None and (size := arguments.whole_number("sample", sample)) < len(rows):
         chosen = sample_each(codes, len(naming), size, np.random.default_rng(seed))

@@ -20,7 +20,7 @@ from pdcluster.core.kdtree.tree import build
 from pdcluster.core.linkage import from_condensed
 from pdcluster.core.linkage.edges import Edges, from_dendrogram
 from pdcluster.core.linkage.spanning import boruvka, listed, prim
-from pdcluster.core.runtime import memory, settings, simd
+from pdcluster.core.runtime import memory, simd
 from pdcluster.core.runtime.jit import bare_kernel
 from pdcluster.core.runtime.progress import Progress
 from pdcluster.core.runtime.simd import LANES
@@ -69,6 +69,7 @@ def peaks_of_condensed(condensed: Floats, count: int, min_size: int, min_samples
     with Progress("HDBSCAN", count, "row") as progress:
         found = neighbors.in_condensed(condensed, count, min_samples, progress)
     reachabilities = np.empty_like(condensed)
+    memory.hold(reachabilities)
     for row, origin in enumerate(row_origins(count)):
         later = slice(origin + row + 1, origin + count)
         least = np.maximum(found.cores[row], found.cores[row + 1 :])
@@ -107,7 +108,7 @@ def _suits_tree(space: Space, rows: Floats) -> bool:
 
 def _suits_shortlists(space: Space, min_samples: int, needed: int) -> bool:
     """Free memory plays no part, so that it cannot change a last bit."""
-    is_allowed = needed <= (settings.current().max_memory or needed)
+    is_allowed = needed <= memory.room()
     is_quicker = len(space.points) > _FEW_ROWS and min_samples <= _LONGEST_SHORTLIST
     return _is_by_squares(space) and is_quicker and is_allowed
 

@@ -13,11 +13,17 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.describing.conditions import Clause, Rule, Target, any_holds, without
 from pdcluster.core.describing.rounding import Ladder, rounded
-from pdcluster.core.describing.sampling import drawn_rows, promising_columns, sampled
+from pdcluster.core.describing.sampling import (
+    MOST_COLUMNS_SEARCHED,
+    drawn_rows,
+    promising_columns,
+    sampled,
+)
 from pdcluster.core.describing.search import RuleSearch
 from pdcluster.core.describing.tree import tree_rules
+from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.progress import Progress
-from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.runtime.threads import run_large_tasks
 
 _ROWS_SAMPLED = 3000  # so many know a share to within 0.01
 _ROWS_FOR_THE_TREE = 20_000
@@ -29,6 +35,9 @@ _THRIFT_BEHIND_THE_TREE = 0.1  # the prices then only choose among rules that sc
 _ROOM_FOR_FULL_PRICES = 0.2  # of F1, which a cluster of two rows in three has
 _LEAST_GAIN = 0.02  # of what taking every row leaves to gain; chance gives nearly as much
 _ROUNDING = 1e-12
+# As measured: a search's tables of scores, its masks and running sums over all rows, and each
+# sampled value with its rank and its bin.
+_BYTES_OF_A_SEARCH, _BYTES_PER_ROW, _BYTES_PER_SAMPLED_VALUE = 8_000_000, 32, 32
 _EVERY_ROW: Rule = ((),)
 
 
@@ -48,6 +57,8 @@ def find_rules(
     depth: int,
 ) -> list[FoundRule]:
     """For each code below `count`. `columns` is (d, n), and every weight is positive."""
+    bytes_each, tree_bytes = _bytes_needed(len(columns), len(codes), count)
+    memory.expect(max(bytes_each, tree_bytes), "Finding rules for", len(codes))
     sizes = np.bincount(codes, minlength=count)
     wanted = [code for code in range(count) if 0 < sizes[code] < len(codes)]
     # Taking every row already scores well for a large cluster, which leaves less to pay with.
@@ -65,7 +76,9 @@ def find_rules(
         return found
 
     with Progress("Finding rules", len(wanted)) as progress:
-        promising = run_tasks(lambda code: promising_columns(target_of(code), is_unordered), wanted)
+        promising = run_large_tasks(
+            lambda code: promising_columns(target_of(code), is_unordered), wanted, bytes_each
+        )
         searched = dict(zip(wanted, promising, strict=True))
         rivals: list[Rule] = [()] * count
         # With more clusters than leaves, a tree is no rival.
@@ -75,8 +88,16 @@ def find_rules(
             values = columns[np.ix_(used, rows)]
             leaves = tree_rules(values, is_unordered[used], codes[rows], masses, count, tree_depth)
             rivals = [_on_columns(rule, used) for rule in leaves]
-        found = dict(zip(wanted, run_tasks(of_cluster, wanted), strict=True))
+        found = dict(zip(wanted, run_large_tasks(of_cluster, wanted, bytes_each), strict=True))
     return [found.get(code, FoundRule()) for code in range(count)]
+
+
+def _bytes_needed(width: int, height: int, cluster_count: int) -> tuple[int, int]:
+    """The peaks of one cluster's search and of the tree."""
+    searched = min(width, 2 * MOST_COLUMNS_SEARCHED) * min(height, 3 * _ROWS_SAMPLED)
+    in_tree = min(width, cluster_count * MOST_COLUMNS_SEARCHED) * min(height, _ROWS_FOR_THE_TREE)
+    search = _BYTES_OF_A_SEARCH + _BYTES_PER_ROW * height + _BYTES_PER_SAMPLED_VALUE * searched
+    return search, _BYTES_PER_ROW * height + _BYTES_PER_SAMPLED_VALUE * in_tree
 
 
 def _on_columns(rule: Rule, columns: Ints | dict[int, int]) -> Rule:

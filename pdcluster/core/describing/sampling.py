@@ -5,7 +5,7 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.describing.conditions import Target
 
-_MOST_COLUMNS_SEARCHED = 100  # of each kind; the others hardly part the cluster from the rest
+MOST_COLUMNS_SEARCHED = 100  # of each kind; the others hardly part the cluster from the rest
 _ROWS_FOR_SCREENING = 300
 _COLUMNS_SCREENED_AT_ONCE = 256  # which bounds the memory that sorting takes
 
@@ -51,7 +51,7 @@ def promising_columns(target: Target, is_unordered: Bools) -> Ints:
     ranks = np.where(
         is_unordered[order], *np.cumsum([is_unordered[order], ~is_unordered[order]], 1)
     )
-    kept: Ints = order[ranks <= _MOST_COLUMNS_SEARCHED]
+    kept: Ints = order[ranks <= MOST_COLUMNS_SEARCHED]
     return kept
 
 

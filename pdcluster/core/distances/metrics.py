@@ -14,6 +14,7 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats
 from pdcluster.core.distances import formulas, sphere
 from pdcluster.core.errors import RowError
+from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import run_blocks
 
 Fault: TypeAlias = tuple[int, str]  # a column, and what is wrong with it
@@ -217,7 +218,12 @@ class Metric:
         """
         to_sphere = self.definition.to_sphere
         if to_sphere is None:
-            return points if self.weights is None else points * np.sqrt(self.weights)
+            if self.weights is None:
+                return points
+            memory.expect(8 * points.size, "Weighting the columns of", len(points))
+            weighted: Floats = points * np.sqrt(self.weights)
+            memory.hold(weighted)
+            return weighted
 
         def directions(rows: Floats) -> Floats:
             with np.errstate(invalid="ignore"):
@@ -229,7 +235,10 @@ class Metric:
         if points.size <= _VALUES_PER_BLOCK:
             units = directions(points)
         else:
-            units = np.empty((len(points), self.definition.sphere_columns or points.shape[1]))
+            width = self.definition.sphere_columns or points.shape[1]
+            memory.expect(8 * len(points) * width, f"The {self.name} metric on", len(points))
+            units = np.empty((len(points), width))
+            memory.hold(units)
             run_blocks(embed_block, len(points), _VALUES_PER_BLOCK // points.shape[1] + 1)
         if math.isnan(units[:, 0].sum()):
             self.require_defined(points)

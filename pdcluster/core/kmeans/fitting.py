@@ -26,7 +26,7 @@ from pdcluster.core.kmeans.scanning.codes import code_bytes
 from pdcluster.core.kmeans.scanning.ledger import ledger_bytes
 from pdcluster.core.kmeans.scanning.scan import dataset_of
 from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improve
-from pdcluster.core.kmeans.searching.search import search
+from pdcluster.core.kmeans.searching.search import sample_bytes, search
 from pdcluster.core.kmeans.searching.transfers import TIE
 from pdcluster.core.kmeans.starts.randomness import substream
 from pdcluster.core.kmeans.starts.seeding import RANDOM_SEEDINGS, means_of
@@ -39,6 +39,8 @@ _BYTES_PER_CENTER_VALUE = 64  # centres, sums and their coarse, earlier and best
 # Narrow rows are read far faster in sequence, which is worth a copy unless that is large.
 _LEAST_BYTES_REORDERED = 2**18  # fewer stay in the cache
 _MOST_BYTES_REORDERED = 2**25
+_BYTES_PER_WEIGHT = 20  # relative, in the order of the search, and as a share in float32
+_INSTEAD = "Cluster a sample and predict the rest, or stream the rows from a lazy frame."
 
 
 class _Restoring(NamedTuple):
@@ -48,6 +50,7 @@ class _Restoring(NamedTuple):
     order: Places | None
 
 
+@memory.accounted
 def fit(
     points: Points,
     k: int,
@@ -73,7 +76,7 @@ def fit(
     is_searched = algorithm == "auto" and isinstance(init, str)
     if is_searched and points.shape[1] == 1:
         return exact_fits(points[:, 0], [k], weights, keep_labels=True)[0]
-    job, restoring = _job_for(points, k, algorithm, iter_max, tol, weights, is_searched)
+    job, restoring = _job_for(points, [k], algorithm, iter_max, tol, weights, is_searched)
     with paced():
         if not isinstance(init, str):
             run = run_from(job, _given_centers(job, init, k))
@@ -85,6 +88,7 @@ def fit(
     return finish(run, *restoring, renumber=isinstance(init, str))
 
 
+@memory.accounted
 def sweep(
     points: Points,
     ks: Sequence[int],
@@ -106,7 +110,7 @@ def sweep(
     is_searched = algorithm == "auto"
     if is_searched and points.shape[1] == 1:
         return exact_fits(points[:, 0], ks, weights, keep_labels)
-    job, restoring = _job_for(points, ks[-1], algorithm, iter_max, tol, weights, is_searched)
+    job, restoring = _job_for(points, ks, algorithm, iter_max, tol, weights, is_searched)
 
     def finished(run: Clustering) -> Clustering:
         return finish(run, *restoring, renumber=True, keep_labels=keep_labels)
@@ -135,30 +139,38 @@ def sweep(
 
 def _job_for(
     points: Points,
-    k: int,
+    ks: Sequence[int],
     algorithm: str,
     iter_max: int,
     tol: float,
     weights: Floats | None,
     is_searched: bool,
 ) -> tuple[Job, _Restoring]:
-    count, width = points.shape
+    (count, width), k = points.shape, ks[-1]
     if (distinct := count_distinct(points, min(k, count))) < k:
         raise too_few_rows(k, distinct)
     shared_bytes, run_bytes = _bytes_needed(points, k)
     memory.require(
-        shared_bytes + run_bytes,
-        f"k-means on {count:,} rows of {width:,} columns",
-        "Cluster a sample and predict the rest, or stream the rows from a lazy frame.",
+        shared_bytes + run_bytes, f"k-means on {count:,} rows of {width:,} columns", _INSTEAD
     )
+    if weights is not None:
+        shared_bytes += count * _BYTES_PER_WEIGHT
+    if is_searched:
+        run_bytes += max(sample_bytes(points, each) for each in ks)
+    memory.expect(shared_bytes + run_bytes, "k-means on", count, _INSTEAD)
+    is_reordered = (
+        is_searched
+        and _is_worth_reordering(points)
+        and memory.fits(shared_bytes + run_bytes + points.size * 8)
+    )
+    memory.set_aside(shared_bytes + points.size * 8 * is_reordered)
     if not is_coded(count, width):  # spares a second set of kernels
         points = np.asarray(points, np.float64)
     relative, unit = relative_weights(weights)
     ranges, origin = column_frame(points)
     order = canonical_order(points, relative, ranges, origin) if is_searched else None
     places = every_place(count) if order is None else order
-    is_worth_a_copy = _LEAST_BYTES_REORDERED < points.nbytes <= _MOST_BYTES_REORDERED
-    if order is not None and is_worth_a_copy and not is_coded(count, width):
+    if order is not None and is_reordered:
         points, places = in_order(points, order), every_place(count)
         if len(relative):
             relative = relative.take(order)
@@ -181,10 +193,13 @@ def _bytes_needed(points: Points, k: int) -> tuple[int, int]:
     if is_coded(count, width):
         return places + code_bytes(points, count), run_bytes + ledger_bytes(count, k)
     tiles = 4 * points.size
-    is_reordered = _LEAST_BYTES_REORDERED < points.nbytes <= _MOST_BYTES_REORDERED
-    is_copied = is_reordered or points.dtype != np.float64
-    copied = 8 * points.size if is_copied else 0
-    return places + tiles + copied, run_bytes
+    widened = 0 if points.dtype == np.float64 else 8 * points.size
+    return places + tiles + widened, run_bytes
+
+
+def _is_worth_reordering(points: Points) -> bool:
+    has_the_size = _LEAST_BYTES_REORDERED < 8 * points.size <= _MOST_BYTES_REORDERED
+    return has_the_size and not is_coded(*points.shape)
 
 
 def _mean_variance(rows: WorkingRows) -> float:

@@ -19,7 +19,7 @@ from pdcluster.core.kmeans.distinct import too_few_rows
 from pdcluster.core.kmedoids import sources
 from pdcluster.core.kmedoids.cells import in_cells, obeys_triangle_inequality
 from pdcluster.core.kmedoids.distinct import distinct_rows, order_by_distances
-from pdcluster.core.kmedoids.footprint import MOST_ROWS_IN_A_TABLE, working_bytes
+from pdcluster.core.kmedoids.footprint import MOST_ROWS_IN_A_TABLE, bytes_without_table
 from pdcluster.core.kmedoids.search import LargeSearch, Search, SmallSearch
 from pdcluster.core.kmedoids.solution import Problem
 from pdcluster.core.runtime import memory
@@ -40,11 +40,13 @@ def medoids_of_points(
 
     Equal rows count as the first of them, with all their weight. A weightless row is no medoid.
     """
-    _require_memory(*points.shape)
+    count, width = points.shape
+    _require_memory(count, width, count)
     weights = np.ones(len(points)) if weights is None else weights
     counted = np.flatnonzero(weights)
     firsts, set_of_row = distinct_rows(points[counted])
     rows = counted[firsts]
+    _require_memory(count, width, len(rows))
     distinct = points[rows]
     space, _ = space_and_others(distinct, distinct, metric)
     if skips_columns(space):
@@ -62,13 +64,16 @@ def medoids_of_distances(
     seed: int,
 ) -> list[Ints]:
     """As `medoids_of_points`, from the distances of all pairs of `count` rows."""
-    _require_memory(count, 0)
+    _require_memory(count, 0, count)
     weights = np.ones(count) if weights is None else weights
     rows = order_by_distances(condensed, weights)
     rows = rows[weights[rows] > 0]
+    _require_memory(count, 0, len(rows))
     source = sources.from_condensed(condensed, count, rows)
     # Only the speed depends on this: the search reads the same numbers in the same order.
-    if len(rows) > MOST_ROWS_IN_A_TABLE and memory.fits(8 * count**2 + working_bytes(count, 0)):
+    if len(rows) > MOST_ROWS_IN_A_TABLE and memory.fits(
+        8 * count**2 + bytes_without_table(count, 0)
+    ):
         source = sources.squared(source)
     return _medoids(Problem(source, weights[rows]), rows, ks, nstart, seed)
 
@@ -91,12 +96,15 @@ def _medoids(problem: Problem, rows: Ints, ks: Sequence[int], nstart: int, seed:
         raise error.renumbered(rows[order]) from None
 
 
-def _require_memory(count: int, width: int) -> None:
+def _require_memory(count: int, width: int, searched: int) -> None:
+    table = 8 * searched**2 if searched <= MOST_ROWS_IN_A_TABLE else 0
     memory.require(
-        working_bytes(count, width),
+        table + bytes_without_table(count, width),
         f"k-medoids on {count:,} rows",
         "Allow more memory, or fit on a sample of the rows and predict the rest.",
     )
+    filling = memory.buffer_bytes(table // 4)
+    memory.expect(table + filling + bytes_without_table(count, width), "k-medoids on", count)
 
 
 def _require_distance_between_twins(space: Space, set_of_row: Ints, rows: Ints) -> None:

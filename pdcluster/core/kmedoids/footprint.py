@@ -11,5 +11,8 @@ _COPIES_OF_THE_ROWS = 6
 
 def working_bytes(count: int, width: int) -> int:
     """Many rows may need a table too, since equal ones count once."""
-    table = 8 * min(count, MOST_ROWS_IN_A_TABLE) ** 2
-    return table + count * (8 * _COPIES_OF_THE_ROWS * width + _BYTES_PER_ROW)
+    return 8 * min(count, MOST_ROWS_IN_A_TABLE) ** 2 + bytes_without_table(count, width)
+
+
+def bytes_without_table(count: int, width: int) -> int:
+    return count * (8 * _COPIES_OF_THE_ROWS * width + _BYTES_PER_ROW)

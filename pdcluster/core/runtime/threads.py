@@ -31,7 +31,7 @@ _SECONDS_BETWEEN_QUESTIONS = 0.02  # asking may cost the GIL, and nobody notices
 def thread_count() -> int:
     from pdcluster.core.runtime.machine import usable_cores
 
-    return settings.current().threads or usable_cores()
+    return settings.current().threads or min(usable_cores(), memory.most_threads())
 
 
 @cache
@@ -78,9 +78,11 @@ def run_tasks(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Res
     errors: list[BaseException] = []
     unclaimed = deque(range(len(tasks)))  # unlike an iterator, safe to share without the GIL
     enclosing = (*_enclosing.get(), errors)
+    threads = max(min(len(tasks), thread_count()), 1)
 
     def claim_tasks() -> None:
         _enclosing.set(enclosing)
+        memory.share_among(threads)
         try:
             while (position := _claim(unclaimed)) is not None:
                 checkpoint()

@@ -43,6 +43,7 @@ def gap_statistic(
         f"The gap statistic of {count:,} rows of {width:,} columns",
         "Use a sample of the rows.",
     )
+    memory.set_aside(2 * rows_bytes)  # so that the fit on the data is refused if a reference's is
     rows = replace(rows, points=rows.points.astype(np.float64, copy=False))
     if rows.has_means and not rows.metric.definition.on_sphere:
         # Column weights stretch the rows, and so must come before the principal axes.

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.runtime.progress import Progress
-from pdcluster.core.runtime.threads import run_tasks
+from pdcluster.core.runtime.threads import run_large_tasks
 
 # Larger fits use all threads themselves, and side by side would multiply the memory.
 _MOST_ROWS_SIDE_BY_SIDE = 2000
@@ -25,6 +25,7 @@ def mean_jaccard(
     resamples: int,
     seed: int,
     least_rows_for_threads: int = 0,
+    bytes_each: int = 0,
 ) -> Floats:
     """The mean similarity of each of `count` clusters to its best match in a bootstrap sample.
 
@@ -42,7 +43,7 @@ def mean_jaccard(
 
     with Progress("stability", resamples, "sample") as progress:
         if least_rows_for_threads <= size <= _MOST_ROWS_SIDE_BY_SIDE:
-            similarities = run_tasks(resample, range(resamples))
+            similarities = run_large_tasks(resample, range(resamples), bytes_each)
         else:
             similarities = [resample(number) for number in range(resamples)]
     means: Floats = np.mean(similarities, axis=0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.distances.metrics import Metric
+from pdcluster.core.runtime import memory
 from pdcluster.core.statistics.scaling import apply_scaling, fit_scaling
 
 _MOST_LEVELS_SHOWN = 100  # of a nominal column; rarer ones hardly move the leading components
@@ -38,13 +39,17 @@ def coordinates(points: Floats, metric: Metric, has_gaps: bool) -> Coordinates:
 
 def filled(points: Floats) -> Floats:
     """A gap takes its column's mean, which moves no component."""
+    memory.expect(10 * points.size, "Filling the gaps in", len(points))  # with two masks
     is_gap = np.isnan(points)
     means = np.where(is_gap, 0, points).sum(axis=0) / np.maximum((~is_gap).sum(axis=0), 1)
-    return np.where(is_gap, means, points)
+    complete = np.where(is_gap, means, points)
+    memory.hold(complete)
+    return complete
 
 
 def standardised(points: Floats, side: str) -> Floats:
     """New z-scores, of each of the "columns" or of the "rows". Equal values give 0."""
+    memory.reserve(8 * points.size, "Standardising", len(points))
     scores = np.array(points if side == "columns" else points.T, np.float64, order="C")
     low, high = np.fmin.reduce(scores), np.fmax.reduce(scores)
     apply_scaling(scores, *fit_scaling(scores.T, low, high, "standard"))
@@ -79,6 +84,9 @@ def leading_components(points: Floats, weights: Floats | None = None) -> Compone
     loading, so that a picture does not flip from one machine to the next.
     """
     is_sampled, sample = len(points) > _MOST_ROWS_FITTED, points
+    copies = 1 + (is_sampled or weights is not None)  # the centred rows, and a sample or weighted
+    needed = copies * points[:_MOST_ROWS_FITTED].nbytes + 32 * len(points)
+    memory.expect(needed, "The principal components of", len(points))
     if is_sampled:
         chances = None if weights is None else weights / weights.sum()
         chosen = np.random.default_rng(0).choice(len(points), _MOST_ROWS_FITTED, p=chances)

@@ -87,7 +87,7 @@ _NUMBERS_PER_ROW_IF_DENSE = 1.25
 _TELLING_REPEATS, _TELLING_REPEATS_IF_SORTED = 10, 5
 _SHARE_OF_REPEATS_IN_A_COUNTER = 0.1  # of those that chance would give; rows do get duplicated
 # Among thousands of genes, one would pass by chance. A counter stands beside them, at an end.
-_MOST_COLUMNS_SEARCHED, _COLUMNS_AT_AN_END = 200, 20
+MOST_COLUMNS_SEARCHED, _COLUMNS_AT_AN_END = 200, 20
 _SHARE_DISTINCT_IN_NAMES = 0.95
 
 
@@ -212,7 +212,7 @@ def counters(height: int, sample: Floats, low: Floats, high: Floats) -> list[int
     if height < _LEAST_ROWS_OF_A_COUNTER:
         return []
     columns: Sequence[int] = range(len(low))
-    if len(columns) > _MOST_COLUMNS_SEARCHED:
+    if len(columns) > MOST_COLUMNS_SEARCHED:
         columns = [*columns[:_COLUMNS_AT_AN_END], *columns[-_COLUMNS_AT_AN_END:]]
         low, high = low[columns], high[columns]
     suspects = [

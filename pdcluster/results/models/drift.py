@@ -10,6 +10,7 @@ import numpy as np
 from pdcluster.arguments import is_several
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.rowsets import PointSet
+from pdcluster.core.runtime import memory
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.frames.naming import Naming
@@ -75,6 +76,7 @@ def _count_all(
     return source.adapter, source.only(names).fold(count_batch, add)
 
 
+@memory.accounted
 def _count(
     predictor: Predictor, taker: CensusTaker, weights: Any, first_row: int | None, frame: Frame
 ) -> Count:

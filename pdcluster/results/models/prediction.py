@@ -9,6 +9,7 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import PointSet
+from pdcluster.core.runtime import memory
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import lazy_source, wrap
 from pdcluster.frames.naming import Naming
@@ -84,6 +85,8 @@ class Predictor:
 
     def place(self, frame: Frame, names_position: int | None, is_batch: bool) -> Placed:
         matrix = self.recipe.read(frame, self.policy, names_position, keeps_float32=True)
+        if self.details:  # distances, and their column and flags
+            memory.expect(32 * matrix.height, "Measuring", matrix.height)
         doubts = self.baseline.doubts(self.recipe, matrix)
         metric = finish(self.recipe, self.metric, matrix, self.policy)
         sites, distances = np.empty(0, np.int64), np.empty(0) if self.details else None
@@ -110,6 +113,7 @@ class Predictor:
         distances[matrix.rows.in_frame(np.arange(matrix.count))] = measured
         return distances
 
+    @memory.accounted
     def _columns(self, frame: Frame, names_position: int | None, is_batch: bool) -> dict[Any, Any]:
         matrix, metric, codes_of, distances, doubts = self.place(frame, names_position, is_batch)
         codes = next(iter(codes_of.values()))

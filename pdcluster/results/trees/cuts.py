@@ -7,12 +7,16 @@ import numpy as np
 
 from pdcluster import arguments
 from pdcluster.core.arrays import Ints
+from pdcluster.core.runtime import memory
 from pdcluster.messages import counted
 
 if TYPE_CHECKING:
     from pdcluster.core.linkage import Dendrogram
 
 _USUAL_DEPTH = 1000  # merges for each cluster
+
+_BYTES_PER_LABEL = 9  # with its null flag
+_BYTES_PER_ROW_BEING_CUT = 48  # the merges that are kept, and codes before and after numbering
 
 
 class Cut(NamedTuple):
@@ -108,6 +112,14 @@ def check_cuts(k: object, h: object, min_size: object = 1) -> dict[Hashable, Cut
         int(value) if float(value).is_integer() else value: Cut(argument, value, least)
         for value in values
     }
+
+
+def expect_cuts(cut_count: int, height: int, library: str) -> None:
+    """Refuse labels that would not fit in `max_memory`."""
+    copies = 3 if library == "pandas" else 1  # it copies the columns, and then joins them
+    needed = height * (cut_count * copies * _BYTES_PER_LABEL + _BYTES_PER_ROW_BEING_CUT)
+    instead = "Allow more memory, or ask for fewer cuts at a time."
+    memory.expect(needed, "Cutting a tree of", height, instead)
 
 
 def check_one_cut(k: object, h: object, min_size: object = 1) -> Cut:

@@ -21,7 +21,7 @@ from pdcluster.results.models.facts import CutFacts
 from pdcluster.results.models.model import Model
 from pdcluster.results.models.partition import Numbering, Partition, checked_numbering, cut_of
 from pdcluster.results.models.printout import Printout, describe_preparation
-from pdcluster.results.trees.cuts import Cut, check_cuts, check_one_cut
+from pdcluster.results.trees.cuts import Cut, check_cuts, check_one_cut, expect_cuts
 from pdcluster.results.trees.newick import newick
 from pdcluster.results.trees.preclusters import Preclusters
 
@@ -174,22 +174,21 @@ class Tree(Generic[Series, Table]):
         return build_model(self._rows.library, self._fitted, partition)
 
     def _labels(self, cuts: dict[Hashable, Cut], numbering: str) -> Any:
-        partitions = {name: self._partition(cut, numbering) for name, cut in cuts.items()}
         rows, leaf_of_row = self._rows, None
         if self._preclusters is not None:
             if self._preclusters.placed is None:
+                partitions = {name: self._partition(cut, numbering) for name, cut in cuts.items()}
                 return self._lazy_labels(self._preclusters.lazy_frame, partitions)
             rows, leaf_of_row = self._preclusters.placed
-        codes = {
-            name: codes if leaf_of_row is None else codes[leaf_of_row]
-            for name, (codes, _) in partitions.items()
-        }
-        if "cluster" in cuts:
-            return labels_for(rows, self._fitted, partitions["cluster"], codes["cluster"])
-        namings = {
-            name: Naming.numbers(len(each.groups.sizes)) for name, each in partitions.items()
-        }
-        columns = {name: rows.label_series(str(name), codes[name], namings[name]) for name in cuts}
+        expect_cuts(len(cuts), rows.height, rows.library.library)
+        columns = {}
+        for name, cut in cuts.items():
+            partition = self._partition(cut, numbering)
+            codes = partition.codes if leaf_of_row is None else partition.codes[leaf_of_row]
+            if name == "cluster":
+                return labels_for(rows, self._fitted, partition, codes)
+            naming = Naming.numbers(len(partition.groups.sizes))
+            columns[name] = rows.label_series(str(name), codes, naming)
         return rows.library.table(columns, rows.index)
 
     def _lazy_labels(self, lazy_frame: Any, partitions: dict[Hashable, Partition]) -> Any:

@@ -10,6 +10,7 @@ from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.errors import RowError
 from pdcluster.core.linkage import Dendrogram, leaf_order
 from pdcluster.core.rowsets import PointSet
+from pdcluster.core.runtime import memory
 from pdcluster.core.statistics.components import (
     coordinates,
     filled,
@@ -84,6 +85,7 @@ def read_heatmap(frame: Any, asked: Request) -> tuple[Cells, Side, Side]:
         labelled = read_labelled(frame, asked.labels, options, asked.metric, asked.p, False)
         assert labelled.prepared is not None
         prepared = with_unlabelled(table, labelled.prepared, options.get("row_names"))
+    _reserve_cells(*prepared.matrix.points.shape)
     cells, titles = _cells(prepared, asked.z_scores)
     rows, metric = prepared.matrix.rows, prepared.metric
     strips = [strip._replace(values=rows.select(strip.values)) for strip in strips]
@@ -134,6 +136,11 @@ def _linkage_of(labels: Any) -> str:
     fit = fit_of(labels)
     facts = None if fit is None else fit.model._parts.groups.facts
     return facts.linkage if isinstance(facts, CutFacts) else "complete"
+
+
+def _reserve_cells(count: int, width: int) -> None:
+    """Before the rows' tree: room for the values to be turned over for the columns' tree."""
+    memory.reserve(8 * count * width + 24 * count, "A heat map of", count)
 
 
 def _cells(prepared: Prepared[HeldMatrix], side: str | None) -> tuple[Cells, list[Hashable]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime import memory
 from pdcluster.core.statistics.components import standardised
 from pdcluster.core.statistics.groups import grouped_rows, sample_each, summarise
 from pdcluster.frames.base import NUMERIC, Frame, Kind
@@ -53,6 +54,10 @@ def read_lines(
     codes, naming = found.labelling
     masses = None if found.weights is None else np.nan_to_num(found.weights)
     size = min(_ROWS_FOR_BANDS, int(found.sizes.sum()))
+    # The sample is copied, and then sorted a cluster at a time, with five arrays of that size.
+    sorted_at_once = size * found.sizes.max() // found.sizes.sum()
+    bands = 8 * layout.width * (size + 5 * int(sorted_at_once))
+    memory.reserve(bands + 16 * len(codes), "The bands of", len(codes))
     sample = sample_each(codes, len(naming), size, np.random.default_rng(0))
     if side is None and fitted is not None and has_shape_metric(fitted.metric):
         side = "rows"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pdcluster.core.arrays import Floats
+from pdcluster.core.runtime import memory
 from pdcluster.core.statistics.components import coordinates, leading_components
 from pdcluster.frames.base import CATEGORICAL, TIMES, Frame, Kind
 from pdcluster.frames.libraries import wrap
@@ -27,6 +28,7 @@ from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_we
 _MOST_NAMED_UNASKED, _MOST_NAMED = 60, 500
 _MOST_LEVELS = 30  # along an axis
 _MOST_SEARCHED = 10_000  # for a name that was misspelt
+_BYTES_PER_DOT = 88  # as measured: its place in units and in pixels, its spot, and their sorting
 
 Placed = tuple[Floats, list[Direction]]  # a place for each row of the frame, or NaN
 
@@ -38,6 +40,7 @@ def read_scene(
     table = wrap(frame)
     given = given_labels(table, labels)
     all_weights, _ = given_weights(table, given, weights)
+    expect_dots(table.height)
     row_names = _names_to_write(table, given, names, options)
     if axes:
         given.check_order(table)
@@ -47,6 +50,10 @@ def read_scene(
         assert prepared is not None
         points, directions = placed_features(table, prepared, all_weights)
     return Scene(points, directions, *given.labelling, all_weights, row_names)
+
+
+def expect_dots(count: int) -> None:
+    memory.expect(_BYTES_PER_DOT * count, "A scatter plot of", count)
 
 
 def _logged(

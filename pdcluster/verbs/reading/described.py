@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Bools, Floats, Ints
-from pdcluster.frames.base import Frame, Kind
+from pdcluster.core.runtime import memory
+from pdcluster.frames.base import ARITHMETIC, Frame, Kind
 from pdcluster.frames.libraries import wrap
 from pdcluster.frames.per_row import Roles, checked_weights
 from pdcluster.frames.rows import Rows
@@ -27,6 +28,7 @@ from pdcluster.verbs.reading.labelled import GivenLabels, given_labels, given_we
 
 # An empty column may be named in columns=, and readers give it any type.
 _READABLE = (*MIXED, Kind.VECTOR)
+_BYTES_PER_ROW = 16  # of temporaries, in counting the rows of each cluster or level
 
 
 class Described(NamedTuple):
@@ -57,10 +59,21 @@ def noise_rows(frame: Frame, given: GivenLabels) -> Bools | None:
     return is_unlabelled & was_fitted
 
 
+def set_aside_for_describing(frame: Frame) -> None:
+    """Numbers are read a slab at a time, but every other column gets a code for each row."""
+    coded = 0 if frame.is_plain else sum(kind not in ARITHMETIC for kind in frame.kinds)
+    memory.set_aside(8 * frame.height * (coded + 1))
+    passing = _BYTES_PER_ROW * frame.height + memory.buffer_bytes(
+        8 * frame.height * len(frame.names)
+    )
+    memory.expect(passing, "Describing", frame.height)
+
+
 def read_described(frame: Any, labels: Any, weights: Any, options: Options) -> Described:
     table = wrap(frame)
     given = given_labels(table, labels)
     require_rows(table.height)
+    set_aside_for_describing(table)
     codes, count = given.labelling.codes, len(given.labelling.naming)
     if (is_noise := noise_rows(table, given)) is not None:
         codes = np.where(is_noise, count, codes)

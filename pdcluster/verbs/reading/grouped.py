@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pdcluster.core.arrays import Ints
+from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.threads import checkpoint, run_large_tasks
 from pdcluster.frames.base import Frame
 from pdcluster.methods.base import Method
@@ -20,6 +21,7 @@ from pdcluster.verbs.reading.inputs import Input, metric_or_default, read_for
 # Smaller fits are half Python, so one thread can run kernels while another holds the GIL. More
 # threads would only pass it to and fro.
 _MOST_ROWS_OF_A_SMALL_GROUP, _THREADS_FOR_SMALL_GROUPS = 500, 2
+_BYTES_PER_GROUP = 1000  # the Python objects that describe it
 
 Result = TypeVar("Result")
 
@@ -69,6 +71,7 @@ class Grouped:
         """As the function `read_for`. Only `with_recipes` is `Input.fitted` sure to be there."""
         measure = metric_or_default(metric, p)
         method.check(measure, missing_policy(options.get("missing")))
+        memory.set_aside(_BYTES_PER_GROUP * len(self.sizes))
         groups: list[Group | None] = [None] * len(self.sizes)
         origin = EagerOrigin(self.frame, weights)
         if not with_recipes and are_small_and_plain(origin, self.sizes):
@@ -108,7 +111,9 @@ class Grouped:
         small = np.flatnonzero(is_small).tolist()
         tasks = np.flatnonzero(~is_small)[:, None].tolist()
         tasks += [small[first::threads_for_small] for first in range(threads_for_small)]
-        needed = method.working_bytes(int(self.sizes.max()), len(self.frame.names))
+        largest, width = int(self.sizes.max()), len(self.frame.names)
+        # A metric may copy the group's rows.
+        needed = method.working_bytes(largest, width) + 8 * largest * width
         run_large_tasks(label, list(filter(None, tasks)), needed)
         codes = np.concatenate([found[number] for number in range(len(groups))], dtype=np.int64)
         return self.frame.series("cluster", codes + 1, null=codes < 0)

@@ -8,6 +8,7 @@ import numpy as np
 from pdcluster.core.arrays import Bools, Floats, Ints
 from pdcluster.core.distances.metrics import Metric
 from pdcluster.core.rowsets import RowSet
+from pdcluster.core.runtime import memory
 from pdcluster.core.scores.units import fits_standardised_better
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import wrap, wrap_column
@@ -40,6 +41,8 @@ from pdcluster.results.recognising import (
     recognised_rows,
 )
 from pdcluster.verbs.reading.inputs import from_distances, metric_or_default, with_weights
+
+_BYTES_PER_LABEL_BEING_READ = 32  # its value, a code before and after sorting, and its place
 
 
 class GivenLabels(NamedTuple):
@@ -93,11 +96,16 @@ def given_labels(frame: Frame, labels: Any, argument: str = "labels") -> GivenLa
 
 def labelling_in(labels: Any, column: Column, argument: str) -> Labelling:
     """`column` holds the `labels`."""
+    height = column.source.height
+    memory.expect(_BYTES_PER_LABEL_BEING_READ * height, "Reading the labels of", height)
     if (fit := fit_of(labels)) is None:
-        return labels_in(column, argument)
-    if not len(fit.naming):
+        labelling = labels_in(column, argument)
+    elif len(fit.naming):
+        labelling = Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
+    else:
         raise ValueError(f"The fit in {argument}= has no cluster. {ALL_NOISE}")
-    return Labelling(column.aligned(fit.codes.astype(np.int64)), fit.naming)
+    memory.hold(labelling.codes)
+    return labelling
 
 
 def _read_labels(labels: Any, column: Column, argument: str) -> GivenLabels:
@@ -117,6 +125,7 @@ def given_weights(frame: Frame, given: GivenLabels, weights: Any) -> tuple[Float
     fitted, has_label = given.fitted, given.labelling.codes >= 0
     if weights is False or (weights is None and (fitted is None or not fitted.is_weighted)):
         return None, {}
+    memory.set_aside(16 * frame.height)  # those of all rows, and of the rows that count
     if weights is not None:
         column = column_for(frame, "weights", weights)
         values = weights_in(column)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
+from pdcluster.core.runtime import memory
 from pdcluster.messages import did_you_mean
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,7 +16,10 @@ _SECTIONS_AFTER_PARAMETERS = ("\n    Returns\n", "\n    Examples\n")
 
 
 def with_options(function: Function) -> Function:
-    """For a function that ends in `**options: Unpack[...]`, of a class in `prepare/options.py`."""
+    """For a function that ends in `**options: Unpack[...]`, of a class in `prepare/options.py`.
+
+    It also makes the function one call as far as `max_memory` goes.
+    """
     signature = inspect.signature(function)
     *own, options = signature.parameters.values()
     (declaration,) = get_args(options.annotation)
@@ -24,6 +28,7 @@ def with_options(function: Function) -> Function:
     names = {parameter.name for parameter in own} | declared.keys()
 
     @wraps(function)
+    @memory.accounted
     def verb(*given: Any, **named: Any) -> Any:
         for name, value in named.items():
             if name not in names:

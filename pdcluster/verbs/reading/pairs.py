@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdcluster.core.arrays import Ints
+from pdcluster.core.runtime import memory
 from pdcluster.frames.base import Frame
 from pdcluster.frames.libraries import wrap_column
 from pdcluster.frames.naming import Naming
@@ -17,6 +18,8 @@ from pdcluster.results.labels import fit_of
 from pdcluster.results.recognising import check_same_order
 from pdcluster.results.relabelling import color_numbers
 from pdcluster.verbs.reading.labelled import labelling_in
+
+_BYTES_PER_ROW = 24  # the two codes of a shared row, and the cell that they make
 
 
 class Pair(NamedTuple):
@@ -37,6 +40,7 @@ def read_pair(first_name: str, first: Any, second_name: str, second: Any) -> Pai
     own = labelling_in(first, Column(frame, 0, None, {}), first_name)
     others = labelling_in(second, Column(other, 0, None, {}), second_name)
     codes = others.codes
+    memory.expect(_BYTES_PER_ROW * frame.height, "Comparing the labels of", frame.height)
     if frame.index is None or other.index is None or frame.index.equals(other.index):
         require_one_for_each(frame.height, second_name, other)
         if (fit := fit_of(first)) is not None and (other_fit := fit_of(second)) is not None:

@@ -58,16 +58,23 @@ class Plan(NamedTuple):
 def plan_search(count: int, width: int, k: int, nstart: int) -> Plan:
     if count < _ROWS_FOR_A_BUDGET:
         return Plan(count, _thorough_efforts(scan_work(count, width, k), k, nstart))
-    per_cluster = min(max(2 * width, _FEWEST_PER_CLUSTER), _MOST_PER_CLUSTER)
-    share = min(count // _ROWS_PER_SAMPLED_ONE, _AMPLE_PER_CLUSTER * k)
-    size = max(_LEAST_SAMPLE, per_cluster * k, share)
+    size = first_sample_size(count, width, k)
     trials = _TRIALS_PER_START * nstart * count / size
-    if count < _LEAST_SAVING * size:
-        size = count
+    if size == count:
         trials = _TRIALS_PER_START * nstart * _UNSAMPLED_BONUS
     upkeep = _CODED_UPKEEP if is_coded(count, width) else _TILED_UPKEEP
     trials *= k / (k + upkeep)
     return Plan(size, _budgeted_efforts(round(trials), k, nstart))
+
+
+def first_sample_size(count: int, width: int, k: int) -> int:
+    """The rows on which each chain starts: all of them, if a sample would save little."""
+    if count < _ROWS_FOR_A_BUDGET:
+        return count
+    per_cluster = min(max(2 * width, _FEWEST_PER_CLUSTER), _MOST_PER_CLUSTER)
+    share = min(count // _ROWS_PER_SAMPLED_ONE, _AMPLE_PER_CLUSTER * k)
+    size = max(_LEAST_SAMPLE, per_cluster * k, share)
+    return count if count < _LEAST_SAVING * size else size
 
 
 def breathing(k: int, starts: int, breaths: int) -> Effort:

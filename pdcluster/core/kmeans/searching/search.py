@@ -12,16 +12,28 @@ import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.kmeans.clusters import measure, starting_at
-from pdcluster.core.kmeans.rows import Points, Singles, WorkingRows, rows_per_block, subset
+from pdcluster.core.kmeans.rows import (
+    Points,
+    Singles,
+    WorkingRows,
+    is_coded,
+    rows_per_block,
+    subset,
+)
 from pdcluster.core.kmeans.scanning.assigning import assign
 from pdcluster.core.kmeans.scanning.codes import code_bytes
 from pdcluster.core.kmeans.scanning.ledger import ledger_bytes
 from pdcluster.core.kmeans.scanning.scan import Dataset, bounds_for, dataset_of
 from pdcluster.core.kmeans.searching.chain import Effort, Found, best_of, improve
-from pdcluster.core.kmeans.searching.planning import SAMPLE_SLACK, breathing, plan_search
+from pdcluster.core.kmeans.searching.planning import (
+    SAMPLE_SLACK,
+    breathing,
+    first_sample_size,
+    plan_search,
+)
 from pdcluster.core.kmeans.starts.randomness import substream
 from pdcluster.core.kmeans.starts.sampling import cap_squares, draw_rows
-from pdcluster.core.runtime.threads import run_blocks, run_tasks
+from pdcluster.core.runtime.threads import run_blocks, run_large_tasks
 
 _GROWTH = 5  # of the sample in a round, which more than halves its noise
 _RIVALS_PER_SURVIVOR = 3  # fewer than the growth, or a close call would be made too early
@@ -30,6 +42,8 @@ _ROUGHLY = Effort(slack=1e-2)  # enough to tell which rows lie far out
 _DRAWS_PER_FAR_ONE = 4  # half go by importance, and half of that is distance
 _MOST_BYTES_BESIDE_OTHERS = 2**26  # a larger chain has scans long enough to keep all threads busy
 _MOST_MERGED_WIDTH = 16  # rows of more columns are seldom equal
+_BYTES_PER_ROW_OF_A_CHAIN = 16  # its label, its proposal, its note and its odds
+_BYTES_PER_SAMPLED_ROW = 32  # its number, its place, its weight and its share
 
 
 def search(
@@ -70,11 +84,30 @@ def _runner(
     dataset: Dataset, size: int, k: int
 ) -> Callable[[Callable[[Any], Found], Sequence[Any]], list[Found]]:
     """How to run chains on `size` rows each: side by side, or in turn if they are large."""
-    if dataset.codes is None:
-        return run_tasks
-    if ledger_bytes(size, k) + code_bytes(dataset.rows.points, size) <= _MOST_BYTES_BESIDE_OTHERS:
-        return run_tasks
-    return lambda work, tasks: [work(task) for task in tasks]
+    points, needed = dataset.rows.points, size * _BYTES_PER_ROW_OF_A_CHAIN
+    if dataset.codes is not None:
+        needed += ledger_bytes(size, k)
+        if ledger_bytes(size, k) + code_bytes(points, size) > _MOST_BYTES_BESIDE_OTHERS:
+            return lambda work, tasks: [work(task) for task in tasks]
+    if size < len(points):
+        needed += _bytes_of_sample(points, size)
+    return partial(run_large_tasks, bytes_each=needed)
+
+
+def sample_bytes(points: Points, k: int) -> int:
+    """The most that the samples of a search take at once: the last, and the one before it."""
+    count, width = points.shape
+    size, earlier, last = first_sample_size(count, width, k), 0, 0
+    while 2 * size <= count:
+        size, earlier, last = size * _GROWTH, last, _bytes_of_sample(points, size)
+    return earlier + last
+
+
+def _bytes_of_sample(points: Points, size: int) -> int:
+    width = points.shape[1]
+    # Without codes, a sample has a copy of its rows and their tiles.
+    values = code_bytes(points, size) if is_coded(size, width) else (8 + 4) * size * width
+    return values + size * _BYTES_PER_SAMPLED_ROW
 
 
 def _refit(sample: Dataset, effort: Effort, stream: int, found: Found) -> Found:
