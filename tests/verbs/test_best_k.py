@@ -212,7 +212,8 @@ def test_far_rows_that_take_clusters_do_not_hide_the_others(method):
 
 def test_a_lone_row_between_two_clusters_does_not_join_them():
     rng = np.random.default_rng(0)
-    points = np.vstack([rng.normal(size=(100, 2)), rng.normal(size=(100, 2)) + [20, 0], [[10, 8]]])
+    shift = np.array([20, 0])
+    points = np.vstack([rng.normal(size=(100, 2)), rng.normal(size=(100, 2)) + shift, [[10, 8]]])
     codes = np.repeat([0, 1, 2], [100, 100, 1])
     centers = np.array([points[codes == code].mean(axis=0) for code in range(3)])
     (cells,) = cells_of(points, np.ones(len(points)), [centers])
