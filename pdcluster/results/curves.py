@@ -148,7 +148,7 @@ class ElbowTable(Carrier, Generic[Table]):
 
     @property
     def bend(self) -> int | None:
-        """The k at which the curve bends most, supported or not. None if it is too short."""
+        """The k at which log W against log k loses most slope. None if the curve is too short."""
         curve: ElbowCurve = self._payload
         return curve.bend
 

@@ -91,6 +91,10 @@ def elbow(
     For k-means a lazy frame is read as by `kmeans`, and all values of k share each pass over its
     rows. Other methods collect it.
 
+    Without means, a cluster's sum of squares is the sum of its squared distances over twice its
+    size. Under cosine, correlation, Spearman and haversine it is that of the rows on the unit
+    sphere. A linkage takes weights as the sizes of clusters already formed at the rows.
+
     Parameters
     ----------
     k
@@ -227,6 +231,14 @@ def gap(
     **options: Unpack[Preparation],
 ) -> Any:
     """The gap statistic: how much better the rows cluster than uniform noise does, for each k.
+
+    It costs `b` + 1 elbows. Gower, Bray-Curtis and haversine take only the ``"box"`` reference.
+    Jaccard's distance, and data of categories alone, are refused.
+
+    ``"globalmax"`` and ``"firstmax"`` choose the highest and the first peak, and ``"globalSEmax"``
+    and ``"firstSEmax"`` the first k within one error of that peak. ``"Tibs2001SEmax"`` chooses the
+    first k whose gap is at least the next one's less its error. Where R gives the last k,
+    ``best_k`` is None; under ``"auto"`` also for the last but one, if the last has the highest gap.
 
     Parameters
     ----------

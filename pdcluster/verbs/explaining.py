@@ -44,6 +44,16 @@ def explain(
 
     Columns outside the fit count too, but not identifiers, stored labels or mostly unique text.
 
+    Numbers rank as by the test value of FactoMineR's ``catdes``. A level is measured with a
+    standard deviation of at least 0.3, so that a rare one cannot outrank what the whole cluster
+    shares. An amount is very skewed if its standard deviation is over twice its mean; it is listed
+    only where its mean and that of its logarithms differ in the same direction.
+
+    "Slightly" is under 0.5 standard deviations from the other rows, and "much" is from 1.5. For
+    skewed amounts those are factors of 1.26 and 2 between the means. Not listed are differences of
+    under 0.1 deviations, slight ones of under two standard errors, a level that only one of the
+    cluster's rows has, and a column in which under a tenth of the cluster has a value.
+
     Parameters
     ----------
     labels, weights
@@ -58,6 +68,8 @@ def explain(
     prints as sentences. ``value`` is the cluster's mean, or its share of the level. ``effect`` is
     ``value - overall`` in standard deviations of the column, where a level is a column of 0 and 1;
     for very skewed columns and those in the fit's ``log``, it is that of the logarithms.
+    ``level`` is null for a mean, and otherwise such as a category, ``True``, "Agree or higher" or
+    "(missing)". Times are in days, and dates count from 1970.
 
     Examples
     --------

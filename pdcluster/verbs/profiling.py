@@ -57,7 +57,9 @@ def profile(
 ) -> Any:
     """Describe each cluster in the frame's own units, by columns of every kind but vectors.
 
-    Mostly unique text, such as names, is left out unless it is named in `columns`.
+    Mostly unique text, such as names, is left out unless it is named in `columns`. Of equally
+    common values, the first in sort order is given. A column of the frame named ``size`` becomes
+    ``size_``; if a share's name is taken, ours gets the ``_``.
 
     Parameters
     ----------

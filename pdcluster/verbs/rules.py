@@ -30,6 +30,10 @@ def rules(
 ) -> Any:
     """Give each cluster a short condition that picks out its rows, with round thresholds.
 
+    The search maximises F1, less a small price for each condition and each digit. It looks at a
+    sample of the rows, and at the 100 numeric and 100 categorical columns that part the cluster
+    best, and then tunes the thresholds on all rows. Its time grows with rows times clusters.
+
     Parameters
     ----------
     labels, weights

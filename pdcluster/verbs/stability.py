@@ -53,6 +53,12 @@ def stability(
 ) -> Any:
     """How well each cluster survives when the rows are resampled and clustered again.
 
+    It follows Hennig (2007), with each drawn row clustered once. As in R's ``fpc``, a sample that
+    misses a cluster counts as 0, so a single row scores about 0.63 at most. Rows in no cluster are
+    resampled too, and options that count rows, such as `min_size`, shrink with the sample. A cut at
+    a height is repeated as a cut into that many clusters, and a ``precluster=`` cut on the exact
+    tree.
+
     Parameters
     ----------
     k

@@ -31,6 +31,9 @@ def silhouette(
     Labels that carry a fit bring their own columns, preparation, metric and weights, unless the
     call names others. Memory is linear in the rows, and time quadratic.
 
+    A row's width is (b - a) / max(a, b), where a is its mean distance to its own cluster, and b
+    that to the nearest other one. A row alone in its cluster gets 0.
+
     Parameters
     ----------
     labels

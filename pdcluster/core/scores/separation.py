@@ -1,4 +1,13 @@
-"""How many groups valleys separate in the rows, and whether a method's clusters are those."""
+"""How many groups valleys separate in the rows, and whether a method's clusters are those.
+
+Two clusters are separate if the rows between their centres show a valley, and no path through other
+clusters avoids one. The number of groups is the most found at any k, or in one quick k-means with
+three times the last k. It is `best_k` if the groups are the method's clusters at some k, or if each
+shares most of its rows with one of those.
+
+Counts and rounded values are first spread over their steps, and copied rows count once. Weights are
+relative: a few heavy rows are as little evidence as a few rows.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias

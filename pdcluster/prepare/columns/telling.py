@@ -1,4 +1,8 @@
-"""Which columns can tell what a cluster is: not identifiers, free text or the labels themselves."""
+"""Which columns can tell what a cluster is: not identifiers, free text or the labels themselves.
+
+Text is free if it has over half as many distinct values as rows. So is text with over 20 values, if
+most rows share theirs with under 5 rows in all, as the e-mail addresses in a table of orders do.
+"""
 
 import math
 from collections.abc import Collection, Hashable, Sequence
