@@ -5,6 +5,7 @@ from typing import Any, Unpack
 from pdcluster import arguments
 from pdcluster.core.arrays import Floats, Ints
 from pdcluster.core.rowsets import RowSet
+from pdcluster.core.runtime import memory
 from pdcluster.frames.libraries import wrap
 from pdcluster.prepare.options import Preparation
 from pdcluster.results.distances import Distances
@@ -65,6 +66,7 @@ def most_typical(
     """Up to `most` rows of each cluster, in order, and their distances."""
     from pdcluster.core.statistics.groups import nearest_in_each
 
+    memory.expect(16 * len(codes), "Ranking", len(codes))  # their distances, joined from blocks
     if medoids is None:
         distances = ranks = rowset.remoteness(codes, count)
     else:

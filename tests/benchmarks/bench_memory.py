@@ -30,7 +30,7 @@ def case_limits():
     # Otherwise the figures would depend on which freed arrays the allocator chose to keep.
     ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 17)
     small, data = Data(100_000, 8000), Data(1_000_000, 50_000)
-    assert data.fit.model.k == 3
+    _ = data.fit.model, data.distances  # made beforehand, since they are no part of any call
     for name, call in CALLS.items():
         call(small)
         for limit in np.geomspace(1e7, 1e9, 49):

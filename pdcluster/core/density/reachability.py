@@ -33,12 +33,13 @@ _LONGEST_SHORTLIST = 256
 # The peak as measured: the metric's copy of the rows and the tree's two, the hierarchy's arrays,
 # and each entry of a list with the copies that selecting and converting it make.
 _COPIES, _BYTES_PER_ROW, _BYTES_PER_ENTRY = 4, 200, 48
+_BYTES_PER_LISTED = 24  # once selected: a row's number and its distance, with room for a temporary
 
 
 def working_bytes(count: int, width: int, min_samples: int) -> int:
-    entries = count * min(min_samples, MOST_LISTED)
-    entries += thread_count() * min(VALUES_PER_TASK + min_samples, count**2)
-    return count * (8 * _COPIES * width + _BYTES_PER_ROW) + _BYTES_PER_ENTRY * entries
+    lists = _BYTES_PER_LISTED * min(min_samples, MOST_LISTED)
+    entries = thread_count() * min(VALUES_PER_TASK + min_samples, count**2)
+    return count * (8 * _COPIES * width + _BYTES_PER_ROW + lists) + _BYTES_PER_ENTRY * entries
 
 
 def peaks_of_points(points: Floats, metric: Metric, min_size: int, min_samples: int) -> Peaks:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from pdcluster.core.arrays import Floats, Ints
+from pdcluster.core.runtime import memory
 from pdcluster.core.runtime.jit import light_kernel
-from pdcluster.core.runtime.threads import run_blocks, run_tasks
+from pdcluster.core.runtime.threads import run_blocks, run_large_tasks
 from pdcluster.core.scores.agreement import pair_counts
 from pdcluster.core.statistics.scaling import quantiles
 
@@ -14,6 +15,9 @@ _VALUES_PER_BLOCK = 1 << 16  # its few temporary copies stay in a core's cache
 _ROWS_PER_GROUP_IN_A_BLOCK = 16
 # One sum would wait for its last addition, and thousands would not stay in the cache.
 _COLUMNS_AT_ONCE = 6
+
+# The arrays as long as a column that each statistic of it takes at once.
+_TEMPORARIES = {"min": 1, "max": 1, "median": 3, "sum": 4, "mean": 4, "std": 6}
 
 
 @light_kernel
@@ -78,6 +82,7 @@ def centers_of(points: Floats, codes: Ints, count: int, weights: Floats | None =
     return centers
 
 
+@memory.accounted
 def summarise(
     columns: Floats, codes: Ints, count: int, stat: str, weights: Floats | None = None
 ) -> Floats:
@@ -85,6 +90,11 @@ def summarise(
 
     NaN is skipped. Whole `weights` count rows; any others are shares, whose unit does not matter.
     """
+    bytes_each = 8 * len(codes) * _TEMPORARIES[stat]
+    if stat == "median" and weights is not None:
+        bytes_each *= 2
+    memory.reserve(16 * len(codes), "Summarising", len(codes))  # their order and their weights
+    memory.expect(bytes_each, "Summarising", len(codes))
     order, bounds = grouped_rows(codes, count)
     starts = bounds[:-1]
     row_weights = np.ones(len(order)) if weights is None else weights[order]
@@ -123,7 +133,7 @@ def summarise(
         spreads: Floats = unit * np.sqrt(squares / freedom)
         return spreads
 
-    return np.array(run_tasks(of_column, list(columns)))
+    return np.array(run_large_tasks(of_column, list(columns), bytes_each))
 
 
 def _median(values: Floats, weights: Floats | None) -> float:
