@@ -63,21 +63,17 @@ class Labels(Carrier, Generic[Series, Table]):
         return self.model.sizes
 
     def summary(self) -> Printout:
-        """See `Model.summary`."""
         return self.model.summary()
 
     @returns_prediction
     def predict(self, new: Any, *, details: bool = False, missing: Missing | None = None) -> Any:
-        """See `Model.predict`."""
         return self.model.predict(new, details=details, missing=missing)
 
     @returns_summary
     def drift(self, new: Any, *, weights: Any = None, missing: Missing | None = None) -> Any:
-        """See `Model.drift`."""
         return self.model.drift(new, weights=weights, missing=missing)
 
     def save(self, path: str | os.PathLike[str], *, with_rows: bool = False) -> None:
-        """See `Model.save`."""
         self.model.save(path, with_rows=with_rows)
 
     def relabel(
@@ -99,6 +95,11 @@ class Labels(Carrier, Generic[Series, Table]):
 
     def _row_index(self) -> Any:
         return None
+
+
+# These are the forms that users type, and so the ones that they ask help() about.
+for _name in ("summary", "predict", "drift", "save"):
+    getattr(Labels, _name).__doc__ = getattr(Model, _name).__doc__
 
 
 class KMeansResult(Labels[Series, Table]):
