@@ -26,8 +26,6 @@ def public_callables():
 @pytest.mark.parametrize("public", list(public_callables()), ids=lambda public: public.__qualname__)
 def test_example(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if public.__doc__.startswith("See `Model."):
-        public = getattr(pdcluster.Model, public.__name__)
     names = {"np": np, "pd": pd, "pl": pl, "pdcluster": pdcluster}
     test = doctest.DocTestParser().get_doctest(public.__doc__, names, public.__name__, None, None)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test)

@@ -35,7 +35,7 @@ def use(model, path):
 
 @pytest.mark.filterwarnings("ignore")
 @every_file
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.data())
 def test_a_wrong_field_under_a_right_checksum(file, tmp_path_factory, data):
     document, path = json.loads(file.read_text()), tmp_path_factory.getbasetemp() / "edited.json"

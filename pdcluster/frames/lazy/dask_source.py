@@ -99,9 +99,8 @@ class DaskSource(Source):
         return summary
 
     def transformed(self, names: Sequence[Hashable], transform: Callable[[Frame], Any]) -> Any:
-        return self.native.map_partitions(
-            partial(_transform, transform), meta=transform(self.empty)
-        )
+        work = partial(_transform, transform, rows_per_batch(len(names)))
+        return self.native.map_partitions(work, meta=transform(self.empty))
 
     def labelled(self, names: Sequence[Hashable], label: Labeller, nullable: bool) -> Any:
         none = label(self.only(names).empty, None)
@@ -135,13 +134,19 @@ def _add_weights(name: str, partition: Any, weights: GivenWeights) -> Any:
     return partition.assign(**{name: weights.numbers if order is None else weights.numbers[order]})
 
 
-def _transform(transform: Callable[[Frame], Any], partition: Any) -> Any:
-    return transform(PandasFrame(partition))
+def _batches(partition: Any, size: int) -> list[Frame]:
+    starts = range(0, len(partition), size)
+    return [PandasFrame(partition.iloc[start : start + size]) for start in starts]
+
+
+def _transform(transform: Callable[[Frame], Any], size: int, partition: Any) -> Any:
+    if len(partition) <= size:
+        return transform(PandasFrame(partition))
+    return pd.concat(map(transform, _batches(partition, size)))
 
 
 def _label(label: Labeller, none: Any, size: int, partition: Any) -> Any:
-    batches = (partition.iloc[start : start + size] for start in range(0, len(partition), size))
-    tables = [label(PandasFrame(batch), None) for batch in batches]
+    tables = [label(batch, None) for batch in _batches(partition, size)]
     if not tables:
         return none
     table = pd.concat(tables)

@@ -91,13 +91,14 @@ class PolarsSource(Source):
             )
 
     def transformed(self, names: Sequence[Hashable], transform: Callable[[Frame], Any]) -> Any:
-        schema = transform(self.only(names).empty).schema
+        none, size = transform(self.only(names).empty), rows_per_batch(len(names))
 
         def transform_morsel(rows: pl.Series) -> pl.Series:
-            table: pl.DataFrame = transform(PolarsFrame(rows.struct.unnest()))
+            batches = map(PolarsFrame, rows.struct.unnest().iter_slices(size))
+            table: pl.DataFrame = pl.concat([none, *map(transform, batches)])
             return table.to_struct()
 
-        return self._with_fields(self._mapped(names, transform_morsel, schema), schema.names())
+        return self._with_fields(self._mapped(names, transform_morsel, none.schema), none.columns)
 
     def labelled(self, names: Sequence[Hashable], label: Labeller, nullable: bool) -> Any:
         none = label(self.only(names).empty, None)

@@ -180,7 +180,7 @@ def select(
         require_kinds(frame, positions, (*MIXED, Kind.VECTOR))
         known = roles | requested
         others = set(everyone).difference(positions)
-        reasons = {position: known.get(position, "not in columns=") for position in others}
+        reasons = {position: known.get(position, "not chosen") for position in others}
         return Selection(frame, positions, reasons, names_position, True).with_last_resort()
     misread.refuse_unsplit(frame)
     reasons = misread.leftovers(frame, height or frame.height)
