@@ -249,7 +249,7 @@ def test_centres_keep_their_time_zone(make, tmp_path):
 @pytest.mark.parametrize("zone", ["dateutil/Europe/Berlin", dt.timezone(dt.timedelta(hours=2))])
 def test_centres_in_a_zone_without_a_name(zone):
     if isinstance(zone, str) and pd.__version__ < "3":
-        pytest.skip("pandas 2.2 itself fails to make dates in a zone of the newest dateutil")
+        pytest.skip("pandas 2.2 itself fails to make dates in a zone of dateutil 4")
     times = pd.date_range("2024-01-01", periods=3, tz=zone)
     assert pd.DataFrame({"t": times}).cluster.kmeans(1, columns="t").centers["t"][1] == times[1]
 
